@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := -m pip install --quiet -c constraints.txt
+
+.PHONY: demo test lint
+
+demo: .venv/.installed  ## train a Schnapsen agent and measure it
+	$(BIN)/cardzoo train configs/schnapsen.yaml
+
+test: .venv/.installed-dev
+	$(BIN)/python -m pytest
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+.venv/.installed: pyproject.toml constraints.txt
+	@echo "Installing cardzoo into .venv"
+	$(PYTHON) -m venv .venv
+	$(BIN)/python $(INSTALL) -e .
+	touch $@
+
+# The VU course's engine is a peer for the tests. Only its bots need the old packages that it pins.
+.venv/.installed-dev: .venv/.installed
+	$(BIN)/python $(INSTALL) -e ".[dev]"
+	$(BIN)/python $(INSTALL) --no-deps schnapsen
+	touch $@

@@ -1,0 +1,1 @@
+"""Agents to train against and to measure against."""

@@ -1,0 +1,86 @@
+"""The `random` and `rule` agents."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cardzoo.baselines.agent import Agent
+from cardzoo.baselines.strategies import strategy_for
+from cardzoo.envs.compiled.bits import count, has, nth, read_set
+from cardzoo.envs.compiled.kernel import kernel
+from cardzoo.envs.compiled.records import NONE, Features
+from cardzoo.envs.drivers import Indices, Masks
+from cardzoo.envs.engine import States
+from cardzoo.envs.errors import CardzooError
+from cardzoo.envs.game import Game, GameOptions
+
+
+class RandomAgent(Agent):
+    """Every legal action equally often."""
+
+    mode = "sampled"
+
+    def __init__(self, name: str, game: Game, options: GameOptions, seed: int | None) -> None:
+        super().__init__(name, game, seed)
+
+    def choose(self, observations: Features, masks: Masks) -> Indices:
+        actions = np.empty(len(masks), np.int64)
+        _random_picker(masks.shape[1])(masks, self.rng.random(len(masks)), actions)
+        return actions
+
+    def weigh(self, observations: Features, masks: Masks) -> NDArray[np.float32]:
+        weights: NDArray[np.float32] = masks / masks.sum(axis=1, keepdims=True, dtype=np.float32)
+        return weights
+
+
+@cache
+def _random_picker(action_count: int) -> Callable[..., None]:
+    """A constant width lets the compiler read a whole mask at once."""
+
+    @kernel
+    def pick_at_random(masks: Masks, uniform: NDArray[np.float64], actions: Indices) -> None:
+        for row in range(len(masks)):
+            legal = read_set(masks[row], 0, action_count)
+            actions[row] = nth(legal, int(uniform[row] * count(legal)))
+
+    return pick_at_random
+
+
+class RuleAgent(Agent):
+    """The game's own strategy, from `baselines.rule`."""
+
+    def __init__(self, name: str, game: Game, options: GameOptions, seed: int | None) -> None:
+        super().__init__(name, game, seed)
+        strategy_for(game)  # fail now if there is none
+        self._settings = game.load_engine().blank_states(options).tobytes()
+
+    def choose(self, observations: Features, masks: Masks) -> Indices:
+        actions = np.empty(len(masks), np.int64)
+        settings = np.frombuffer(self._settings, self.game.load_engine().dtype)
+        row = _rule_follower(self.game)(observations, masks, settings, actions)
+        if row != NONE:
+            raise CardzooError(
+                f"{self.name} found no legal action in row {row}. Do the observation and the mask belong "
+                f"together, in a game of {self.game.id} with the options that the agent was loaded for?"
+            )
+        return actions
+
+
+@cache
+def _rule_follower(game: Game) -> Callable[..., int]:
+    strategy, action_count = strategy_for(game), len(game.action_names)
+
+    @kernel
+    def follow_rules(observations: Features, masks: Masks, settings: States, actions: Indices) -> int:
+        """Returns the first row with no legal choice, or NONE."""
+        for row in range(len(masks)):
+            legal = read_set(masks[row], 0, action_count)
+            action = strategy(observations[row], legal, settings[0])
+            if not (0 <= action < action_count and has(legal, action)):
+                return row
+            actions[row] = action
+        return NONE
+
+    return follow_rules

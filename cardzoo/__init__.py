@@ -1,0 +1,53 @@
+"""Reinforcement-learning environments for card games with hidden information.
+
+Importing this registers the games. Numba and torch load only when something needs them.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from cardzoo import games as _games  # noqa: F401
+from cardzoo.envs.errors import CallOrderError, CardzooError, IllegalActionError
+
+if TYPE_CHECKING:
+    from cardzoo.baselines.loading import load_agent
+    from cardzoo.envs.aec import make
+    from cardzoo.envs.batch import make_batch
+    from cardzoo.envs.worlds import sample_env
+    from cardzoo.training.evaluation import Evaluation, evaluate
+    from cardzoo.training.run import train
+
+__version__ = "0.1.0"
+__all__ = [
+    "CallOrderError",
+    "CardzooError",
+    "Evaluation",
+    "IllegalActionError",
+    "evaluate",
+    "load_agent",
+    "make",
+    "make_batch",
+    "sample_env",
+    "train",
+]
+
+_HOMES = {
+    "make": "envs.aec",
+    "make_batch": "envs.batch",
+    "sample_env": "envs.worlds",
+    "load_agent": "baselines.loading",
+    "Evaluation": "training.evaluation",
+    "evaluate": "training.evaluation",
+    "train": "training.run",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cardzoo' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"cardzoo.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

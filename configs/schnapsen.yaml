@@ -1,0 +1,3 @@
+# Schnapsen
+game: schnapsen
+total_steps: 2_000_000

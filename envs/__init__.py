@@ -1,0 +1,1 @@
+"""The games, and the fronts that serve all of them: AEC, batch and Gymnasium."""

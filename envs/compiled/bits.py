@@ -1,0 +1,113 @@
+"""Sets of cards or actions as the bits of an integer, and their way into and out of features."""
+
+from typing import TYPE_CHECKING, Any
+
+from numba import types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from cardzoo.envs.compiled.kernel import kernel
+from cardzoo.envs.compiled.records import NONE
+
+if TYPE_CHECKING:
+
+    def count(bits: int) -> int: ...
+    def _trailing_zeros(bits: int) -> int: ...
+    def _leading_zeros(bits: int) -> int: ...
+else:
+
+    @intrinsic
+    def count(typing_context, bits):
+        return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+    @intrinsic
+    def _trailing_zeros(typing_context, bits):
+        def generate(context, builder, _, args):
+            return builder.cttz(args[0], context.get_constant(types.boolean, False))
+
+        return types.int64(types.int64), generate
+
+    @intrinsic
+    def _leading_zeros(typing_context, bits):
+        def generate(context, builder, _, args):
+            return builder.ctlz(args[0], context.get_constant(types.boolean, False))
+
+        return types.int64(types.int64), generate
+
+
+@kernel
+def only(member: int) -> int:
+    """The set of just `member`, or the empty set for NONE."""
+    return 1 << member if member >= 0 else 0
+
+
+@kernel
+def has(bits: int, member: int) -> bool:
+    return (bits >> member) & 1 != 0
+
+
+@kernel
+def lowest(bits: int) -> int:
+    return _trailing_zeros(bits) if bits else NONE
+
+
+@kernel
+def highest(bits: int) -> int:
+    return 63 - _leading_zeros(bits)
+
+
+@kernel
+def without_lowest(bits: int) -> int:
+    return bits & (bits - 1)
+
+
+@kernel
+def nth(bits: int, index: int) -> int:
+    """The member that has `index` members below it."""
+    for _ in range(index):
+        bits = without_lowest(bits)
+    return lowest(bits)
+
+
+@kernel
+def above(member: int) -> int:
+    """All numbers greater than `member`."""
+    return -2 << member
+
+
+@kernel
+def or_else(preferred: int, fallback: int) -> int:
+    return preferred if preferred else fallback
+
+
+@kernel
+def write_set(out: NDArray[Any], start: int, size: int, bits: int) -> None:
+    """One feature for each possible member: 1 if it is in the set."""
+    for member in range(size):
+        out[start + member] = (bits >> member) & 1
+
+
+@kernel
+def write_choice(out: NDArray[Any], start: int, choice: int) -> None:
+    """One-hot, into features that are zero so far. NONE leaves them so."""
+    if choice >= 0:
+        out[start + choice] = 1
+
+
+@kernel
+def read_set(features: NDArray[Any], start: int, size: int) -> int:
+    bits = 0
+    for member in range(size):
+        bits |= int(features[start + member] != 0) << member
+    return bits
+
+
+@kernel
+def read_choice(features: NDArray[Any], start: int, size: int) -> int:
+    return lowest(read_set(features, start, size))
+
+
+@kernel
+def read_number(features: NDArray[Any], index: int, scale: int) -> int:
+    """The whole number that was written as `number / scale`."""
+    return int(features[index] * scale + 0.5)

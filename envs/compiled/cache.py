@@ -1,0 +1,84 @@
+"""Compiled kernels on disk.
+
+Numba's own cache watches only the file that defines a function, so it goes stale when a callee
+changes, and it never hits for closures. This one is keyed on content, and changes no Numba setting.
+"""
+
+import contextlib
+import hashlib
+import os
+import pickle
+import sys
+import uuid
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import config, serialize
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
+
+from cardzoo.envs.compiled.fingerprint import fingerprint
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("CARDZOO_CACHE_DIR"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "cardzoo"  # noqa: PTH111
+
+
+class ContentCache(NullCache):  # type: ignore[misc]
+    """One file for each function, signature and machine, so that processes can share the folder."""
+
+    _announced = False
+
+    def __init__(self, function: FunctionType, options: dict[str, Any]) -> None:
+        self._function = function
+        self._options = sorted(options.items())
+
+    def key(self, signature: Any, context: Any) -> str:
+        versions = (sys.version, numba.__version__, np.__version__)
+        settings = (config.BOUNDSCHECK, int(config.OPT), config.DEBUGINFO_DEFAULT, self._options)
+        parts = (fingerprint(self._function), signature, context.codegen().magic_tuple(), versions, settings)
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+
+    def _path(self, signature: Any, context: Any) -> Path:
+        return cache_folder() / f"{self._function.__name__}-{self.key(signature, context)}.kernel"
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            stored = self._path(sig, target_context).read_bytes()
+        except OSError:
+            stored = b""
+        checksum, payload = stored[:32], stored[32:]
+        if hashlib.sha256(payload).digest() != checksum:
+            self._announce()
+            return None
+        if dict(self._options)["_nrt"]:
+            target_context.refresh()
+        else:
+            rtsys.initialize(target_context)  # all that such a kernel needs, and far quicker to load
+        return CompileResult._rebuild(target_context, *pickle.loads(payload))
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        if cres.library.has_dynamic_globals:  # addresses that hold in this process only
+            return
+        path = self._path(sig, cres.target_context)
+        payload = serialize.dumps(cres._reduce())
+        partial = path.with_suffix(f".{uuid.uuid4().hex}")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            partial.write_bytes(hashlib.sha256(payload).digest() + payload)
+            partial.replace(path)
+        except OSError:  # without a cache, the next start just compiles again
+            with contextlib.suppress(OSError):
+                partial.unlink()
+
+    @staticmethod
+    def _announce() -> None:
+        if not ContentCache._announced:
+            ContentCache._announced = True
+            print(f"cardzoo: compiling on first use; the result is kept in {cache_folder()}", file=sys.stderr)

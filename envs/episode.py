@@ -1,0 +1,86 @@
+"""One game in progress, with the way that it came about."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from cardzoo.envs.actions import forfeit_payoffs
+from cardzoo.envs.compiled.records import Features, Seat, first_record
+from cardzoo.envs.drivers import Masks, drivers_for
+from cardzoo.envs.engine import States
+from cardzoo.envs.game import Game, GameOptions
+from cardzoo.envs.view import TableView, agent_name, as_text
+
+
+class Episode:
+    """Takes over `states`, an array of one state. Its callers validate the actions."""
+
+    def __init__(self, game: Game, options: GameOptions, states: States) -> None:
+        self.game, self.options, self.states = game, options, states
+        self.opening = states.tobytes()
+        self.actions: list[int] = []
+        self.forfeited_by: Seat | None = None
+        self._drivers = drivers_for(game)
+        self.player, self.legal = self._drivers.turn(states, 0)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_drivers"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _drivers=drivers_for(state["game"]))
+        # The engine's own dtype object: Numba is slow to recognise an equal one, and never forgets it.
+        self.states = self.states.copy().view(self.game.load_engine().dtype)
+
+    def step(self, action: int) -> None:
+        self.actions.append(action)
+        self.player, self.legal = self._drivers.step_one(self.states, 0, action)
+
+    def forfeit(self) -> None:
+        self.forfeited_by, self.legal = self.player, 0
+
+    def payoffs(self) -> list[float]:
+        if self.forfeited_by is not None:
+            return forfeit_payoffs(self.options.worst_loss(), self.options.seats, self.forfeited_by)
+        rewards = np.empty(self.options.seats, np.float32)
+        self._drivers.pay(self.states, 0, rewards)
+        return [float(each) for each in rewards]
+
+    def observe(self, seat: Seat) -> tuple[Features, Masks]:
+        features = np.empty(self.game.observation.size, np.float32)
+        mask = np.empty(len(self.game.action_names), np.int8)
+        self._drivers.observe_one(
+            self.states, 0, seat, self.legal if seat == self.player else 0, features, mask
+        )
+        return features, mask
+
+    def describe(self) -> Features:
+        features = np.zeros((1, self.game.state.size), np.float32)
+        self._drivers.describe_tables(self.states, features)
+        return features.reshape(-1)
+
+    def view(self, seat: Seat | None) -> TableView:
+        return self.game.load_engine().view(first_record(self.states), seat)
+
+    def text(self, seat: Seat | None) -> str:
+        if self.legal:
+            status = f"{agent_name(self.player)} to move"
+        else:
+            status = "over, paying " + " ".join(f"{payoff + 0:+g}" for payoff in self.payoffs())
+        viewer = "all cards open" if seat is None else f"as {agent_name(seat)} sees it"
+        return as_text(self.view(seat), f"{self.game.id}, {viewer}: {status}")
+
+    def seen_by(self, seat: Seat) -> Hashable:
+        """The seat, its first observation, then each action that it saw and the observation after it."""
+        engine = self.game.load_engine()
+        replay = Episode(self.game, self.options, np.frombuffer(bytearray(self.opening), engine.dtype))
+        seen: list[Hashable] = [seat, replay.observe(seat)[0].tobytes()]
+        for action in self.actions:
+            secret = (
+                replay.player != seat
+                and engine.is_secret is not None
+                and engine.is_secret(first_record(replay.states), action)
+            )
+            replay.step(action)
+            seen += [None if secret else self.game.action_names[action], replay.observe(seat)[0].tobytes()]
+        return tuple(seen)

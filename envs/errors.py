@@ -1,0 +1,56 @@
+"""The errors that a user's mistake raises, and help with wording them."""
+
+import difflib
+import reprlib
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+
+class CardzooError(ValueError):
+    """Bad input. The message names the cause, and nothing has been changed."""
+
+
+class IllegalActionError(CardzooError):
+    """An action that the seat on turn may not take."""
+
+
+class CallOrderError(CardzooError, RuntimeError):
+    """A call that makes no sense yet, or any more, such as `step` before `reset`."""
+
+
+def brief(value: object) -> str:
+    """A `repr` that stays short whatever the user passed."""
+    shortener = reprlib.Repr()
+    shortener.maxstring = shortener.maxother = 80
+    return shortener.repr(value)
+
+
+def unknown(kind: str, name: object, valid: Iterable[object]) -> str:
+    """The message for a name that is not among the valid ones, with the nearest of them."""
+    names = [str(each) for each in valid]
+    nearest = difflib.get_close_matches(str(name), names, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    choices = f"Choose from: {', '.join(names)}." if names else "There are none to choose from."
+    return f"Unknown {kind} {brief(name)}.{hint} {choices}"
+
+
+def is_integer(value: Any) -> bool:
+    """True for Python and NumPy integers and 0-d integer arrays, but not for booleans."""
+    if isinstance(value, np.ndarray):
+        return value.ndim == 0 and value.dtype.kind in "iu"
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
+    """`value` as an int, or an error that gives its name and range."""
+    if not is_integer(value) or value < low or (high is not None and value > high):
+        bounds = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
+        raise CardzooError(f"{name} must be a whole number {bounds}, not {brief(value)}.")
+    return int(value)
+
+
+def one_of(name: str, value: Any, valid: tuple[Any, ...]) -> None:
+    if not isinstance(value, str | None) or value not in valid:
+        raise CardzooError(unknown(name, value, valid))

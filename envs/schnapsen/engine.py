@@ -1,0 +1,19 @@
+from cardzoo.envs.engine import Engine
+from cardzoo.envs.schnapsen import observation, position, rules, sampling, scoring, spec, state, view
+
+ENGINE = Engine(
+    state=state.State,
+    deal=rules.begin_episode,
+    legal_actions=rules.legal_actions,
+    step=rules.step,
+    payoff=scoring.payoff,
+    observe=observation.observe,
+    observe_table=observation.observe_table,
+    sample=sampling.sample,
+    configure=state.configure,
+    view=view.view,
+    set_position=position.set_position,
+    card_names=spec.DECK.names,
+    hidden_card_sets=("hands",),
+    hidden_card_lists=("talon",),
+)

@@ -1,0 +1,92 @@
+"""Starting Schnapsen from given cards."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from cardzoo.envs.cards import SUIT_WORDS, card_set, suit_number
+from cardzoo.envs.positions import CardNames, Position, refuse_unless
+from cardzoo.envs.schnapsen.cards import RANKS
+from cardzoo.envs.schnapsen.rules import clear_table
+from cardzoo.envs.schnapsen.spec import DECK, Options
+from cardzoo.envs.schnapsen.state import OUT, State
+from cardzoo.envs.settings import Int
+
+MAX_POINTS = 220  # every card and every marriage
+Points = Annotated[Int, Field(ge=0, le=MAX_POINTS)]
+
+
+class SchnapsenPosition(Position):
+    talon: CardNames = Field(default_factory=list)
+    trump: Any = None
+    points: tuple[Points, Points] = (0, 0)
+    has_trick: tuple[bool, bool] | None = None
+    closed_by: Int | None = Field(default=None, ge=0, le=1)
+    points_at_close: Points | None = None
+
+
+def set_position(state: State, options: Options, given: object) -> None:
+    position = SchnapsenPosition.parse(given, "position key")
+    position.check_seats(2)
+    *hands, talon = DECK.numbers(*position.hands, position.talon)
+    named = card_set([*hands[0], *hands[1], *talon])
+    nines = " ".join(DECK.names_in(named & ~int(state.deck)))
+    refuse_unless(not nines, f"{nines}: the nines are in the deck only with cards=24")
+    _check_close(position, options)
+    _check_sizes(position, options)
+    refuse_unless(
+        options.going_out == "claim" or max(position.points) < OUT,
+        f"a seat has {max(position.points)} points and has gone out, so the game is already over",
+    )
+
+    clear_table(state, position.leader)
+    state.trump = _trump(position, talon)
+    state.set_aside = int(state.deck) & ~named
+    state.hands[:] = [card_set(hand) for hand in hands]
+    state.talon[: len(talon)] = talon[::-1]
+    state.talon_size = len(talon)
+    state.points[:] = position.points
+    state.has_trick[:] = position.has_trick or [points > 0 for points in position.points]
+    if position.closed_by is not None:
+        other = 1 - position.closed_by
+        now = position.points[other]
+        then = now if position.points_at_close is None else position.points_at_close
+        refuse_unless(then <= now, f"points_at_close is {then}, but seat {other} has only {now} points now")
+        state.closer, state.points_at_close = position.closed_by, then
+        state.trick_at_close = bool(state.has_trick[other]) and (then > 0 or now == 0)
+
+
+def _check_close(position: SchnapsenPosition, options: Options) -> None:
+    if position.closed_by is None:
+        refuse_unless(position.points_at_close is None, "it has points_at_close, but no closed_by")
+    else:
+        refuse_unless(options.rules != "vu", "the vu rules allow no close")
+        refuse_unless(position.talon, "an empty talon can't have been closed")
+
+
+def _check_sizes(position: SchnapsenPosition, options: Options) -> None:
+    held, other_held = map(len, position.hands)
+    talon, full_talon = len(position.talon), options.cards - 2 * options.hand_size
+    refuse_unless(held == other_held, f"the hands hold {held} and {other_held} cards, and must be equal")
+    refuse_unless(
+        held <= options.hand_size, f"the hands hold {held} cards, but hand_size is {options.hand_size}"
+    )
+    refuse_unless(
+        talon % 2 == 0 and talon <= full_talon,
+        f"the talon has {talon} cards, and must have an even number up to {full_talon}",
+    )
+    refuse_unless(
+        held == options.hand_size or not talon or position.closed_by is not None,
+        f"the hands hold {held} cards, but while the talon is open they hold hand_size, {options.hand_size}",
+    )
+
+
+def _trump(position: SchnapsenPosition, talon: list[int]) -> int:
+    if position.trump is None:
+        refuse_unless(talon, "with an empty talon it needs a trump")
+        return talon[-1] // RANKS
+    trump = suit_number(position.trump)
+    if talon:
+        reason = f"the trump is {SUIT_WORDS[trump]}, but the face-up card is {DECK.names[talon[-1]]}"
+        refuse_unless(trump == talon[-1] // RANKS, reason)
+    return trump

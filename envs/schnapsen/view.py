@@ -1,0 +1,50 @@
+"""A game of Schnapsen by card names."""
+
+from cardzoo.envs.cards import SUIT_WORDS, members
+from cardzoo.envs.compiled.records import NONE, Seat
+from cardzoo.envs.schnapsen.spec import DECK
+from cardzoo.envs.schnapsen.state import DEAL, State
+from cardzoo.envs.view import Area, Pile, TableView, agent_name
+
+
+def view(state: State, viewer: Seat | None) -> TableView:
+    return TableView(_middle(state, viewer), tuple(_seat(state, seat, viewer) for seat in range(2)))
+
+
+def _middle(state: State, viewer: Seat | None) -> Area:
+    talon = [DECK.names[state.talon[place]] for place in range(state.talon_size)]
+    face_down = tuple(talon[:0:-1])  # in drawing order
+    piles = {
+        "talon": Pile(face_down) if viewer is None else Pile(hidden=len(face_down)),
+        "face up": Pile(tuple(talon[:1])),
+        "led": Pile(() if state.led == NONE else (DECK.names[state.led],)),
+        "out of play": Pile(DECK.names_in(state.set_aside)),
+    }
+    facts = {"trump": SUIT_WORDS[state.trump], "first lead": agent_name(state.first_leader)}
+    if state.closer != NONE:
+        trick = "a trick" if state.trick_at_close else "no trick"
+        facts["closed by"] = f"{agent_name(state.closer)} against {state.points_at_close} points and {trick}"
+    if state.must_lead != NONE:
+        facts["must lead from the marriage in"] = SUIT_WORDS[state.must_lead]
+    return Area(piles, facts)
+
+
+def _seat(state: State, seat: Seat, viewer: Seat | None) -> Area:
+    held, shown = int(state.hands[seat]), int(state.shown)
+    if viewer in (seat, None):
+        hand = Pile(DECK.names_in(held))
+    else:
+        face_down = sum(1 << int(state.talon[place]) for place in range(1, state.talon_size))
+        excluded = int(state.excluded[seat]) & (face_down | held)
+        hand = Pile(DECK.names_in(held & shown), (held & ~shown).bit_count(), DECK.names_in(excluded))
+
+    facts = {"points": str(state.points[seat]) + ("" if state.has_trick[seat] else " (no trick)")}
+    if state.pending[seat]:
+        facts["pending"] = str(state.pending[seat])
+    if state.marriages[seat]:
+        facts["married in"] = " and ".join(SUIT_WORDS[suit] for suit in members(state.marriages[seat]))
+    if held & shown:
+        facts["has shown"] = " ".join(DECK.names_in(held & shown))
+    if state.episode != DEAL:
+        facts["score"] = f"{state.score[seat]} of {state.target}"
+    return Area({"hand": hand, "won": Pile(DECK.names_in(state.won[seat]))}, facts)

@@ -1,0 +1,82 @@
+"""Validated groups of settings: a game's options, a position, a config."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
+
+from cardzoo.envs.errors import CardzooError, brief, unknown
+
+
+def _as_number(value: Any) -> Any:
+    """Read `1e7` as people mean it, and keep `true` from passing as 1."""
+    if isinstance(value, bool):
+        raise ValueError(f"must be a number, not {str(value).lower()}")
+    if isinstance(value, str):
+        for kind in (int, float):
+            try:
+                return kind(value)
+            except ValueError:
+                continue
+    return value
+
+
+FROM_TEXT = BeforeValidator(_as_number)
+Int = Annotated[int, FROM_TEXT]
+Float = Annotated[float, FROM_TEXT]
+
+
+class Settings(BaseModel):
+    """A frozen model that refuses unknown keys, and whose errors name the key and the cause."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+    @classmethod
+    def parse(cls, values: object, noun: str) -> Self:
+        """Validate `values`. `noun` is what a message calls a key, such as "schnapsen option"."""
+        if not isinstance(values, Mapping):
+            raise CardzooError(f"Expected a mapping of each {noun} to its value, not {brief(values)}.")
+        try:
+            return cls.model_validate(dict(values))
+        except ValidationError as error:
+            raise CardzooError("\n".join(cls._explain(each, noun) for each in error.errors())) from None
+
+    @classmethod
+    def _explain(cls, error: ErrorDetails, noun: str) -> str:
+        key = ".".join(str(part) for part in error["loc"])
+        if error["type"] in ("extra_forbidden", "invalid_key"):
+            return unknown(noun, key, cls._keys_near(error["loc"]))
+        if error["type"] == "missing":
+            return f"The {noun} {key!r} is missing."
+        if error["type"] == "value_error":
+            cause = str(error["ctx"]["error"])
+            return f"Bad {noun} {key!r}: {cause.removesuffix('.')}." if key else cause
+        if error["type"] == "literal_error":
+            choices = error["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
+            return f"Bad {noun} {key!r}: {unknown('value', error['input'], choices)}"
+        cause = error["msg"].replace("Input should", "should")
+        return f"Bad {noun} {key!r}: {cause[0].lower()}{cause[1:]}, not {brief(error['input'])}."
+
+    @classmethod
+    def _keys_near(cls, location: tuple[int | str, ...]) -> list[str]:
+        """The valid keys of the section that `location` lies in, and its namesakes in other sections."""
+        section = ".".join(str(part) for part in location[:-1])
+        return [
+            key
+            for key in cls.all_keys()
+            if key.rpartition(".")[0] == section or key.rpartition(".")[2] == location[-1]
+        ]
+
+    @classmethod
+    def all_keys(cls) -> list[str]:
+        """Every key, with those of nested sections as `section.key`."""
+        keys = []
+        for name, field in cls.model_fields.items():
+            keys.append(name)
+            for kind in (field.annotation, *get_args(field.annotation)):
+                if isinstance(kind, type) and issubclass(kind, Settings):
+                    keys += [f"{name}.{key}" for key in kind.all_keys()]
+        return keys

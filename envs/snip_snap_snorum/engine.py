@@ -1,0 +1,18 @@
+from cardzoo.envs.engine import Engine
+from cardzoo.envs.snip_snap_snorum import observation, position, rules, spec, view
+
+ENGINE = Engine(
+    state=rules.State,
+    deal=rules.deal,
+    legal_actions=rules.legal_actions,
+    step=rules.step,
+    payoff=rules.payoff,
+    observe=observation.observe,
+    observe_table=observation.observe_table,
+    sample=observation.sample,
+    configure=rules.configure,
+    view=view.view,
+    set_position=position.set_position,
+    card_names=spec.DECK.names,
+    hidden_card_sets=("hands",),
+)

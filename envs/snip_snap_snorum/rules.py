@@ -1,0 +1,103 @@
+"""The rules of Snip Snap Snorum."""
+
+from typing import Annotated, Protocol
+
+import numpy as np
+
+from cardzoo.envs.compiled.bits import count, has, only
+from cardzoo.envs.compiled.chance import shuffle_into
+from cardzoo.envs.compiled.kernel import kernel
+from cardzoo.envs.compiled.records import NONE, Actions, BaseState, Card, Cards, Flag, Ints, Seat, Small
+from cardzoo.envs.compiled.scratch import scratch
+from cardzoo.envs.snip_snap_snorum.spec import DECK, FULL_RUN, MAX_SEATS, Options
+
+CARD_COUNT = len(DECK)
+ALL_CARDS = (1 << CARD_COUNT) - 1
+KINGS = sum(1 << DECK.number(f"K{suit}") for suit in DECK.suits)
+
+
+class State(BaseState, Protocol):
+    seats: Small
+    auto_follow: Flag
+
+    opener: Seat
+    hands: Annotated[Ints, np.int64, MAX_SEATS]
+    played: Annotated[Ints, np.int64, MAX_SEATS]
+    run_length: Small
+    run_card: Card
+    """The last card of the run under way."""
+
+
+def configure(state: State, options: Options) -> None:
+    state.seats = options.players
+    state.auto_follow = options.auto_follow
+
+
+@kernel
+def clear_table(state: State, opener: Seat) -> None:
+    state.player = state.opener = opener
+    state.over = False
+    state.run_length, state.run_card = 0, NONE
+    for seat in range(MAX_SEATS):
+        state.hands[seat] = state.played[seat] = 0
+
+
+@kernel
+def deal(state: State) -> None:
+    clear_table(state, 0)
+    pack = scratch(CARD_COUNT)
+    shuffle_into(state, pack, 0, ALL_CARDS)
+    for seat in range(state.seats):
+        for place in range(seat, CARD_COUNT, state.seats):
+            state.hands[seat] |= only(pack[place])
+
+
+@kernel
+def live_cards(state: State) -> Cards:
+    return state.hands[0] | state.hands[1] | state.hands[2] | state.hands[3]
+
+
+@kernel
+def holder_of(state: State, card: Card) -> Seat:
+    holder = 0
+    for seat in range(MAX_SEATS):
+        holder += seat * has(state.hands[seat], card)
+    return holder
+
+
+@kernel
+def run_stops(card: Card, length: int, live: Cards) -> bool:
+    """Whether a run of `length` cards stops at `card`."""
+    return length == FULL_RUN or has(KINGS, card) or not has(live, card + 1)
+
+
+@kernel
+def legal_actions(state: State) -> Actions:
+    return state.hands[state.player] if state.run_length == 0 else only(state.run_card + 1)
+
+
+@kernel
+def step(state: State, card: Card) -> None:
+    play(state, card)
+    while state.auto_follow and state.run_length > 0:
+        play(state, state.run_card + 1)
+
+
+@kernel
+def play(state: State, card: Card) -> None:
+    seat = state.player
+    state.hands[seat] &= ~only(card)
+    state.played[seat] |= only(card)
+    state.run_length += 1
+    state.over = state.hands[seat] == 0
+    if state.over or run_stops(card, state.run_length, live_cards(state)):
+        state.run_length, state.run_card = 0, NONE  # and the same seat leads
+    else:
+        state.run_card = card
+        state.player = holder_of(state, card + 1)
+
+
+@kernel
+def payoff(state: State, seat: Seat) -> float:
+    held = count(state.hands[seat])
+    return float(-held if held else count(live_cards(state)))

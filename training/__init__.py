@@ -1,0 +1,1 @@
+"""Configs, PPO, run folders and evaluation."""

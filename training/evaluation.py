@@ -1,0 +1,162 @@
+"""Measuring one agent against another on duplicate deals."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cardzoo import __version__
+from cardzoo.baselines.agent import Agent
+from cardzoo.baselines.loading import as_agent, trained_for
+from cardzoo.envs.errors import CardzooError, whole_number
+from cardzoo.envs.game import Game, GameOptions
+from cardzoo.envs.registry import find_game
+from cardzoo.envs.seeding import checked_seed, deal_streams, derived_seed
+from cardzoo.envs.tables import Tables
+
+DEFAULT_DEALS = 5000
+MAX_DEALS = 100_000_000
+_TABLES_AT_ONCE = 4096
+
+
+def interval(samples: NDArray[np.float64]) -> tuple[float, float]:
+    """The 95% interval of the mean of independent samples, by the normal approximation."""
+    mean, margin = float(samples.mean()), 1.96 * float(samples.std(ddof=1)) / math.sqrt(len(samples))
+    return mean - margin, mean + margin
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    payoffs: NDArray[np.float64]
+    """[deal, seat]: the agent's payoff in that seat, with the opponent in all the others."""
+    agent: str
+    agent_mode: str
+    opponent: str
+    opponent_mode: str
+    game: str
+    options: dict[str, Any]
+    seed: int
+
+    @property
+    def deals(self) -> int:
+        return len(self.payoffs)
+
+    @property
+    def games(self) -> int:
+        return self.payoffs.size
+
+    @property
+    def mean_payoff(self) -> float:
+        return float(self.payoffs.mean())
+
+    @property
+    def ci95(self) -> tuple[float, float]:
+        """Of the mean payoff. Over deals, since the games of one deal are not independent."""
+        return interval(self.payoffs.mean(axis=1))
+
+    @property
+    def win_rate(self) -> float:
+        """The share of games with a positive payoff."""
+        return float((self.payoffs > 0).mean())
+
+    @property
+    def win_rate_ci95(self) -> tuple[float, float]:
+        low, high = interval((self.payoffs > 0).mean(axis=1))
+        return max(low, 0.0), min(high, 1.0)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures, and what it takes to get them again."""
+        setup = ("agent", "agent_mode", "opponent", "opponent_mode", "game", "options", "seed", "deals")
+        return {name: getattr(self, name) for name in (*setup, "games", "win_rate", "mean_payoff")} | {
+            "ci95": list(self.ci95),
+            "win_rate_ci95": list(self.win_rate_ci95),
+            "mean_payoff_by_seat": self.payoffs.mean(axis=0).tolist(),
+            "cardzoo": __version__,
+        }
+
+    def __str__(self) -> str:
+        low, high = self.ci95
+        return (
+            f"{self.agent} ({self.agent_mode}) against {self.opponent} ({self.opponent_mode}): "
+            f"mean payoff {self.mean_payoff:+.3f}, 95% interval [{low:+.3f}, {high:+.3f}], "
+            f"wins {self.win_rate:.1%} of {self.games:,} games"
+        )
+
+
+def evaluate(
+    agent: Any,
+    opponent: Any,
+    game: str | Game | None = None,
+    *,
+    deals: int = DEFAULT_DEALS,
+    seed: int = 0,
+    **options: Any,
+) -> Evaluation:
+    """Play each deal once with `agent` in each seat and `opponent` in all the others.
+
+    Either is a name for `load_agent`, or an object with `act`. A checkpoint brings its game and options;
+    `options` given here override those. The deals depend on `seed` alone.
+    """
+    return evaluate_with(agent, opponent, game, options, deals=deals, seed=seed)
+
+
+def evaluate_with(
+    agent: Any, opponent: Any, game: str | Game | None, options: Mapping[str, Any], *, deals: int, seed: int
+) -> Evaluation:
+    """`evaluate`, for options that a user typed and that must not be taken for its arguments."""
+    deals, seed = whole_number("deals", deals, 2, MAX_DEALS), checked_seed(seed)
+    game, options = _setting(agent, opponent, game, options)
+    resolved = game.parse_options(options)
+    players = [
+        as_agent(each, game, options, agent_seed(seed, role)) for role, each in enumerate((agent, opponent))
+    ]
+    payoffs = play_duplicate(players[0], players[1], game, resolved, deals, seed)
+    first, second = ((each.name, each.mode) for each in players)
+    return Evaluation(payoffs, *first, *second, game.id, resolved.model_dump(), seed)
+
+
+def agent_seed(seed: int, role: int) -> int:
+    """The seed of the agent (role 0) or the opponent (1), small enough for any library."""
+    return derived_seed(seed, role) % 2**32
+
+
+def _setting(
+    agent: Any, opponent: Any, game: str | Game | None, options: Mapping[str, Any]
+) -> tuple[Game, dict[str, Any]]:
+    """The game and options to play: those asked for, on top of those that an agent brings."""
+    found = None if game is None else find_game(game)
+    for each in (agent, opponent):
+        if (info := trained_for(each)) is not None:
+            found = found or find_game(info.game)
+            own = found.parse_options(info.options).unusual() if found.id == info.game else {}
+            return found, own | dict(options)
+        if isinstance(each, Agent) and found in (None, each.game):
+            return each.game, each.options | dict(options)
+    if found is None:
+        raise CardzooError("Say which game to play, with --game or game=: neither agent is a checkpoint.")
+    return found, dict(options)
+
+
+def play_duplicate(
+    agent: Agent, opponent: Agent, game: Game, options: GameOptions, deals: int, seed: int
+) -> NDArray[np.float64]:
+    """The agent's payoffs [deal, seat]."""
+    streams = deal_streams(seed, deals)
+    payoffs = np.empty((deals, options.seats))
+    for start in range(0, deals, _TABLES_AT_ONCE):
+        chunk = slice(start, start + _TABLES_AT_ONCE)
+        # One seat at a time, so that no batch shows an agent two sides of one deal.
+        for seat in range(options.seats):
+            tables = Tables(game, options, len(streams[chunk]), seed)
+            tables.streams[:] = streams[chunk]
+            tables.deal(tables.all)
+            while tables.legal.any():
+                for player, is_agent in ((agent, True), (opponent, False)):
+                    on_turn = np.flatnonzero((tables.legal != 0) & ((tables.players == seat) == is_agent))
+                    if len(on_turn):
+                        tables.step(on_turn, player.choose(*tables.observe(on_turn)))
+            payoffs[chunk, seat] = tables.payoffs[:, seat]
+    return payoffs

@@ -1,0 +1,128 @@
+"""The processes of a data-parallel run. Without `torchrun` there is one, and all of this costs nothing."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+import torch.distributed as dist
+from numpy.typing import ArrayLike, NDArray
+
+from cardzoo.envs.errors import CardzooError
+
+T = TypeVar("T")
+
+
+class RankLostError(CardzooError):
+    """Another rank has died or stopped answering."""
+
+
+class Ranks:
+    def __init__(self, device: torch.device) -> None:
+        self.device = device
+        joined = dist.is_available() and dist.is_initialized()
+        self.rank, self.count = (dist.get_rank(), dist.get_world_size()) if joined else (0, 1)
+        self.leads = self.rank == 0
+        """Whether this is the rank that writes and prints."""
+
+    def sum(self, values: ArrayLike) -> NDArray[np.float64]:
+        return self._reduce(values, "SUM")
+
+    def max(self, values: ArrayLike) -> NDArray[np.float64]:
+        return self._reduce(values, "MAX")
+
+    def _reduce(self, values: ArrayLike, operation: str) -> NDArray[np.float64]:
+        array = np.array(values, np.float64)
+        if self.count == 1:
+            return array
+        tensor = torch.from_numpy(array).to(self.device)
+        with self._talking():
+            dist.all_reduce(tensor, getattr(dist.ReduceOp, operation))
+        return tensor.cpu().numpy()
+
+    def average_gradients(self, parameters: Iterable[torch.Tensor]) -> None:
+        if self.count == 1:
+            return
+        trained = [each for each in parameters if each.requires_grad]
+        flat = torch.cat(
+            [(torch.zeros_like(each) if each.grad is None else each.grad).ravel() for each in trained]
+        )
+        with self._talking():
+            dist.all_reduce(flat)
+        for each, gradient in zip(
+            trained, flat.div_(self.count).split_with_sizes([p.numel() for p in trained]), strict=True
+        ):
+            each.grad = gradient.view_as(each)
+
+    def gather(self, value: T) -> list[T]:
+        """Every rank's `value` on the leader, and an empty list on the others."""
+        if self.count == 1:
+            return [value]
+        values: list[Any] = [None] * self.count if self.leads else []
+        with self._talking():
+            dist.gather_object(value, values or None)
+        return values
+
+    def from_leader(self, work: Callable[[], T]) -> T:
+        """Run `work` on the leader alone. Every rank gets its result, or its complaint."""
+        if self.count == 1:
+            return work()
+        outcome: list[Any] = [None]
+        if self.leads:
+            try:
+                outcome = [work()]
+            except (CardzooError, OSError) as error:
+                outcome = [error]
+        with self._talking():
+            dist.broadcast_object_list(outcome)
+        if isinstance(outcome[0], Exception):
+            raise outcome[0]
+        result: T = outcome[0]
+        return result
+
+    @contextmanager
+    def _talking(self) -> Iterator[None]:
+        try:
+            yield
+        except RuntimeError as error:
+            raise RankLostError(
+                f"Rank {self.rank} lost contact with another rank, which has died or hangs. "
+                f"--resume goes on from the last checkpoint. ({str(error).splitlines()[0]})"
+            ) from error
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise CardzooError("device is 'cuda', but torch finds no GPU. Use device=auto or device=cpu.")
+    if name == "cpu" or not torch.cuda.is_available():
+        return torch.device("cpu")
+    index = int(os.environ.get("LOCAL_RANK", torch.cuda.current_device()))
+    if index >= torch.cuda.device_count():
+        raise CardzooError(
+            f"Local rank {index} has no GPU of its own: there are {torch.cuda.device_count()}."
+        )
+    return torch.device("cuda", index)
+
+
+@contextmanager
+def join_ranks(device_name: str, timeout: float) -> Iterator[Ranks]:
+    """Join the group that `torchrun` describes in the environment, if there is one."""
+    device = choose_device(device_name)
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    starts_group = int(os.environ.get("WORLD_SIZE", 1)) > 1 and not dist.is_initialized()
+    if starts_group:
+        try:
+            dist.init_process_group(
+                "nccl" if device.type == "cuda" else "gloo", timeout=timedelta(seconds=timeout)
+            )
+        except (RuntimeError, ValueError) as error:
+            raise RankLostError(f"Could not reach the other ranks: {str(error).splitlines()[0]}") from error
+    try:
+        yield Ranks(device)
+    finally:
+        if starts_group:
+            dist.destroy_process_group()

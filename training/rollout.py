@@ -1,0 +1,82 @@
+"""Playing games to collect the learner's decisions."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from cardzoo.baselines.encoding import Encoded, Encoder, sample_actions
+from cardzoo.envs.batch import make_batch
+from cardzoo.envs.compiled.records import Features
+from cardzoo.envs.drivers import Indices, Masks
+from cardzoo.training.config import Config
+from cardzoo.training.experience import Experience
+from cardzoo.training.opponents import Opponents
+
+
+class Inference:
+    """The network on NumPy arrays. A GPU gets one transfer each way, through pinned memory."""
+
+    def __init__(
+        self, network: nn.Module, device: torch.device, rows: int, inputs: int, actions: int
+    ) -> None:
+        self._network, self._device = network, device
+        pinned = device.type == "cuda"
+        self._staged = torch.empty(rows if pinned else 0, inputs, pin_memory=pinned)
+        self._outputs = torch.empty(rows, actions + 1, pin_memory=pinned)
+
+    @torch.no_grad()
+    def __call__(self, inputs: Features) -> Features:
+        """[N, A + 1]: the logits and then the value. The next call overwrites them."""
+        batch, outputs = torch.from_numpy(inputs), self._outputs[: len(inputs)]
+        if self._device.type == "cuda":
+            batch = self._staged[: len(inputs)].copy_(batch).to(self._device, non_blocking=True)
+        logits, values = self._network(batch)
+        return outputs.copy_(torch.cat([logits, values.unsqueeze(1)], dim=1)).numpy()
+
+
+class Collector:
+    def __init__(
+        self,
+        config: Config,
+        encoder: Encoder,
+        network: nn.Module,
+        opponents: Opponents,
+        device: torch.device,
+        seed: int,
+    ) -> None:
+        tables, self._batch_size = config.ppo.num_envs, config.ppo.batch_size
+        self.games = make_batch(config.game, tables, seed=seed, copy=False, **config.options)
+        self.games.reset()
+        seats, inputs, actions = self.games.num_players, encoder.layout.size, self.games.num_actions
+        # Beyond a batch: the decisions left open, and the rest of the step that fills it.
+        self.experience = Experience(self._batch_size + tables * (seats + 1), tables, seats, inputs, actions)
+        self._encoder, self._opponents = encoder, opponents
+        self._infer = Inference(network, device, tables, inputs, actions)
+        self._meanings = np.empty((tables, actions), np.int8)
+        self._reward_scale = np.float32(1 / self.games.options.typical_payoff())
+
+    def collect(self, rng: np.random.Generator) -> tuple[int, int]:
+        """Add a batch of decisions to the experience. Returns how many, and how many games ended."""
+        self._opponents.begin_rollout(rng)
+        step, actions = self.games.observe(), np.empty(self.games.num_envs, np.int64)
+        carried, episodes = self.experience.size, 0
+        while self.experience.size - carried < self._batch_size:
+            tables = self._opponents.act(step, actions)
+            if len(tables):
+                own = slice(None) if len(tables) == len(actions) else tables  # a slice copies nothing
+                rows = self.experience.add(tables, step.player)
+                actions[own] = self._decide(step.observation[own], step.action_mask[own], rows, rng)
+            step = self.games.step(actions)
+            self.experience.settle(step.done, step.rewards * self._reward_scale)
+            self._opponents.note_results(step)
+            episodes += int(np.count_nonzero(step.done))
+        return self.experience.size - carried, episodes
+
+    def _decide(self, observations: Features, masks: Masks, rows: slice, rng: np.random.Generator) -> Indices:
+        store, count = self.experience, len(masks)
+        encoded = Encoded(store.inputs[rows], store.masks[rows], self._meanings[:count])
+        self._encoder.encode(observations, masks, encoded)
+        outputs = self._infer(encoded.inputs)
+        sample_actions(outputs, encoded.masks, rng.random(count), store.actions[rows], store.log_probs[rows])
+        store.values[rows] = outputs[:, -1]
+        return encoded.meanings[np.arange(count), store.actions[rows]].astype(np.int64)
