@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet -c constraints.txt
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: .venv/.installed  ## train a Schnapsen agent and measure it
 	$(BIN)/cardzoo train configs/schnapsen.yaml
@@ -25,4 +25,13 @@ lint: .venv/.installed-dev
 .venv/.installed-dev: .venv/.installed
 	$(BIN)/python $(INSTALL) -e ".[dev]"
 	$(BIN)/python $(INSTALL) --no-deps schnapsen
+	touch $@
+
+bench: .venv-bench/.installed  ## measure speed beside the peers; run it on a quiet machine
+	.venv-bench/bin/python -m benchmarks $(ROWS)
+
+.venv-bench/.installed: pyproject.toml constraints.txt benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/python $(INSTALL) -e . -r benchmarks/requirements.txt
+	.venv-bench/bin/python $(INSTALL) --no-deps schnapsen
 	touch $@
