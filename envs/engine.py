@@ -54,6 +54,11 @@ class Engine:
     card_names: tuple[str, ...]
     hidden_card_sets: tuple[str, ...] = ()
     hidden_card_lists: tuple[str, ...] = ()
+    is_possible: Callable[[Any], bool] | None = None
+    """Given a state whose hidden cards have been moved about: whether play could have led to it.
+
+    Needed only for what a view's piles can't express, such as "this seat was dealt a trump".
+    """
 
     @cached_property
     def dtype(self) -> np.dtype[np.void]:
