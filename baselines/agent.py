@@ -1,11 +1,15 @@
 """What every agent offers, and the checks on what it is given."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.envs.compiled.records import Features
+from cardzoo.envs.compiled.bits import read_set
+from cardzoo.envs.compiled.kernel import kernel
+from cardzoo.envs.compiled.records import NONE, Features
 from cardzoo.envs.drivers import Indices, Masks
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
@@ -57,14 +61,31 @@ class Agent:
 
     def _as_batch(self, observation: Any, action_mask: Any) -> tuple[Features, Masks, bool]:
         observations = rows_of("observation", observation, self.game.observation.size, np.float32)
-        masks = rows_of("action_mask", action_mask, len(self.game.action_names), np.bool_)
+        own_kind = getattr(action_mask, "dtype", None) == np.int8  # as the envs give it: no need to convert
+        masks = rows_of(
+            "action_mask", action_mask, len(self.game.action_names), np.int8 if own_kind else np.bool_
+        )
         if observations.shape[:-1] != masks.shape[:-1]:
             raise CardzooError(
                 f"Observations of shape {observations.shape} don't match masks of {masks.shape}."
             )
         single = masks.ndim == 1
-        observations, masks = np.atleast_2d(observations), np.atleast_2d(masks)
-        if not (has_action := masks.any(axis=1)).all():
-            where = "The action mask" if single else f"Row {has_action.argmin()} of the action mask"
+        if single:
+            observations, masks = observations[np.newaxis], masks[np.newaxis]
+        masks = masks.view(np.int8)
+        if (row := _empty_row_finder(masks.shape[1])(masks)) != NONE:
+            where = "The action mask" if single else f"Row {row} of the action mask"
             raise CardzooError(f"{where} is all zeros: that seat is not on turn, or its game is over.")
-        return observations, masks.view(np.int8), single
+        return observations, masks, single
+
+
+@cache
+def _empty_row_finder(action_count: int) -> Callable[[Masks], int]:
+    @kernel
+    def first_empty_row(masks: Masks) -> int:
+        for row in range(len(masks)):
+            if read_set(masks[row], 0, action_count) == 0:
+                return row
+        return NONE
+
+    return first_empty_row

@@ -31,7 +31,8 @@ class RandomAgent(Agent):
         return actions
 
     def weigh(self, observations: Features, masks: Masks) -> NDArray[np.float32]:
-        weights: NDArray[np.float32] = masks / masks.sum(axis=1, keepdims=True, dtype=np.float32)
+        legal = masks != 0
+        weights: NDArray[np.float32] = legal / legal.sum(axis=1, keepdims=True, dtype=np.float32)
         return weights
 
 

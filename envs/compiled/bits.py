@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.records import NONE
+from cardzoo.envs.compiled.vectors import read_set as read_set
+from cardzoo.envs.compiled.vectors import write_set as write_set
 
 if TYPE_CHECKING:
 
@@ -81,25 +83,10 @@ def or_else(preferred: int, fallback: int) -> int:
 
 
 @kernel
-def write_set(out: NDArray[Any], start: int, size: int, bits: int) -> None:
-    """One feature for each possible member: 1 if it is in the set."""
-    for member in range(size):
-        out[start + member] = (bits >> member) & 1
-
-
-@kernel
 def write_choice(out: NDArray[Any], start: int, choice: int) -> None:
     """One-hot, into features that are zero so far. NONE leaves them so."""
     if choice >= 0:
         out[start + choice] = 1
-
-
-@kernel
-def read_set(features: NDArray[Any], start: int, size: int) -> int:
-    bits = 0
-    for member in range(size):
-        bits |= int(features[start + member] != 0) << member
-    return bits
 
 
 @kernel

@@ -1,0 +1,96 @@
+"""Bit sets to and from features, many bits to an instruction.
+
+This is most of the work of an observation, and Numba does not vectorise it from a plain loop.
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+_LANES = 16
+_WORD = ir.IntType(64)
+
+
+def _is_flat(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.ndim == 1 and array.layout == "C"
+
+
+def _each_chunk(context: Any, builder: Any, signature: Any, args: Any, emit: Callable[..., None]) -> None:
+    """Call `emit(pointer, vector type, first member)` for vectors that cover `args`: array, start, size."""
+    array_type, size_type = signature.args[0], signature.args[2]
+    array = context.make_array(array_type)(context, builder, args[0])
+    item = context.get_data_type(array_type.dtype)
+
+    def chunk(first: Any, lanes: int) -> None:
+        index = builder.add(args[1], first)
+        if context.enable_boundscheck:
+            for end in (index, builder.add(index, _WORD(lanes - 1))):
+                cgutils.do_boundscheck(context, builder, end, array.nitems)
+        vector = ir.VectorType(item, lanes)
+        emit(builder.bitcast(builder.gep(array.data, [index]), vector.as_pointer()), vector, first)
+
+    if isinstance(size_type, types.IntegerLiteral):
+        first, size = 0, size_type.literal_value
+        while first < size:
+            lanes = min(_LANES, 1 << (size - first).bit_length() - 1)
+            chunk(_WORD(first), lanes)
+            first += lanes
+    else:
+        with cgutils.for_range(builder, args[2]) as loop:
+            chunk(loop.index, 1)
+
+
+def _size_type(size: Any) -> Any:
+    return size if isinstance(size, types.IntegerLiteral) else types.int64
+
+
+if TYPE_CHECKING:
+
+    def write_set(out: NDArray[Any], start: int, size: int, bits: int) -> None: ...
+    def read_set(features: NDArray[Any], start: int, size: int) -> int: ...
+else:
+
+    @intrinsic(prefer_literal=True)
+    def write_set(typing_context, out, start, size, bits):
+        """One feature for each of `size` possible members: 1 if it is in the set."""
+
+        def generate(context, builder, signature, args):
+            def emit(pointer, vector, first):
+                members = builder.trunc(builder.lshr(args[3], first), ir.IntType(vector.count))
+                flags = builder.bitcast(members, ir.VectorType(ir.IntType(1), vector.count))
+                ones, zeros = (ir.Constant(vector, [value] * vector.count) for value in (1, 0))
+                builder.store(builder.select(flags, ones, zeros), pointer, align=1)
+
+            _each_chunk(context, builder, signature, args, emit)
+            return context.get_dummy_value()
+
+        if _is_flat(out):
+            return types.none(out, types.int64, _size_type(size), types.int64), generate
+        return None
+
+    @intrinsic(prefer_literal=True)
+    def read_set(typing_context, features, start, size):
+        """The set whose members' features are not zero."""
+
+        def generate(context, builder, signature, args):
+            bits = cgutils.alloca_once_value(builder, _WORD(0))
+            differs = (
+                builder.fcmp_unordered if isinstance(features.dtype, types.Float) else builder.icmp_signed
+            )
+
+            def emit(pointer, vector, first):
+                flags = differs("!=", builder.load(pointer, align=1), ir.Constant(vector, [0] * vector.count))
+                members = builder.zext(builder.bitcast(flags, ir.IntType(vector.count)), _WORD)
+                builder.store(builder.or_(builder.load(bits), builder.shl(members, first)), bits)
+
+            _each_chunk(context, builder, signature, args, emit)
+            return builder.load(bits)
+
+        if _is_flat(features):
+            return types.int64(features, types.int64, _size_type(size)), generate
+        return None
