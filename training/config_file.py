@@ -10,6 +10,7 @@ import yaml
 
 from cardzoo import configs
 from cardzoo.envs.errors import CardzooError, brief, unknown
+from cardzoo.envs.plugins import PREFIX
 from cardzoo.training.config import Config
 
 CONFIG_FILE = "config.yaml"
@@ -85,6 +86,7 @@ def load_config(source: ConfigSource, overrides: Overrides = ()) -> Config:
         values, where = parse_yaml(path.read_bytes(), str(path)), f"{source}: "
         if not isinstance(values, dict):
             raise CardzooError(f"{path} should hold keys and values, such as 'game: schnapsen'.")
+        values = _with_files_beside(path.resolve().parent, values)
     else:
         raise CardzooError(f"A config is a name, a path or a mapping, not {brief(source)}.")
 
@@ -96,6 +98,21 @@ def load_config(source: ConfigSource, overrides: Overrides = ()) -> Config:
         return Config.parse(values, "config key")
     except CardzooError as error:
         raise CardzooError(f"{where}{error}") from None
+
+
+def _with_files_beside(folder: Path, value: Any) -> Any:
+    """`value`, with each `py:file.py:name` whose file lies in the config's `folder` pointing there."""
+    if isinstance(value, dict):
+        return {
+            _with_files_beside(folder, key): _with_files_beside(folder, each) for key, each in value.items()
+        }
+    if isinstance(value, list):
+        return [_with_files_beside(folder, each) for each in value]
+    if isinstance(value, str) and value.startswith(PREFIX):
+        file, _, name = value.removeprefix(PREFIX).rpartition(":")
+        if file.endswith(".py") and (folder / file).is_file():
+            return f"{PREFIX}{folder / file}:{name}"
+    return value
 
 
 def _assign(values: dict[str, Any], key: str, value: Any) -> None:
