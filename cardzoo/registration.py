@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import gymnasium
 import pettingzoo
 
 from cardzoo.baselines.strategies import add_strategy
@@ -14,5 +15,15 @@ def register_game(game: Game, *, rule: Callable[..., int] | str | None = None) -
     add_game(game)
     if rule is not None:
         add_strategy(game, rule)
+    if f"cardzoo/{game.id}" not in gymnasium.registry:
+        gymnasium.register(
+            f"cardzoo/{game.id}",
+            entry_point="cardzoo.gymnasium_envs:make_env",
+            vector_entry_point="cardzoo.gymnasium_envs:make_vector_env",
+            kwargs={"game": game.id},
+            # The envs check calls themselves, and these wrappers would hide `action_masks()`.
+            order_enforce=False,
+            disable_env_checker=True,
+        )
     if hasattr(pettingzoo, "register"):  # from PettingZoo 1.27 on
         pettingzoo.register("aec", f"cardzoo/{game.id}", "cardzoo.envs.aec:make", kwargs={"game": game.id})

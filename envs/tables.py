@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cardzoo.envs.actions import action_array, illegal_action
-from cardzoo.envs.compiled.records import NONE, Features
+from cardzoo.envs.compiled.records import NONE, Features, first_record
 from cardzoo.envs.drivers import Drivers, Indices, Masks, drivers_for, first_illegal
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game, GameOptions
@@ -31,6 +31,10 @@ class Tables:
         self.payoffs = np.zeros((count, options.seats), np.float32)
         """Of the games that `step` has ended."""
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.states = self.states.copy().view(self.game.load_engine().dtype)  # for the reason in `Episode`
+
     @property
     def drivers(self) -> Drivers:
         return drivers_for(self.game)
@@ -41,6 +45,14 @@ class Tables:
     def deal(self, tables: Indices) -> None:
         """Begin each table's next episode."""
         self.drivers.deal_tables(self.states, self.streams, self.players, self.legal, tables)
+
+    def set_position(self, tables: Indices, position: object) -> None:
+        """Turn tables that have just been dealt into a position that is known to be valid."""
+        set_position = self.game.load_engine().set_position
+        assert set_position is not None
+        for table in tables:
+            set_position(first_record(self.states[table:]), self.options, position)
+            self.players[table], self.legal[table] = self.drivers.turn(self.states, table)
 
     def observe(self, tables: Indices, seats: Indices | None = None) -> tuple[Features, Masks]:
         """Observations [n, F] and masks [n, A], of the seats on turn unless others are given."""

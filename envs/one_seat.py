@@ -1,0 +1,108 @@
+"""One seat of any game as a Gymnasium env. The other seats play inside `reset` and `step`."""
+
+from typing import Any
+
+import gymnasium
+
+from cardzoo.envs.actions import action_in_range, illegal_action
+from cardzoo.envs.compiled.records import Features
+from cardzoo.envs.drivers import Masks
+from cardzoo.envs.episode import Episode
+from cardzoo.envs.errors import CallOrderError, IllegalActionError
+from cardzoo.envs.game import Game
+from cardzoo.envs.seating import ONLY_WAIT, Opponent, Seating, not_wait, wait_only
+from cardzoo.envs.seeding import checked_seed
+from cardzoo.envs.view import agent_name
+
+
+class OneSeatEnv(Seating, gymnasium.Env[Features, Any]):
+    """Every deal is an episode, so returns are unbiased.
+
+    One that ends before the learner's first turn takes one step, whose only legal action does nothing.
+    """
+
+    def __init__(self, game: str | Game, opponent: Opponent, **settings: Any) -> None:
+        super().__init__(game, opponent, **settings)
+        self.observation_space, self.action_space = self._new_spaces()
+        self.seat: int = self._fixed_seat
+        """The learner's, in this episode."""
+        self._seeded = self._awaits_action = False
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Features, dict[str, Any]]:
+        """A seed decides the deals, the seats and the opponent's choices from here on.
+
+        `options={"position": {...}}` starts from given cards.
+        """
+        if seed is None and self._seeded:
+            self._dealer.reset(options=options)
+            self._awaits_action = False
+            self.seat = (self.seat + self._rotates) % self.options.seats
+        else:
+            # Entropy is drawn only now, so that copies of an unused env don't share their deals.
+            seed = checked_seed(seed)
+            self._dealer.reset(seed, options)
+            self._awaits_action, self._seeded = False, True
+            super().reset(seed=seed)
+            self._seed_opponent(seed)
+            self.seat = self._first_seat(seed)
+        self._play_others(self._dealer.episode)
+        self._awaits_action = True
+        return self._report()
+
+    def step(self, action: Any) -> tuple[Features, float, bool, bool, dict[str, Any]]:
+        if not self._awaits_action:
+            raise CallOrderError("No episode is under way: call reset() before step().")
+        episode = self._dealer.episode
+        index, legal = action_in_range(self.game, action), episode.legal or ONLY_WAIT
+        allowed = index is not None and legal >> index & 1
+        if index is None or not (allowed or self.on_illegal == "forfeit"):
+            if not episode.legal:
+                raise IllegalActionError(not_wait(action, agent_name(self.seat)))
+            raise illegal_action(self.game, action, legal, agent_name(self.seat))
+
+        self._awaits_action = False  # and stays so if the opponent fails
+        if not allowed:
+            episode.player = self.seat
+            episode.forfeit()
+        elif episode.legal:
+            episode.step(index)
+            self._play_others(episode)
+        self._awaits_action = episode.legal != 0
+        reward = 0.0 if self._awaits_action else episode.payoffs()[self.seat]
+        observation, info = self._report()
+        return observation, reward, not self._awaits_action, False, info
+
+    def action_masks(self) -> Masks:
+        """[A] int8: the legal actions, never all zeros. sb3-contrib looks for this name."""
+        return self._observe()[1]
+
+    def render(self) -> Any:
+        text = self._text(self._dealer.episode, self.seat)
+        if self.render_mode == "ansi":
+            return text
+        print(text, end="\n\n")
+        return None
+
+    def _play_others(self, episode: Episode) -> None:
+        while episode.legal and episode.player != self.seat:
+            observation, mask = episode.observe(episode.player)
+            chosen = self.opponent.choose(observation[None], mask[None])[0]
+            action = action_in_range(self.game, chosen)
+            if action is None or not episode.legal >> action & 1:
+                raise illegal_action(self.game, chosen, episode.legal, "the opponent")
+            episode.step(action)
+
+    def _observe(self) -> tuple[Features, Masks]:
+        episode = self._dealer.episode
+        observation, mask = episode.observe(self.seat)
+        if not episode.legal:
+            wait_only(mask)
+        return observation, mask
+
+    def _report(self) -> tuple[Features, dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
+        observation, mask = self._observe()
+        return observation, {"action_mask": mask, "seat": self.seat}
