@@ -38,6 +38,7 @@ class Episode:
 
     def forfeit(self) -> None:
         self.forfeited_by, self.legal = self.player, 0
+        first_record(self.states).over = True
 
     def payoffs(self) -> list[float]:
         if self.forfeited_by is not None:
@@ -83,4 +84,6 @@ class Episode:
             )
             replay.step(action)
             seen += [None if secret else self.game.action_names[action], replay.observe(seat)[0].tobytes()]
+        if self.forfeited_by is not None:
+            seen.append("forfeit")
         return tuple(seen)

@@ -30,17 +30,18 @@ def brief(value: object) -> str:
 def unknown(kind: str, name: object, valid: Iterable[object]) -> str:
     """The message for a name that is not among the valid ones, with the nearest of them."""
     names = [str(each) for each in valid]
-    nearest = difflib.get_close_matches(str(name), names, n=1)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    by_lower_case = {each.lower(): each for each in names}
+    nearest = difflib.get_close_matches(str(name).lower(), by_lower_case, n=1)
+    hint = f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
     choices = f"Choose from: {', '.join(names)}." if names else "There are none to choose from."
     return f"Unknown {kind} {brief(name)}.{hint} {choices}"
 
 
 def is_integer(value: Any) -> bool:
-    """True for Python and NumPy integers and 0-d integer arrays, but not for booleans."""
-    if isinstance(value, np.ndarray):
-        return value.ndim == 0 and value.dtype.kind in "iu"
-    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+    """True for Python and NumPy integers and 0-d integer arrays or tensors, but not for booleans."""
+    if isinstance(value, int | np.integer):
+        return not isinstance(value, bool)
+    return getattr(value, "ndim", None) == 0 and hasattr(value, "item") and type(value.item()) is int
 
 
 def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:

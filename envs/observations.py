@@ -15,7 +15,7 @@ def rows_of(name: str, values: Any, width: int, dtype: type) -> NDArray[Any]:
         raise CardzooError(f"Expected the {name} as an array, not a mapping: pass its {name!r} entry.")
     try:
         array: NDArray[Any] = np.asarray(values, dtype, order="C")
-    except (ValueError, TypeError, OverflowError) as error:
+    except (ValueError, TypeError, OverflowError, RuntimeError) as error:
         raise CardzooError(f"Expected the {name} as an array of numbers, not {brief(values)}.") from error
     if array.ndim not in (1, 2) or array.shape[-1] != width:
         raise CardzooError(f"Expected the {name} of shape ({width},) or (N, {width}), not {array.shape}.")

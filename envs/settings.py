@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Self, get_args
 
+import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
@@ -11,6 +12,8 @@ from cardzoo.envs.errors import CardzooError, brief, unknown
 
 def _as_number(value: Any) -> Any:
     """Read `1e7` as people mean it, and keep `true` from passing as 1."""
+    if isinstance(value, np.generic):
+        value = value.item()
     if isinstance(value, bool):
         raise ValueError(f"must be a number, not {str(value).lower()}")
     if isinstance(value, str):

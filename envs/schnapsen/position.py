@@ -9,10 +9,9 @@ from cardzoo.envs.positions import CardNames, Position, refuse_unless
 from cardzoo.envs.schnapsen.cards import RANKS
 from cardzoo.envs.schnapsen.rules import clear_table
 from cardzoo.envs.schnapsen.spec import DECK, Options
-from cardzoo.envs.schnapsen.state import OUT, State
+from cardzoo.envs.schnapsen.state import MAX_POINTS, OUT, State
 from cardzoo.envs.settings import Int
 
-MAX_POINTS = 220  # every card and every marriage
 Points = Annotated[Int, Field(ge=0, le=MAX_POINTS)]
 
 

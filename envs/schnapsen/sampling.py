@@ -4,10 +4,10 @@ from cardzoo.envs.compiled.bits import count, has, only, read_choice, read_numbe
 from cardzoo.envs.compiled.chance import random_subset, shuffle_into
 from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.records import NONE, Features, Seat
-from cardzoo.envs.schnapsen.cards import CARD_COUNT, couple, suit_cards
+from cardzoo.envs.schnapsen.cards import CARD_COUNT, couple, marriage_value, points_in, suit_cards
 from cardzoo.envs.schnapsen.observation import AT, OWN, Knowledge, read_knowledge, read_points
 from cardzoo.envs.schnapsen.rules import clear_table
-from cardzoo.envs.schnapsen.state import HOUSE, OUT, VU, State
+from cardzoo.envs.schnapsen.state import HOUSE, MAX_POINTS, OUT, POINTS, VU, State
 
 
 @kernel
@@ -21,7 +21,7 @@ def sample(state: State, features: Features) -> Seat:
     face_down = max(known.talon_size - 1, 0)
     if not 0 <= unknown_in_hand <= count(candidates) or count(known.unseen) != unknown_in_hand + face_down:
         return NONE
-    if not cards_fit(state, known) or not options_fit(state, known):
+    if not cards_fit(state, known) or not options_fit(state, known) or not scores_fit(state, known):
         return NONE
     drawn = random_subset(state, candidates, unknown_in_hand)
     state.hands[1 - seat] |= drawn
@@ -68,7 +68,7 @@ def cards_fit(state: State, known: Knowledge) -> bool:
         placed |= cards
     if known.trump == NONE or known.talon_size < 0 or known.hand == 0:
         return False
-    if state.must_lead != NONE and couple(state.must_lead) & ~known.hand:
+    if state.must_lead != NONE and (known.led != NONE or couple(state.must_lead) & ~known.hand):
         return False
     if known.face_up == NONE:
         return known.talon_size == 0
@@ -82,6 +82,28 @@ def options_fit(state: State, known: Knowledge) -> bool:
         return False
     if state.rules == VU and known.closed_by != NONE:
         return False
-    if state.rules == HOUSE and (state.must_lead != NONE or max(known.pending) > 0):
+    return state.rules != HOUSE or (state.must_lead == NONE and max(known.pending) == 0)
+
+
+@kernel
+def scores_fit(state: State, known: Knowledge) -> bool:
+    """Whether the deal and the episode are still going on, with points that play could have brought."""
+    if max(known.points) >= OUT and not state.must_claim:
         return False
-    return state.must_claim or max(known.points) < OUT
+    for seat in range(2):
+        if state.points[seat] + state.pending[seat] > MAX_POINTS + points_scored(state, seat):
+            return False
+    if known.led == NONE and state.must_lead == NONE and known.pending[OWN] > 0:
+        return False  # the trick that gave it the lead would have made them count
+    if max(state.score[0], state.score[1]) < state.target:
+        return True
+    return state.episode == POINTS and state.score[0] == state.score[1]
+
+
+@kernel
+def points_scored(state: State, seat: Seat) -> int:
+    """In the seat's tricks and marriages, whether they count yet or not."""
+    points = points_in(state.won[seat])
+    for suit in range(4):
+        points += has(state.marriages[seat], suit) * marriage_value(suit, state.trump)
+    return points

@@ -12,6 +12,8 @@ HOUSE, STANDARD, VU = range(len(RULE_SETS))
 DEAL, MATCH, POINTS = range(len(EPISODES))
 MARRY, EXCHANGE, CLOSE, CLAIM = map(ACTION_NAMES.index, ("marry:S", "exchange", "close", "claim"))
 OUT = 66
+MAX_POINTS = 220
+"""Every card and every marriage: the most that a position may start a seat with."""
 
 
 class State(BaseState, Protocol):

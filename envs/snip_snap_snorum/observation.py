@@ -9,6 +9,7 @@ from cardzoo.envs.snip_snap_snorum.spec import FULL_RUN, MAX_SEATS, STATE
 
 AT = STATE.starts  # the observation's groups come first
 MAX_HAND = CARD_COUNT // 2
+RANKS = CARD_COUNT // 4
 
 
 @kernel
@@ -76,5 +77,7 @@ def run_fits(state: State) -> bool:
     """Whether the seat on turn is at a lead, or holds the card that a run is waiting for."""
     if state.run_length == 0 or state.run_card == NONE:
         return state.run_length == 0 and state.run_card == NONE
+    if state.run_length > state.run_card % RANKS + 1:  # it would have begun below the ace
+        return False
     waiting = not state.auto_follow and not run_stops(state.run_card, state.run_length, live_cards(state))
     return waiting and has(state.hands[state.player], state.run_card + 1)

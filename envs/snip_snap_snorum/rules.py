@@ -26,6 +26,9 @@ class State(BaseState, Protocol):
     run_length: Small
     run_card: Card
     """The last card of the run under way."""
+    ended_length: Small
+    ended_card: Card
+    """Like `run_length` and `run_card`, for the run that ended last. Only the text needs them."""
 
 
 def configure(state: State, options: Options) -> None:
@@ -37,7 +40,8 @@ def configure(state: State, options: Options) -> None:
 def clear_table(state: State, opener: Seat) -> None:
     state.player = state.opener = opener
     state.over = False
-    state.run_length, state.run_card = 0, NONE
+    state.run_length = state.ended_length = 0
+    state.run_card = state.ended_card = NONE
     for seat in range(MAX_SEATS):
         state.hands[seat] = state.played[seat] = 0
 
@@ -91,6 +95,7 @@ def play(state: State, card: Card) -> None:
     state.run_length += 1
     state.over = state.hands[seat] == 0
     if state.over or run_stops(card, state.run_length, live_cards(state)):
+        state.ended_length, state.ended_card = state.run_length, card
         state.run_length, state.run_card = 0, NONE  # and the same seat leads
     else:
         state.run_card = card

@@ -5,16 +5,31 @@ from cardzoo.envs.snip_snap_snorum.rules import ALL_CARDS, State
 from cardzoo.envs.snip_snap_snorum.spec import DECK
 from cardzoo.envs.view import Area, Pile, TableView, agent_name
 
+CALLS = ("Snip", "Snap", "Snorum", "High cockalorum", "Jingo")
+
+
+def calls(length: int, *, ended: bool) -> list[str]:
+    """What is called over each card of a run. Jingo ends every run, and a lone card is still Snip."""
+    if not ended:
+        return list(CALLS[:length])
+    return [*CALLS[: length - 1], "Jingo"] if length > 1 else ["Snip and Jingo"]
+
 
 def view(state: State, viewer: Seat | None) -> TableView:
     seats = range(state.seats)
     in_game = sum(int(state.hands[seat] | state.played[seat]) for seat in seats)
     facts = {"first lead": agent_name(state.opener)}
     if state.run_length:
-        last = int(state.run_card)
-        facts["run"] = " ".join(DECK.names[last + 1 - int(state.run_length) : last + 1])
+        facts["run"] = _called_run(int(state.run_card), int(state.run_length), ended=False)
+    elif state.ended_length:
+        facts["last run"] = _called_run(int(state.ended_card), int(state.ended_length), ended=True)
     middle = Area({"out of play": Pile(DECK.names_in(ALL_CARDS & ~in_game))}, facts)
     return TableView(middle, tuple(_seat(state, seat, viewer) for seat in seats))
+
+
+def _called_run(last: int, length: int, *, ended: bool) -> str:
+    cards = DECK.names[last + 1 - length : last + 1]
+    return " ".join(f"{card} ({call})" for card, call in zip(cards, calls(length, ended=ended), strict=True))
 
 
 def _seat(state: State, seat: Seat, viewer: Seat | None) -> Area:
