@@ -10,6 +10,7 @@ from cardzoo import games as _games  # noqa: F401
 from cardzoo.envs.errors import CallOrderError, CardzooError, IllegalActionError
 
 if TYPE_CHECKING:
+    from cardzoo import experimental as experimental
     from cardzoo.baselines.loading import load_agent
     from cardzoo.envs.aec import make
     from cardzoo.envs.batch import make_batch
@@ -43,6 +44,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "experimental":
+        return importlib.import_module("cardzoo.experimental")
     if name not in _HOMES:
         raise AttributeError(f"module 'cardzoo' has no attribute {name!r}")
     globals()[name] = getattr(importlib.import_module(f"cardzoo.{_HOMES[name]}"), name)
@@ -50,4 +53,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    return sorted({*globals(), *__all__, "experimental"})

@@ -1,5 +1,6 @@
 """What a game supplies for the fronts to play it."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,11 +9,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.envs.compiled.records import Actions, Features, Seat, first_record, record_dtype
-from cardzoo.envs.game import GameOptions
+from cardzoo.envs.compiled.records import Actions, BaseState, Features, Seat, first_record, record_dtype
+from cardzoo.envs.errors import CardzooError, brief, unknown
+from cardzoo.envs.game import MAX_MEMBERS, GameOptions, require_names
+from cardzoo.envs.layout import require_distinct
 from cardzoo.envs.view import TableView
 
 States = NDArray[np.void]
+
+_KERNELS = {
+    "deal": 1,
+    "legal_actions": 1,
+    "step": 2,
+    "payoff": 2,
+    "observe": 3,
+    "observe_table": 2,
+    "sample": 2,
+}
+"""With the number of arguments that each is given."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -53,12 +67,57 @@ class Engine:
     # The fields that say where cards lie unseen, which lets a check for leaks swap two of them.
     card_names: tuple[str, ...]
     hidden_card_sets: tuple[str, ...] = ()
+    """Bit sets, or arrays of them."""
     hidden_card_lists: tuple[str, ...] = ()
+    """Card numbers, or arrays of them whose order matters. An empty place holds NONE."""
     is_possible: Callable[[Any], bool] | None = None
     """Given a state whose hidden cards have been moved about: whether play could have led to it.
 
     Needed only for what a view's piles can't express, such as "this seat was dealt a trump".
     """
+
+    def __post_init__(self) -> None:
+        self._check_state()
+        self._check_kernels()
+        self._check_hidden_cards()
+
+    def _check_state(self) -> None:
+        try:
+            fields = {name: self.dtype[name] for name in self.dtype.names or ()}
+        except (TypeError, NameError) as error:
+            raise CardzooError(f"Bad state: {error}") from error
+        for name, (kind, *_) in (record_dtype(BaseState).fields or {}).items():
+            if name not in fields or fields[name] != kind:
+                raise CardzooError(f"The state must extend BaseState, and keep its field {name!r} as {kind}.")
+        for name, kind in fields.items():
+            if kind.base.kind not in "biuf":
+                raise CardzooError(f"The state's field {name!r} must hold numbers, not {kind.base}.")
+            if hasattr(np.record, name):
+                raise CardzooError(f"Rename the state's field {name!r}: NumPy's own attribute would hide it.")
+
+    def _check_kernels(self) -> None:
+        for name, arguments in _KERNELS.items():
+            function = getattr(self, name)
+            if not hasattr(function, "py_func"):
+                raise CardzooError(f"The engine's {name} needs the @kernel decorator: got {brief(function)}.")
+            try:
+                inspect.signature(function.py_func).bind(*range(arguments))
+            except TypeError as error:
+                raise CardzooError(f"The engine's {name} is given {arguments} arguments: {error}.") from None
+
+    def _check_hidden_cards(self) -> None:
+        require_names("card", self.card_names, MAX_MEMBERS)
+        for label in ("hidden_card_sets", "hidden_card_lists"):
+            if isinstance(names := getattr(self, label), str):
+                raise CardzooError(f"{label} must be a tuple of field names, as in ({names!r},).")
+            for name in names:
+                if name not in (self.dtype.names or ()):
+                    raise CardzooError(unknown(f"field in {label}:", name, self.dtype.names or ()))
+                kind = self.dtype[name].base
+                too_narrow = label == "hidden_card_sets" and len(self.card_names) >= 8 * kind.itemsize
+                if kind.kind != "i" or too_narrow:
+                    raise CardzooError(f"{name!r} in {label} needs a signed type that fits it, not {kind}.")
+        require_distinct("field of hidden cards", (*self.hidden_card_sets, *self.hidden_card_lists))
 
     @cached_property
     def dtype(self) -> np.dtype[np.void]:

@@ -1,8 +1,17 @@
 """Where each group of features lies in a flat vector."""
 
-from collections import namedtuple
+import keyword
+from collections import Counter, namedtuple
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
+
+from cardzoo.envs.errors import CardzooError, brief, whole_number
+
+
+def require_distinct(kind: str, names: Iterable[str]) -> None:
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        raise CardzooError(f"Repeated {kind}: {', '.join(repeated)}.")
 
 
 @dataclass(frozen=True)
@@ -17,11 +26,22 @@ class Group:
     meaning: str
     by_suit: bool = False
 
+    def __post_init__(self) -> None:
+        name = self.name
+        if not isinstance(name, str) or not name.isidentifier() or keyword.iskeyword(name) or name[0] == "_":
+            raise CardzooError(f"A group's name must suit a public Python attribute, unlike {brief(name)}.")
+        whole_number(f"The size of the group {name!r}", self.size, 1)
+        if self.by_suit and self.size % 4:
+            raise CardzooError(f"The group {name!r} is by_suit, but {self.size} is not four equal blocks.")
+
 
 class Layout:
     """Groups laid end to end. Kernels find a group's first index as `layout.starts.<name>`."""
 
     def __init__(self, *groups: Group) -> None:
+        if not all(isinstance(group, Group) for group in groups):
+            raise CardzooError(f"A Layout takes each Group as an argument, not {brief(groups)}.")
+        require_distinct("group name", (group.name for group in groups))
         self.groups = groups
         self.slices: dict[str, slice] = {}
         self.size = 0

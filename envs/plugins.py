@@ -6,11 +6,12 @@ import importlib.util
 import sys
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from cardzoo.envs.errors import CardzooError, unknown
 
 PREFIX = "py:"
+_LOADED_BY_PATH = "cardzoo_user_"
 
 
 def resolve(target: Any) -> Any:
@@ -38,6 +39,30 @@ def load_user_object(reference: str) -> Any:
     return getattr(module, name)
 
 
+class Home(NamedTuple):
+    """A global variable, by which another process can find an object."""
+
+    module: str
+    file: Path | None
+    name: str
+
+    @property
+    def reference(self) -> str:
+        """What `load_user_object` takes."""
+        return f"{PREFIX}{self.file if self.module.startswith(_LOADED_BY_PATH) else self.module}:{self.name}"
+
+
+def home_of(value: object, likely_module: str) -> Home | None:
+    """A global variable that holds `value`, if there is one."""
+    for module in (likely_module, *reversed(list(sys.modules))):  # `__main__` comes last
+        variables = dict(getattr(sys.modules.get(module), "__dict__", {}))
+        for name, each in variables.items():
+            if each is value:
+                file = variables.get("__file__")
+                return Home(module, Path(file).resolve() if file else None, name)
+    return None
+
+
 def _import_module(name: str) -> ModuleType:
     _search_also(Path.cwd())  # as `python -m` does, but the `cardzoo` script does not
     return importlib.import_module(name)
@@ -47,7 +72,7 @@ def _import_file(path: Path) -> ModuleType:
     if not path.is_file():
         raise CardzooError(f"There is no file {path}.")
     path = path.resolve()
-    name = f"cardzoo_user_{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
+    name = f"{_LOADED_BY_PATH}{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
     if name not in sys.modules:
         spec = importlib.util.spec_from_file_location(name, path)
         assert spec is not None and spec.loader is not None

@@ -1,0 +1,102 @@
+"""All that it takes to add a game. These names are outside the compatibility promise."""
+
+from cardzoo.envs.cards import SUITS, Deck, card_set, members
+from cardzoo.envs.compiled.bits import (
+    above,
+    count,
+    has,
+    highest,
+    lowest,
+    nth,
+    only,
+    or_else,
+    read_choice,
+    read_number,
+    read_set,
+    without_lowest,
+    write_choice,
+    write_set,
+)
+from cardzoo.envs.compiled.chance import random_below, random_member, random_subset, shuffle_into
+from cardzoo.envs.compiled.kernel import kernel
+from cardzoo.envs.compiled.records import (
+    NONE,
+    Actions,
+    BaseState,
+    Card,
+    Cards,
+    Features,
+    Flag,
+    Ints,
+    Number,
+    Seat,
+    Small,
+    Suit,
+)
+from cardzoo.envs.compiled.scratch import scratch
+from cardzoo.envs.engine import Engine
+from cardzoo.envs.game import Game, GameOptions
+from cardzoo.envs.layout import Group, Layout
+from cardzoo.envs.positions import CardNames, Position, refuse_unless
+from cardzoo.envs.settings import Float, Int
+from cardzoo.envs.view import Area, Pile, TableView, agent_name
+from cardzoo.experimental.check import CheckReport, check_game
+from cardzoo.experimental.table import GameCheckError
+from cardzoo.registration import register_game
+
+__all__ = [
+    "NONE",
+    "SUITS",
+    "Actions",
+    "Area",
+    "BaseState",
+    "Card",
+    "CardNames",
+    "Cards",
+    "CheckReport",
+    "Deck",
+    "Engine",
+    "Features",
+    "Flag",
+    "Float",
+    "Game",
+    "GameCheckError",
+    "GameOptions",
+    "Group",
+    "Int",
+    "Ints",
+    "Layout",
+    "Number",
+    "Pile",
+    "Position",
+    "Seat",
+    "Small",
+    "Suit",
+    "TableView",
+    "above",
+    "agent_name",
+    "card_set",
+    "check_game",
+    "count",
+    "has",
+    "highest",
+    "kernel",
+    "lowest",
+    "members",
+    "nth",
+    "only",
+    "or_else",
+    "random_below",
+    "random_member",
+    "random_subset",
+    "read_choice",
+    "read_number",
+    "read_set",
+    "refuse_unless",
+    "register_game",
+    "scratch",
+    "shuffle_into",
+    "without_lowest",
+    "write_choice",
+    "write_set",
+]

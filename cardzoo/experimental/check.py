@@ -1,0 +1,107 @@
+"""The conformance check that every game passes, the built-in ones too."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cardzoo.envs.aec import CardEnv
+from cardzoo.envs.engine import Engine
+from cardzoo.envs.errors import CardzooError, brief, whole_number
+from cardzoo.envs.game import Game
+from cardzoo.envs.registry import find_game
+from cardzoo.experimental import evenness, fronts, invariants, sampling
+from cardzoo.experimental.leaks import check_leaks
+from cardzoo.experimental.table import Table
+
+_MAX_SEATS = 127  # `player` is an int8
+_POSITIONS = 4
+"""Of each episode, besides its end: those that the slow checks look at."""
+_ENDGAME = 10
+
+
+@dataclass
+class CheckReport:
+    """How much was looked at. A zero means that a check had nothing to work on."""
+
+    episodes: int = 0
+    positions: int = 0
+    swaps: int = 0
+    """Pairs of unseen cards that were swapped in search of a leak."""
+    sampled: int = 0
+    """Positions from which worlds were sampled."""
+    enumerated: int = 0
+    """Those of them at which every arrangement of the unseen cards was listed and counted."""
+
+
+def check_game(game: str | Game, *, episodes: int = 50, seed: int = 0, **options: Any) -> CheckReport:
+    """Play `episodes` random episodes of `game` with `options`, and raise GameCheckError at the first fault.
+
+    It checks invariants, bounds, seeding, copying, leaks, sampling and any suit symmetry. The game need
+    not be registered. The same arguments always give the same result.
+    """
+    episodes, seed = whole_number("episodes", episodes, 1), whole_number("seed", seed, 0)
+    env, rng = _env(find_game(game), options), np.random.default_rng(seed)
+    first = Table.dealt(env, sampling.any_seed(rng))
+    deck, report = invariants.cards_in(first.piles(None)), CheckReport(episodes)
+
+    # In this order, so that a fault is named by its cause: a leak makes the sampler look wrong too.
+    chosen = []
+    for episode in range(episodes):
+        positions = invariants.play_out(Table.dealt(env, sampling.any_seed(rng)), deck, rng)
+        if len(positions) == 1:
+            raise positions[0].fault("invariants", "the episode is over at the deal, before any action")
+        fronts.check_replay(positions)
+        if episode == 0:
+            fronts.check_seeds_differ(positions)
+        fronts.check_copies(positions)
+        report.positions += len(positions)
+        chosen.append(_choose(positions, rng))
+    for tables in chosen:
+        fronts.check_mask(tables[rng.integers(len(tables))])
+        for table in tables:
+            invariants.check_views(table)
+            report.swaps += sum(check_leaks(table, seat, rng) for seat in range(table.seats))
+    fronts.check_batch(first, 2 + episodes // 4, rng)
+    for episode, tables in enumerate(chosen):
+        worlds = _check_sampling([table for table in tables if not table.over], report, rng)
+        if episode % 4 == 0:
+            invariants.play_out(worlds[-1], deck, rng)
+    return report
+
+
+def _env(game: Game, given: dict[str, Any]) -> CardEnv:
+    if not isinstance(engine := game.load_engine(), Engine):
+        raise CardzooError(f"{game.id}'s engine must be an Engine, not {brief(engine)}.")
+    options = game.parse_options(given)
+    whole_number(f"{game.options.__name__}.seats, a property,", options.seats, 2, _MAX_SEATS)
+    for method in (options.worst_loss, options.typical_payoff):
+        if not callable(method) or not 0 < method() < math.inf:
+            raise CardzooError(f"{game.id}'s worst_loss and typical_payoff are methods that return over 0.")
+    return CardEnv(game, **given)
+
+
+def _choose(positions: list[Table], rng: np.random.Generator) -> list[Table]:
+    """Some from anywhere, some from near the end, where few cards are unseen, and the end itself."""
+    end = len(positions) - 1
+    anywhere = rng.integers(0, end, _POSITIONS // 2)
+    late = rng.integers(max(end - _ENDGAME, 0), end, _POSITIONS // 2)
+    return [positions[index] for index in sorted({*anywhere, *late, end})]
+
+
+def _check_sampling(tables: list[Table], report: CheckReport, rng: np.random.Generator) -> list[Table]:
+    """Check the positions of one episode, and return a world from each."""
+    worlds = [sampling.checked_sample(table, sampling.any_seed(rng)) for table in tables]
+    report.sampled += len(worlds)
+    pairs = [(table, evenness.unseen_in(table, world)) for table, world in zip(tables, worlds, strict=True)]
+    if few := [pair for pair in pairs if 1 < pair[1].ways() <= evenness.FEW]:
+        evenness.check_each_arrangement(*few[rng.integers(len(few))], rng)
+        report.enumerated += 1
+    if many := [pair for pair in pairs if pair[1].ways() > evenness.FEW]:
+        evenness.check_each_card(*many[rng.integers(len(many))], rng)
+    for table in tables:
+        sampling.check_nonsense(table, rng)
+        if table.game.actions_by_suit:
+            sampling.check_symmetry(table, rng)
+    return worlds

@@ -1,0 +1,111 @@
+"""What must hold at every step of every episode."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+
+from cardzoo.envs.cards import members
+from cardzoo.envs.view import Pile, agent_name
+from cardzoo.experimental.table import Table, groups_where
+
+MAX_STEPS = 10_000
+_STEPS_WITH_TASTES = 1000
+
+
+def play_out(start: Table, deck: set[str], rng: np.random.Generator) -> list[Table]:
+    """Finish a copy of `start` at random, and return each position on the way, the last one too."""
+    # Tastes for some actions reach what even chances seldom do, such as an auction in which all pass.
+    tastes = rng.lognormal(0, 2, len(start.game.action_names))
+    table, positions = start.copy(), []
+    for steps in range(MAX_STEPS + 1):
+        check_position(table)
+        check_cards(table, table.piles(None), deck, "invariants")
+        positions.append(table.copy())
+        if table.over:
+            return positions
+        legal = members(table.legal())
+        weights = (tastes[legal] if steps < _STEPS_WITH_TASTES else np.ones(len(legal))).cumsum()
+        table.step(legal[weights.searchsorted(rng.random() * weights[-1])])
+    raise table.fault("invariants", f"the episode does not end within {MAX_STEPS:,} random steps")
+
+
+def check_position(table: Table) -> None:
+    if not 0 <= table.player < table.seats:
+        raise table.fault("invariants", f"player is {table.player}, which is none of the {table.seats} seats")
+    if table.over:
+        _check_payoffs(table)
+    else:
+        _check_legal(table)
+    game = table.game
+    written = [("observe", game.observation, table.observe(seat)[0]) for seat in range(table.seats)]
+    for function, layout, features in (*written, ("observe_table", game.state, table.describe())):
+        if not (inside := (features >= 0) & (features <= 1)).all():
+            raise table.fault(
+                "invariants",
+                f"{function} writes {features[~inside][0]:g} in {groups_where(layout, ~inside)}, "
+                "and features lie from 0 to 1",
+            )
+
+
+def _check_legal(table: Table) -> None:
+    legal, actions = table.legal(), len(table.game.action_names)
+    if legal == 0:
+        raise table.fault(
+            "invariants", f"{agent_name(table.player)} has no legal action, but over is not set"
+        )
+    if legal >> actions:
+        raise table.fault(
+            "invariants", f"legal_actions gives {legal:#b}, but there are only {actions} actions"
+        )
+
+
+def _check_payoffs(table: Table) -> None:
+    payoffs, worst = table.payoffs(), table.env.options.worst_loss()
+    listed = ", ".join(f"{payoff:+g}" for payoff in payoffs)
+    if not np.isfinite(payoffs).all() or abs(payoffs.sum()) > 1e-5 * abs(payoffs).sum():
+        raise table.fault("invariants", f"the payoffs {listed} add up to {payoffs.sum():+g}, not to zero")
+    if payoffs.min() < -np.float32(worst):
+        raise table.fault("invariants", f"the payoffs {listed} hold a loss beyond worst_loss(), {worst:g}")
+
+
+def check_cards(table: Table, open_piles: Mapping[str, Pile], deck: set[str], check: str) -> None:
+    """With all cards open, each card of `deck` is in exactly one pile and none is hidden."""
+    found = Counter(card for pile in open_piles.values() for card in pile.cards)
+    if strange := found.keys() - set(table.engine.card_names):
+        raise table.fault(check, f"the open view shows {min(strange)}, which is not among card_names")
+    if repeated := [card for card, times in found.items() if times > 1]:
+        where = " and in ".join(name for name, pile in open_piles.items() if repeated[0] in pile.cards)
+        raise table.fault(check, f"cards are not conserved: {repeated[0]} comes twice, in {where}")
+    if hiding := [name for name, pile in open_piles.items() if pile.hidden]:
+        raise table.fault(check, f"the open view hides cards in {hiding[0]}")
+    if changed := found.keys() ^ deck:
+        what = (
+            "is in no pile of the open view" if min(changed) in deck else "was in no pile of the first deal"
+        )
+        raise table.fault(check, f"cards are not conserved: {min(changed)} {what}")
+
+
+def cards_in(piles: Mapping[str, Pile]) -> set[str]:
+    return {card for pile in piles.values() for card in pile.cards}
+
+
+def contradiction(seen: Mapping[str, Pile], open_piles: Mapping[str, Pile]) -> str | None:
+    """How the piles with all cards open go against what a seat sees, if they do."""
+    pairs = [(name, seen.get(name, Pile()), open_piles.get(name, Pile())) for name in {**seen, **open_piles}]
+    for name, pile, truth in pairs:
+        if absent := [card for card in pile.cards if card not in truth.cards]:
+            return f"{absent[0]} is shown to be in {name}, but is not there"
+        if present := [card for card in pile.excluded if card in truth.cards]:
+            return f"{present[0]} is excluded from {name}, but is there"
+    for name, pile, truth in pairs:
+        if (size := len(pile.cards) + pile.hidden) != len(truth.cards):
+            return f"{name} is seen to hold {size} cards, but holds {len(truth.cards)}"
+    return None
+
+
+def check_views(table: Table) -> None:
+    open_piles = table.piles(None)
+    for seat in range(table.seats):
+        if wrong := contradiction(table.piles(seat), open_piles):
+            raise table.fault("invariants", f"{agent_name(seat)}'s view is untrue: {wrong}")
