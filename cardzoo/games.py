@@ -1,8 +1,10 @@
 """The built-in games."""
 
+from cardzoo.envs.dreierschnapsen import spec as dreierschnapsen
 from cardzoo.envs.schnapsen import spec as schnapsen
 from cardzoo.envs.snip_snap_snorum import spec as snip_snap_snorum
 from cardzoo.registration import register_game
 
+register_game(dreierschnapsen.GAME, rule="cardzoo.baselines.rule.dreierschnapsen:choose")
 register_game(schnapsen.GAME, rule="cardzoo.baselines.rule.schnapsen:choose")
 register_game(snip_snap_snorum.GAME, rule="cardzoo.baselines.rule.snip_snap_snorum:choose")

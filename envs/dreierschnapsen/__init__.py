@@ -1,0 +1,1 @@
+"""Three-player Schnapsen."""

@@ -1,0 +1,20 @@
+from cardzoo.envs.dreierschnapsen import observation, position, rules, sampling, scoring, spec, state, view
+from cardzoo.envs.engine import Engine
+
+ENGINE = Engine(
+    state=state.State,
+    deal=rules.begin_episode,
+    legal_actions=rules.legal_actions,
+    step=rules.step,
+    payoff=scoring.payoff,
+    observe=observation.observe,
+    observe_table=observation.observe_table,
+    sample=sampling.sample,
+    configure=state.configure,
+    view=view.view,
+    set_position=position.set_position,
+    is_secret=rules.is_secret,
+    card_names=spec.DECK.names,
+    hidden_card_sets=("hands", "to_come", "face_down"),
+    is_possible=state.is_possible,
+)

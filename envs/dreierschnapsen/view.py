@@ -1,0 +1,90 @@
+"""A game of three-player Schnapsen by card names."""
+
+from cardzoo.envs.cards import SUIT_WORDS, members
+from cardzoo.envs.compiled.records import NONE, Seat
+from cardzoo.envs.dreierschnapsen.contracts import WITHOUT_TRUMPS
+from cardzoo.envs.dreierschnapsen.spec import CONTRACTS, DECK, DOUBLES, PHASES, SEATS
+from cardzoo.envs.dreierschnapsen.state import (
+    DECLARER,
+    DEFENDERS,
+    DISCARDING,
+    DOUBLING,
+    PLAY,
+    State,
+    own_discards,
+    shown_by,
+    unseen_by,
+)
+from cardzoo.envs.view import Area, Pile, TableView, agent_name
+
+CONTRACT_NAMES = tuple(name.capitalize() for name in CONTRACTS)
+
+
+def view(state: State, viewer: Seat | None) -> TableView:
+    middle = Area(_middle_piles(state, viewer), _middle_facts(state))
+    seats = (Area(_seat_piles(state, seat, viewer), _seat_facts(state, seat)) for seat in range(SEATS))
+    return TableView(middle, tuple(seats))
+
+
+def _pile(cards: int, visible: bool = True) -> Pile:
+    return Pile(DECK.names_in(cards)) if visible else Pile(hidden=int(cards).bit_count())
+
+
+def _middle_piles(state: State, viewer: Seat | None) -> dict[str, Pile]:
+    open_trick = [int(card) for card in (state.led, state.second) if card != NONE]
+    played = int(state.played[0] | state.played[1] | state.played[2])
+    in_tricks = played & ~sum(1 << card for card in open_trick)
+    face_down = _pile(state.face_down, viewer is None or own_discards(state, viewer) != 0)
+    return {
+        "talon": face_down if state.phase < DISCARDING else Pile(),
+        "discards": face_down if state.phase >= DISCARDING else Pile(),
+        "trick": Pile(tuple(DECK.names[card] for card in open_trick)),
+        "declarer's tricks": _pile(state.declarer_won),
+        "defenders' tricks": _pile(in_tricks & ~int(state.declarer_won)),
+        "out of play": _pile(state.set_aside),
+    }
+
+
+def _middle_facts(state: State) -> dict[str, str]:
+    facts = {} if state.over else {"phase": PHASES[state.phase]}
+    facts["forehand"] = agent_name(state.forehand)
+    if state.named_suit != NONE:
+        unused = state.phase >= DOUBLING and state.contract in members(WITHOUT_TRUMPS)
+        facts["trump"] = ("none, in place of " if unused else "") + SUIT_WORDS[state.named_suit]
+    if state.contract != NONE:
+        label = "contract" if state.phase >= DOUBLING else "highest bid"
+        facts[label] = f"{CONTRACT_NAMES[state.contract]} by {agent_name(state.declarer)}"
+    for step in range(state.doubles):
+        facts[f"{DOUBLES[step].replace('_', ' ')} by"] = agent_name(state.doublers[step])
+    if state.phase == PLAY:
+        for label, side in (("declarer's points", DECLARER), ("defenders' points", DEFENDERS)):
+            tricks = f"{state.tricks[side]} trick{'' if state.tricks[side] == 1 else 's'}"
+            pending = f" and {state.pending[side]} pending" if state.pending[side] else ""
+            facts[label] = f"{state.points[side]}{pending} ({tricks})"
+    if state.must_lead != NONE:
+        facts["must lead from the marriage in"] = SUIT_WORDS[state.must_lead]
+    return facts
+
+
+def _seat_piles(state: State, seat: Seat, viewer: Seat | None) -> dict[str, Pile]:
+    held, shown = int(state.hands[seat]), shown_by(state, seat)
+    if viewer is None or viewer == seat:
+        hand = _pile(held)
+    else:
+        excluded = int(state.excluded[seat]) & unseen_by(state, viewer)
+        hand = Pile(DECK.names_in(held & shown), (held & ~shown).bit_count(), DECK.names_in(excluded))
+    return {"hand": hand, "to come": _pile(state.to_come[seat], viewer is None)}
+
+
+def _seat_facts(state: State, seat: Seat) -> dict[str, str]:
+    calls = [CONTRACT_NAMES[contract] for contract in members(state.bids[seat])]
+    if seat in members(state.passed):
+        calls.append("pass")
+    facts = {
+        "called": " then ".join(calls),
+        "played": " ".join(DECK.names_in(state.played[seat])),
+        "married in": " and ".join(SUIT_WORDS[suit] for suit in members(state.marriages[seat])),
+        "has shown": " ".join(DECK.names_in(shown_by(state, seat))),
+        "score": f"{state.score[seat]} of {state.target}" if state.is_match else "",
+    }
+    return {label: text for label, text in facts.items() if text}

@@ -1,0 +1,5 @@
+main:
+  - {}
+  - {episode: match}
+grid:
+  episode: [deal, match]
