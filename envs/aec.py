@@ -21,6 +21,7 @@ from cardzoo.envs.seeding import deal_streams
 from cardzoo.envs.view import agent_name
 
 RENDER_MODES = ("ansi", "human")
+SETTINGS = ("render_mode", "render_view", "on_illegal")
 
 
 class CardEnv(AECEnv):  # type: ignore[misc]
@@ -36,6 +37,10 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         **options: Any,
     ) -> None:
         self.game = find_game(game)
+        known = [*self.game.options.model_fields, *SETTINGS]
+        for key in options:
+            if key not in known:  # it may be a misspelt setting, which the game knows nothing of
+                raise CardzooError(unknown(f"{self.game.name} option", key, known))
         self.options = self.game.parse_options(options)
         self.possible_agents = [agent_name(seat) for seat in range(self.options.seats)]
         one_of("render_mode", render_mode, (None, *RENDER_MODES))

@@ -82,3 +82,8 @@ def snapshot(env):
     seen = [[part.tobytes() for part in env.observe(agent).values()] for agent in env.possible_agents]
     books = (env.agent_selection, list(env.agents), dict(env.rewards), dict(env.terminations))
     return seen, books, env.state().tobytes(), env.text()
+
+
+def counted(env, group, scale):
+    """A group with a number for each seat, by seat and scaled back."""
+    return [round(value * scale) for value in feature(env, 0, group)]
