@@ -1,5 +1,6 @@
 """Between a game's observations and actions, and a network's inputs and outputs."""
 
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -55,66 +56,74 @@ class Encoder:
             raise CardzooError("network.ignore leaves nothing of the observation.")
         everything = np.arange(game.observation.size, dtype=np.uint32)
         kept = np.concatenate([everything[game.observation.slices[name]] for name in self.layout.slices])
-        suit_inputs, other_inputs = suit_features(self.layout)
-        self._sorts = config.sort_suits and bool(game.actions_by_suit)
-        self._tables = (kept[suit_inputs], suit_inputs, kept[other_inputs], other_inputs, *suit_actions(game))
+        suit_inputs, actions_by_suit = suit_features(self.layout)[0], suit_actions(game)[0]
+        sorts = config.sort_suits and bool(game.actions_by_suit)
+        self._sort_keys = kept[suit_inputs] if sorts else np.empty((4, 0), np.uint32)
+        self._sources = kept[_relabellings(suit_inputs, len(kept))]
+        self._meanings = _relabellings(actions_by_suit, len(game.action_names))
 
     def encode(self, observations: Features, masks: Masks, out: Encoded | None = None) -> Encoded:
         if out is None:
             inputs = np.empty((len(masks), self.layout.size), np.float32)
             out = Encoded(inputs, np.empty_like(masks), np.empty_like(masks))
-        _encode(observations, masks, self._sorts, *self._tables, *out)
+        _encode(observations, masks, self._sort_keys, self._sources, self._meanings, *out)
         return out
 
 
+def _relabellings(by_suit: Table, size: int) -> Table:
+    """[256, size]: where each entry comes from, for each order of the suits as `_suit_order` numbers it."""
+    table = np.tile(np.arange(size, dtype=np.uint32), (4**4, 1))
+    for order in permutations(range(4)):
+        table[sum(suit << 2 * place for place, suit in enumerate(order)), by_suit] = by_suit[list(order)]
+    return table
+
+
 @kernel
-def _comes_first(features: Features, columns: Table, suit: int, other: int) -> bool:
-    """Suits compare by their features in the layout's order."""
-    for column in range(columns.shape[1]):
-        own, others = features[columns[suit, column]], features[columns[other, column]]
-        if own != others:
-            return bool(own > others)
-    return False
+def _suit_order(features: Features, keys: Table) -> int:
+    """The suits by their features, greatest first, as four digits of base 4. Equal ones keep their order."""
+    places = scratch(4)
+    for suit in range(4):
+        for later in range(suit + 1, 4):
+            column = 0
+            while column < keys.shape[1] and features[keys[suit, column]] == features[keys[later, column]]:
+                column += 1
+            swapped = column < keys.shape[1] and features[keys[suit, column]] < features[keys[later, column]]
+            places[suit if swapped else later] += 1
+    order = 0
+    for suit in range(4):
+        order |= suit << 2 * places[suit]
+    return order
 
 
 @kernel
 def _encode(
     observations: Features,
     masks: Masks,
-    sorts: bool,
-    suit_sources: Table,
-    suit_targets: Table,
-    other_sources: Table,
-    other_targets: Table,
-    actions_by_suit: Table,
-    other_actions: Table,
+    sort_keys: Table,
+    sources: Table,
+    actions: Table,
     inputs: Features,
     new_masks: Masks,
     meanings: Masks,
 ) -> None:
-    order = scratch(4)
     for row in range(len(observations)):
-        features = observations[row]
-        for suit in range(4):
-            place = suit
-            while sorts and place > 0 and _comes_first(features, suit_sources, suit, order[place - 1]):
-                order[place] = order[place - 1]
-                place -= 1
-            order[place] = suit
+        order = _suit_order(observations[row], sort_keys)
+        for index in range(inputs.shape[1]):
+            inputs[row, index] = observations[row, sources[order, index]]
+        for index in range(masks.shape[1]):
+            meanings[row, index] = actions[order, index]
+            new_masks[row, index] = masks[row, actions[order, index]]
 
-        for place in range(4):
-            sources, targets = suit_sources[order[place]], suit_targets[place]
-            for column in range(len(sources)):
-                inputs[row, targets[column]] = features[sources[column]]
-            meant, named = actions_by_suit[order[place]], actions_by_suit[place]
-            for column in range(len(meant)):
-                meanings[row, named[column]] = meant[column]
-                new_masks[row, named[column]] = masks[row, meant[column]]
-        for column in range(len(other_sources)):
-            inputs[row, other_targets[column]] = features[other_sources[column]]
-        for action in other_actions:
-            meanings[row, action] = action
-            new_masks[row, action] = masks[row, action]
+
+@kernel
+def widen_range(input_range: Features, inputs: Features) -> None:
+    """Make the bounds [2, I] take in `inputs`."""
+    low, high = input_range[0], input_range[1]
+    for row in range(len(inputs)):
+        for index in range(len(low)):
+            value = inputs[row, index]
+            low[index] = value if value < low[index] else low[index]
+            high[index] = value if value > high[index] else high[index]
 
 
 @kernel

@@ -22,6 +22,16 @@ BUILT_IN: dict[str, Callable[[str, Game, GameOptions, int | None], Agent]] = {
 }
 
 
+class UnknownAgentError(CardzooError):
+    def __init__(self, name: str, also_valid: tuple[str, ...] = ()) -> None:
+        super().__init__(name, also_valid)
+
+    def __str__(self) -> str:
+        name, also_valid = self.args
+        names = [*(each.removesuffix("-v0") for each in BUILT_IN), *also_valid]
+        return f"{unknown('agent', name, names)} Or give a checkpoint, a run folder or py:module:factory."
+
+
 class PolicySettings(Settings):
     greedy: bool = False
     """Always take the likeliest action."""
@@ -60,10 +70,7 @@ class AgentName(NamedTuple):
             return Path(path)
         if "/" in self.base or os.sep in self.base or self.base.endswith(".safetensors"):
             raise CardzooError(f"There is no checkpoint or run folder at {self.base}.")
-        names = [each.removesuffix("-v0") for each in BUILT_IN]
-        raise CardzooError(
-            f"{unknown('agent', self.base, names)} Or give a checkpoint, a run folder or py:module:factory."
-        )
+        raise UnknownAgentError(self.base)
 
 
 def trained_for(agent: object) -> PolicyInfo | None:

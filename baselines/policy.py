@@ -1,5 +1,6 @@
 """A trained network as an agent, and its way to and from a file."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +17,15 @@ from cardzoo.envs.compiled.records import Features
 from cardzoo.envs.drivers import Indices, Masks
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
-from cardzoo.envs.registry import find_game
+from cardzoo.envs.registry import find_game, game_by_id
 
 
 class Policy(Agent):
-    def __init__(self, name: str, info: PolicyInfo, *, seed: int | None, greedy: bool = False) -> None:
+    def __init__(
+        self, name: str, game: Game, info: PolicyInfo, *, seed: int | None, greedy: bool = False
+    ) -> None:
         """An untrained policy, until `set_tensors`."""
-        super().__init__(name, find_game(info.game), seed)
+        super().__init__(name, game, seed)
         self.info, self.greedy = info, greedy
         self.mode = "greedy" if greedy else "sampled"
         self.encoder = Encoder(self.game, info.network)
@@ -70,21 +73,15 @@ class Policy(Agent):
     def to_bytes(self) -> bytes:
         return safetensors.torch.save(self.tensors(), self.info.header())
 
-    def __getstate__(self) -> dict[str, Any]:
-        # The module itself may be of a class that another process can't import by name.
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Built anew, since the network may be of a class that another process can't import by name.
+        build = partial(Policy, self.name, self.game, self.info, seed=0, greedy=self.greedy)
         arrays = {name: tensor.numpy() for name, tensor in self.tensors().items()}
-        return {
-            "name": self.name,
-            "info": self.info,
-            "greedy": self.greedy,
-            "rng": self.rng,
-            "arrays": arrays,
-        }
+        return build, (), (self.rng, self.options, arrays)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        Policy.__init__(self, state["name"], state["info"], seed=0, greedy=state["greedy"])
-        self.rng = state["rng"]
-        self.set_tensors({name: torch.tensor(array) for name, array in state["arrays"].items()})
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.rng, self.options, arrays = state
+        self.set_tensors({name: torch.tensor(array) for name, array in arrays.items()})
 
 
 def policy_tensors(network: torch.nn.Module, input_range: Features) -> dict[str, torch.Tensor]:
@@ -102,15 +99,16 @@ def load_policy(
 ) -> Policy:
     """`factory` must name the network's code if the checkpoint is of a user's own network."""
     info = read_info(path)
-    if game is not None and (wanted := find_game(game).id) != info.game:
-        raise CardzooError(f"{path} was trained for {info.game}, and can't play {wanted}.")
+    game = game_by_id(info.game) if game is None else find_game(game)
+    if game.id != info.game:
+        raise CardzooError(f"{path} was trained for {info.game}, and can't play {game.id}.")
     if info.network.factory is not None and factory is None:
         raise CardzooError(
             f"{path} holds the weights of a user's own network, and a file may not name code to run. "
             f"If you trust that code, name it yourself: {path}:network={info.network.factory}"
         )
     info = info.model_copy(update={"network": info.network.model_copy(update={"factory": factory})})
-    policy = Policy(str(path), info, seed=seed, greedy=greedy)
+    policy = Policy(str(path), game, info, seed=seed, greedy=greedy)
     tensors = safetensors.torch.load_file(policy_file(path))
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise CardzooError(f"{path} holds weights that are not finite numbers.")

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -70,7 +71,8 @@ def evaluate(
     from cardzoo.training.config_file import parse_assignments
     from cardzoo.training.evaluation import evaluate_with
 
-    result = evaluate_with(agent, opponent, game, parse_assignments(option or ()), deals=deals, seed=seed)
+    with redirect_stdout(sys.stderr):  # whatever a user's agent prints must not spoil the result
+        result = evaluate_with(agent, opponent, game, parse_assignments(option or ()), deals=deals, seed=seed)
     if as_json:
         print(json.dumps(result.to_dict()))
     else:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from cardzoo.baselines.checkpoint import NetworkConfig
+from cardzoo.envs.plugins import PREFIX
 from cardzoo.envs.registry import find_game
 from cardzoo.envs.settings import Float, Int, Settings
 
@@ -70,7 +71,7 @@ class EvalConfig(Settings):
 
 class Config(Settings):
     game: str
-    """The game's name."""
+    """The game's name, or `py:file.py:GAME` for one of your own."""
     options: dict[str, Any] = Field(default_factory=dict)
     """The game's options."""
     seed: Int = Field(default=0, ge=0)
@@ -118,4 +119,6 @@ class Config(Settings):
 
     def resolved(self) -> dict[str, Any]:
         """Every key with its value, defaults included."""
-        return self.model_dump() | {"options": find_game(self.game).parse_options(self.options).model_dump()}
+        game = find_game(self.game)
+        name = self.game if self.game.startswith(PREFIX) else game.short_id
+        return self.model_dump() | {"game": name, "options": game.parse_options(self.options).model_dump()}

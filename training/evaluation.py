@@ -13,7 +13,7 @@ from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.loading import as_agent, trained_for
 from cardzoo.envs.errors import CardzooError, whole_number
 from cardzoo.envs.game import Game, GameOptions
-from cardzoo.envs.registry import find_game
+from cardzoo.envs.registry import find_game, game_by_id
 from cardzoo.envs.seeding import checked_seed, deal_streams, derived_seed
 from cardzoo.envs.tables import Tables
 
@@ -130,7 +130,7 @@ def _setting(
     found = None if game is None else find_game(game)
     for each in (agent, opponent):
         if (info := trained_for(each)) is not None:
-            found = found or find_game(info.game)
+            found = found or game_by_id(info.game)
             own = found.parse_options(info.options).unusual() if found.id == info.game else {}
             return found, own | dict(options)
         if isinstance(each, Agent) and found in (None, each.game):

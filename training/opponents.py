@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.checkpoint import PolicyInfo
-from cardzoo.baselines.loading import load_agent
+from cardzoo.baselines.loading import UnknownAgentError, load_agent
 from cardzoo.baselines.policy import Policy
 from cardzoo.envs.batch import BatchStep
 from cardzoo.envs.drivers import Indices
@@ -25,11 +25,19 @@ def share_out(weights: list[float], count: int) -> list[int]:
     return [int(share) + 1 for share in np.diff(spare.round())]
 
 
+def _fixed_opponent(name: str, config: Config) -> Agent:
+    try:
+        return load_agent(name, config.game, seed=config.seed, **config.options)
+    except UnknownAgentError:
+        raise UnknownAgentError(name, (SELF, PAST)) from None
+
+
 class Opponents:
     """Each opponent has a block of the tables. There the learner moves on one seat after each game."""
 
     def __init__(self, config: Config, info: PolicyInfo) -> None:
-        self._seats = find_game(config.game).parse_options(config.options).seats
+        game = find_game(config.game)
+        self._seats = game.parse_options(config.options).seats
         self._all = np.arange(config.ppo.num_envs)
         self.learner_seats = self._all % self._seats
         self.pool: deque[dict[str, torch.Tensor]] = deque(maxlen=config.pool.size)
@@ -43,12 +51,10 @@ class Opponents:
             if name == SELF:
                 self.learner_seats[block] = EVERY_SEAT
             elif name == PAST:
-                self.past = Policy(PAST, info, seed=0)
+                self.past = Policy(PAST, game, info, seed=0)
                 self._blocks.append((self.past, block))
             else:
-                self._blocks.append(
-                    (load_agent(name, config.game, seed=config.seed, **config.options), block)
-                )
+                self._blocks.append((_fixed_opponent(name, config), block))
         self._names = [name for name in weights if name != SELF]
         self._totals = np.zeros((len(self._blocks), 2))
 

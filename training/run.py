@@ -105,7 +105,7 @@ def _resume(trainer: Trainer, folder: RunFolder) -> float:
 def _monitors(trainer: Trainer, path: Path, progress: bool, stack: ExitStack) -> list[monitors.Monitor]:
     shown = [monitors.tensorboard(path, trainer.steps)] if monitors.has_tensorboard() else []
     if progress:
-        shown.append(monitors.progress_bar(str(path), trainer.steps, trainer.config.total_steps))
+        shown.append(monitors.progress_bar(path.name[:24], trainer.steps, trainer.config.total_steps))
     return [stack.enter_context(each) for each in shown]
 
 

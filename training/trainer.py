@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from cardzoo.baselines.checkpoint import PolicyInfo
-from cardzoo.baselines.encoding import Encoder
+from cardzoo.baselines.encoding import Encoder, widen_range
 from cardzoo.baselines.networks import build_network
 from cardzoo.baselines.policy import Policy, network_tensors, policy_tensors
 from cardzoo.envs.errors import CardzooError
@@ -92,7 +92,7 @@ class Trainer:
 
     def policy(self) -> Policy:
         """A copy of the policy as it is now, on the CPU."""
-        policy = Policy("policy", self._info(), seed=0)
+        policy = Policy("policy", self.game, self._info(), seed=0)
         policy.set_tensors(policy_tensors(self.network, self.input_range))
         return policy
 
@@ -102,9 +102,8 @@ class Trainer:
 
     def _widen_input_range(self) -> None:
         experience = self.collector.experience
-        inputs = torch.from_numpy(experience.inputs[: experience.size])
-        self.input_range[0] = -self.ranks.max(-np.minimum(self.input_range[0], inputs.amin(0).numpy()))
-        self.input_range[1] = self.ranks.max(np.maximum(self.input_range[1], inputs.amax(0).numpy()))
+        widen_range(self.input_range, experience.inputs[: experience.size])
+        self.input_range[:] = -self.ranks.max(-self.input_range[0]), self.ranks.max(self.input_range[1])
 
     def _require_finite(self, metrics: dict[str, float]) -> None:
         broken = [name for name, value in metrics.items() if not math.isfinite(value)]

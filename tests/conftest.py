@@ -1,0 +1,18 @@
+import pytest
+from tiny_runs import tiny_config
+
+import cardzoo
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A run of standard Schnapsen that is just long enough to have learnt something. Don't change its files."""
+    config = tiny_config(
+        options={"rules": "standard"},
+        total_steps=120_000,
+        checkpoint_every=50_000,
+        network={"hidden": [64]},
+        ppo={"num_envs": 128, "batch_size": 2048, "minibatch_size": 256, "learning_rate": 4e-3},
+        eval={"every": 50_000, "deals": 100, "final_deals": 1000},
+    )
+    return cardzoo.train(config, tmp_path_factory.mktemp("runs") / "trained")

@@ -1,0 +1,26 @@
+import numpy as np
+import pytest
+
+from cardzoo.envs.compiled.bits import read_set, write_set
+from cardzoo.envs.compiled.kernel import kernel
+
+
+@kernel
+def with_constant_size(out, size, bits):
+    write_set(out, 2, 63, bits)
+    return read_set(out, 2, 63)
+
+
+@kernel
+def with_variable_size(out, size, bits):
+    write_set(out, 2, size, bits)
+    return read_set(out, 2, size)
+
+
+@pytest.mark.parametrize("round_trip", [with_constant_size, with_variable_size])
+@pytest.mark.parametrize("dtype", [np.float32, np.int8])
+def test_sets_go_into_features_and_back_and_touch_nothing_else(round_trip, dtype):
+    for bits in [0, 2**63 - 1, *np.random.default_rng(0).integers(2**63, size=20).tolist()]:
+        out = np.full(70, 7, dtype)
+        assert round_trip(out, 63, bits) == bits
+        assert out.tolist() == [7, 7, *(bits >> member & 1 for member in range(63)), *[7] * 5]

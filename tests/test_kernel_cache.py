@@ -1,0 +1,74 @@
+"""Real processes over a small program whose kernels lie in three files."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+FILES = {
+    "constants.py": "BONUS = 1\n",
+    "inner.py": """
+import constants
+from cardzoo.envs.compiled.kernel import kernel
+
+@kernel
+def add_bonus(number):
+    return number + constants.BONUS
+""",
+    "main.py": """
+import numba
+from inner import add_bonus
+from cardzoo.envs.compiled.kernel import kernel
+
+def times(factor):
+    @kernel
+    def scaled(number):
+        return add_bonus(number) * factor
+    return scaled
+
+@kernel
+def never_called(number):
+    return number
+
+print(times(2)(10), times(3)(10), repr(numba.config.CACHE_DIR))
+""",
+}
+
+
+@pytest.fixture
+def run(tmp_path):
+    for name, source in FILES.items():
+        (tmp_path / name).write_text(source)
+
+    def start(cache=tmp_path / "cache", **variables):
+        environment = os.environ | {"CARDZOO_CACHE_DIR": str(cache), "NUMBA_CACHE_DIR": "mine"} | variables
+        command = [sys.executable, "-B", "main.py"]
+        result = subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True
+        )
+        *numbers, numba_setting = result.stdout.split()
+        assert numba_setting == "'mine'"
+        return [int(each) for each in numbers], result.stderr.count("compiling")
+
+    return start
+
+
+def test_kernels_compile_once_and_again_when_another_file_changes(run, tmp_path):
+    assert run() == ([22, 33], 1)
+    assert run() == ([22, 33], 0)
+    assert {path.name.partition("-")[0] for path in (tmp_path / "cache").iterdir()} == {"add_bonus", "scaled"}
+
+    (tmp_path / "constants.py").write_text("BONUS = 2\n")
+    assert run() == ([24, 36], 1)
+    (tmp_path / "inner.py").write_text(FILES["inner.py"].replace("number +", "number -"))
+    assert run() == ([16, 24], 1)
+    assert run(NUMBA_BOUNDSCHECK="1") == ([16, 24], 1)
+
+
+def test_a_damaged_or_unwritable_cache_only_costs_a_compile(run, tmp_path):
+    run()
+    for path in (tmp_path / "cache").iterdir():
+        path.write_bytes(path.read_bytes()[:-20])
+    assert run() == ([22, 33], 1)
+    assert run(cache=tmp_path / "main.py" / "cache") == ([22, 33], 1)
