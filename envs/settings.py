@@ -10,10 +10,14 @@ from pydantic_core import ErrorDetails
 from cardzoo.envs.errors import CardzooError, brief, unknown
 
 
+def _plain(value: Any) -> Any:
+    """NumPy's values as Python's, which compare and validate like any others."""
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
 def _as_number(value: Any) -> Any:
     """Read `1e7` as people mean it, and keep `true` from passing as 1."""
-    if isinstance(value, np.generic):
-        value = value.item()
+    value = _plain(value)
     if isinstance(value, bool):
         raise ValueError(f"must be a number, not {str(value).lower()}")
     if isinstance(value, str):
@@ -43,7 +47,7 @@ class Settings(BaseModel):
         if not isinstance(values, Mapping):
             raise CardzooError(f"Expected a mapping of each {noun} to its value, not {brief(values)}.")
         try:
-            return cls.model_validate(dict(values))
+            return cls.model_validate({key: _plain(value) for key, value in values.items()})
         except ValidationError as error:
             raise CardzooError("\n".join(cls._explain(each, noun) for each in error.errors())) from None
 

@@ -34,7 +34,7 @@ class Options(GameOptions):
     def _dependent_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
         values = dict(given)
         if values.get("hand_size") is None:
-            values["hand_size"] = 3 if str(values.get("rules", "house")) == "house" else 5
+            values["hand_size"] = 3 if values.get("rules", "house") == "house" else 5
         if values.get("target") is None:
             values["target"] = {"match": 7, "points": 300}.get(str(values.get("episode")))
         return values

@@ -138,3 +138,48 @@ def test_the_state_holds_the_other_hand_and_the_talons_order(table, rules):
     other, talon = (env.state()[env.state_layout[group]] for group in ("other_hand", "talon_order"))
     assert {env.action_names[card] for card in np.flatnonzero(other)} == named("JH AC TD")
     assert [env.action_names[card] for card in np.argsort(-talon)[:4]] == ["KD", "TS", "JD", "QS"]
+
+
+def test_the_most_points_that_a_position_allows_can_be_observed_and_sampled(table, rules):
+    options = {"rules": rules, "hand_size": 4, "going_out": "claim"}
+    env = table("KS QS AS TS / JH QH AH TH", points=[220, 220], **options)
+    for name in ["marry:S", "KS", "JH", "AS", "AH", "TS", "TH"]:
+        seen = play(env, name).last()[0]
+        assert env.observation_space("player_0").contains(seen)
+        np.testing.assert_equal(cardzoo.sample_env("schnapsen", seen, **options).last()[0], seen)
+
+
+@pytest.mark.parametrize(
+    ("actions", "changes"),
+    [
+        ("", {"score": [1, 0]}),  # the match is over
+        ("", {"score": [1, 1]}),
+        ("", {"pending": [0.5, 0]}),  # it would have counted with the trick that won the lead
+        ("", {"points": [1, 0], "surplus": [1, 0], "has_33": [1, 0]}),
+        ("AS", {"must_lead": [0, 0, 1, 0]}),  # a card has been led already
+    ],
+)
+def test_no_world_has_what_play_cannot_bring_about(table, actions, changes):
+    options = {"rules": "standard", "hand_size": 3, "going_out": "claim", "episode": "match"}
+    env = play(table("KH QH AS / KD QD TC / JC JS", **options), actions)
+    features = env.last()[0]["observation"]
+    cardzoo.sample_env("schnapsen", features, **options)
+    for group, values in changes.items():
+        features[env.observation_layout[group]] = values
+    with pytest.raises(cardzoo.CardzooError, match="No game"):
+        cardzoo.sample_env("schnapsen", features, **options)
+
+
+@pytest.mark.parametrize(
+    ("actions", "other"),
+    [
+        ("", {"hand_size": 4}),
+        ("", {"hand_size": 6}),
+        ("close", {"rules": "vu"}),
+        ("marry:H", {"rules": "house", "hand_size": 5}),
+    ],
+)
+def test_no_world_fits_an_observation_from_a_game_with_other_options(table, actions, other):
+    env = play(table("KH QH AS JD TD / KD QD TC AC AD / JC JS", "standard", hand_size=5), actions)
+    with pytest.raises(cardzoo.CardzooError, match="same options"):
+        cardzoo.sample_env("schnapsen", env.last()[0], **{"rules": "standard"} | other)

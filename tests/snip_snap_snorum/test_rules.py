@@ -160,6 +160,15 @@ def test_sampled_worlds_deal_the_unseen_cards_in_every_way():
     assert len({frozenset(hands(world)[1]) for world in worlds}) == 6
 
 
+def test_no_world_has_a_run_that_began_below_the_ace():
+    env = play(table("AH 9H / 2H 9D", auto_follow=False), "AH")
+    features = env.last()[0]["observation"]
+    assert legal(cardzoo.sample_env(GAME, features, players=2, auto_follow=False)) == {"2H"}
+    features[env.observation_layout["run_length"]] = [0, 0, 1, 0, 0]
+    with pytest.raises(cardzoo.CardzooError, match="No game"):
+        cardzoo.sample_env(GAME, features, players=2, auto_follow=False)
+
+
 def test_with_two_seats_there_is_only_one_world():
     env = dealt(GAME, {"players": 2})
     assert hands(cardzoo.sample_env(GAME, env.last()[0], players=2)) == hands(env)
