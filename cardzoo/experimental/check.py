@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cardzoo.envs.aec import CardEnv
 from cardzoo.envs.engine import Engine
@@ -16,9 +17,8 @@ from cardzoo.experimental.leaks import check_leaks
 from cardzoo.experimental.table import Table
 
 _MAX_SEATS = 127  # `player` is an int8
-_POSITIONS = 4
-"""Of each episode, besides its end: those that the slow checks look at."""
-_ENDGAME = 10
+_ENDGAME = 8
+_SCOUTS, _SCOUTING_STEPS = 100, 2000
 
 
 @dataclass
@@ -47,9 +47,10 @@ def check_game(game: str | Game, *, episodes: int = 50, seed: int = 0, **options
     deck, report = invariants.cards_in(first.piles(None)), CheckReport(episodes)
 
     # In this order, so that a fault is named by its cause: a leak makes the sampler look wrong too.
-    chosen = []
+    chosen, uses = [], np.zeros(len(env.game.observation.groups))
     for episode in range(episodes):
-        positions = invariants.play_out(Table.dealt(env, sampling.any_seed(rng)), deck, rng)
+        chance = _long_episode(env, rng) if episode % 4 == 3 else sampling.any_seed(rng)
+        positions = invariants.play_out(Table.dealt(env, chance), deck, chance + 1)
         if len(positions) == 1:
             raise positions[0].fault("invariants", "the episode is over at the deal, before any action")
         fronts.check_replay(positions)
@@ -57,7 +58,7 @@ def check_game(game: str | Game, *, episodes: int = 50, seed: int = 0, **options
             fronts.check_seeds_differ(positions)
         fronts.check_copies(positions)
         report.positions += len(positions)
-        chosen.append(_choose(positions, rng))
+        chosen.append(_choose(positions, uses, rng))
     for tables in chosen:
         fronts.check_mask(tables[rng.integers(len(tables))])
         for table in tables:
@@ -67,7 +68,7 @@ def check_game(game: str | Game, *, episodes: int = 50, seed: int = 0, **options
     for episode, tables in enumerate(chosen):
         worlds = _check_sampling([table for table in tables if not table.over], report, rng)
         if episode % 4 == 0:
-            invariants.play_out(worlds[-1], deck, rng)
+            invariants.play_out(worlds[-1], deck, sampling.any_seed(rng))
     return report
 
 
@@ -82,12 +83,27 @@ def _env(game: Game, given: dict[str, Any]) -> CardEnv:
     return CardEnv(game, **given)
 
 
-def _choose(positions: list[Table], rng: np.random.Generator) -> list[Table]:
-    """Some from anywhere, some from near the end, where few cards are unseen, and the end itself."""
-    end = len(positions) - 1
-    anywhere = rng.integers(0, end, _POSITIONS // 2)
-    late = rng.integers(max(end - _ENDGAME, 0), end, _POSITIONS // 2)
-    return [positions[index] for index in sorted({*anywhere, *late, end})]
+def _long_episode(env: CardEnv, rng: np.random.Generator) -> int:
+    """The seed of the longest of many episodes. In some games, random play seldom gets to the last cards."""
+    lengths: dict[int, int] = {}
+    while sum(lengths.values()) < _SCOUTING_STEPS and len(lengths) < _SCOUTS:
+        seed = sampling.any_seed(rng)
+        lengths[seed] = sum(1 for _ in invariants.walk(Table.dealt(env, seed), seed + 1))
+    return max(lengths, key=lambda seed: lengths[seed])
+
+
+def _choose(positions: list[Table], uses: NDArray[np.float64], rng: np.random.Generator) -> list[Table]:
+    """The positions that the slow checks look at. `uses` counts how often each group was non-zero in them.
+
+    One is from anywhere, one has the groups seen least so far, and the rest have few unseen cards.
+    """
+    end, starts = len(positions) - 1, positions[0].game.observation.starts
+    observations = [table.observe(table.player)[0] for table in positions[:end]]
+    in_use = np.add.reduceat(observations, starts, axis=1) > 0
+    novel = (in_use @ (1 + uses) ** -2).argmax()
+    picks = sorted({rng.integers(end), novel, *rng.integers(max(end - _ENDGAME, 0), end, 2)})
+    uses += in_use[picks].sum(axis=0)
+    return [positions[index] for index in (*picks, end)]
 
 
 def _check_sampling(tables: list[Table], report: CheckReport, rng: np.random.Generator) -> list[Table]:

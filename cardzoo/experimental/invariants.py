@@ -1,7 +1,7 @@
 """What must hold at every step of every episode."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -13,21 +13,29 @@ MAX_STEPS = 10_000
 _STEPS_WITH_TASTES = 1000
 
 
-def play_out(start: Table, deck: set[str], rng: np.random.Generator) -> list[Table]:
-    """Finish a copy of `start` at random, and return each position on the way, the last one too."""
+def walk(start: Table, seed: int) -> Iterator[Table]:
+    """Finish a copy of `start` at random, and give that same copy before each step and at the end."""
+    table, rng = start.copy(), np.random.default_rng(seed)
     # Tastes for some actions reach what even chances seldom do, such as an auction in which all pass.
     tastes = rng.lognormal(0, 2, len(start.game.action_names))
-    table, positions = start.copy(), []
     for steps in range(MAX_STEPS + 1):
-        check_position(table)
-        check_cards(table, table.piles(None), deck, "invariants")
-        positions.append(table.copy())
+        yield table
         if table.over:
-            return positions
-        legal = members(table.legal())
+            return
+        legal = _legal_actions(table)
         weights = (tastes[legal] if steps < _STEPS_WITH_TASTES else np.ones(len(legal))).cumsum()
         table.step(legal[weights.searchsorted(rng.random() * weights[-1])])
     raise table.fault("invariants", f"the episode does not end within {MAX_STEPS:,} random steps")
+
+
+def play_out(start: Table, deck: set[str], seed: int) -> list[Table]:
+    """Check each position of a `walk`, and return them."""
+    positions = []
+    for table in walk(start, seed):
+        check_position(table)
+        check_cards(table, table.piles(None), deck, "invariants")
+        positions.append(table.copy())
+    return positions
 
 
 def check_position(table: Table) -> None:
@@ -35,8 +43,6 @@ def check_position(table: Table) -> None:
         raise table.fault("invariants", f"player is {table.player}, which is none of the {table.seats} seats")
     if table.over:
         _check_payoffs(table)
-    else:
-        _check_legal(table)
     game = table.game
     written = [("observe", game.observation, table.observe(seat)[0]) for seat in range(table.seats)]
     for function, layout, features in (*written, ("observe_table", game.state, table.describe())):
@@ -48,7 +54,7 @@ def check_position(table: Table) -> None:
             )
 
 
-def _check_legal(table: Table) -> None:
+def _legal_actions(table: Table) -> list[int]:
     legal, actions = table.legal(), len(table.game.action_names)
     if legal == 0:
         raise table.fault(
@@ -58,6 +64,7 @@ def _check_legal(table: Table) -> None:
         raise table.fault(
             "invariants", f"legal_actions gives {legal:#b}, but there are only {actions} actions"
         )
+    return members(legal)
 
 
 def _check_payoffs(table: Table) -> None:

@@ -1,15 +1,17 @@
 # Kuhn poker by self-play, to a policy that is hard to exploit
-game: py:kuhn_poker.py:GAME
+game: py:kuhn_poker.py:GAME  # beside this file
 total_steps: 1_000_000
 device: cpu
 threads: 1
 network:
   hidden: [32]
 ppo:
-  batch_size: 8192
-  learning_rate: 1e-2
-  # A constant bonus keeps self-play from circling the equilibrium, at the price of some random moves.
-  entropy: 0.2
+  # Self-play circles the equilibrium. Many small updates and a constant entropy bonus damp that.
+  num_envs: 256
+  batch_size: 1024
+  learning_rate: 4e-3
+  entropy: 0.15  # more settles sooner, but on a policy with more random moves
   anneal_entropy_to: 1
+  gae_lambda: 1
 eval:
   every: 250_000

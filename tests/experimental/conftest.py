@@ -1,0 +1,28 @@
+from pathlib import Path
+
+import pytest
+
+from cardzoo.envs import registry
+from cardzoo.envs.plugins import load_user_object
+
+
+@pytest.fixture(scope="session")
+def example():
+    return Path(__file__).parents[2] / "examples" / "kuhn_poker"
+
+
+@pytest.fixture(autouse=True)
+def own_registry(monkeypatch):
+    """The games that these tests register are gone afterwards."""
+    for name in ("_games", "_homes", "_originals"):
+        monkeypatch.setattr(registry, name, dict(getattr(registry, name)))
+
+
+@pytest.fixture
+def kuhn(example):
+    return registry.find_game(f"py:{example / 'kuhn_poker.py'}:GAME")
+
+
+@pytest.fixture
+def exploitability(example):
+    return load_user_object(f"py:{example / 'exploitability.py'}:exploitability")
