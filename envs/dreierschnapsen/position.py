@@ -127,7 +127,7 @@ def _set_play(state: State, position: DreierschnapsenPosition, tricks_played: in
     for side, points, won in zip(("declarer has", "defenders have"), position.points, tricks, strict=True):
         refuse_unless(won or not points, f"the {side} {points} points, but no trick")
     refuse_unless(
-        sum(tricks) <= tricks_played, f"{sum(tricks)} tricks are won, but the hands allow for {tricks_played}"
+        sum(tricks) <= tricks_played, f"it counts {sum(tricks)} of {tricks_played} tricks played as won"
     )
     state.tricks[:], state.points[:] = tricks, position.points
 

@@ -1,6 +1,6 @@
 """A random game of three-player Schnapsen that fits an observation."""
 
-from cardzoo.envs.compiled.bits import count, has, only, read_choice, read_number, read_set
+from cardzoo.envs.compiled.bits import count, has, highest, only, read_choice, read_number, read_set
 from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.records import NONE, Cards, Features, Seat
 from cardzoo.envs.dreierschnapsen.arrangements import arrange
@@ -38,6 +38,9 @@ from cardzoo.envs.dreierschnapsen.state import (
     shown_by,
 )
 
+REDOUBLE = 1
+"""The step of doubling that is the declarer's."""
+
 
 @kernel
 def sample(state: State, features: Features) -> Seat:
@@ -47,7 +50,9 @@ def sample(state: State, features: Features) -> Seat:
     seat = place_of(0, known.forehand)  # forehand becomes seat 0
     restore_contract(state, features, known, seat)
     restore_play(state, features, known, seat)
-    fits = cards_fit(state, known.unseen) and contract_fits(state) and play_fits(state)
+    if top_score(state) >= state.target or not (auction_fits(state) and doubles_fit(state)):
+        return NONE
+    fits = cards_fit(state, known.unseen) and play_fits(state)
     return seat if fits and lay_out_unseen(state, known.unseen) else NONE
 
 
@@ -143,25 +148,36 @@ def cards_fit(state: State, unseen: Cards) -> bool:
 
 
 @kernel
-def contract_fits(state: State) -> bool:
-    """Whether the calls so far lead to this phase, with the observer on turn."""
-    seat = state.player
-    if (state.named_suit == NONE) != (state.phase == TRUMP_CALL) or top_score(state) >= state.target:
+def auction_fits(state: State) -> bool:
+    """Whether the bids and passes lead to this phase and contract, with the observer on turn."""
+    seat, bids = state.player, state.bids[0] | state.bids[1] | state.bids[2]
+    if (state.named_suit == NONE) != (state.phase == TRUMP_CALL):
         return False
-    if state.doubles > 0 and state.phase < DOUBLING:
+    if bids == 0:
+        no_calls = state.contract == NONE and state.declarer == NONE and state.passed == 0
+        return no_calls and seat == state.forehand and state.phase <= AUCTION
+    if state.declarer == NONE or not has(state.bids[state.declarer], highest(bids)):
         return False
-    if state.contract == NONE or state.declarer == NONE:
-        opening = state.contract == state.declarer and seat == state.forehand and state.passed == 0
-        return opening and state.phase <= AUCTION
+    if state.contract < highest(bids) or (state.contract > highest(bids) and state.phase <= NAMING):
+        return False
     if not has(open_to(state.declarer == state.forehand), state.contract) or has(
         state.passed, state.declarer
     ):
         return False
     if state.phase <= AUCTION:
         return state.phase == AUCTION and seat != state.declarer and not has(state.passed, seat)
+    return count(state.passed) == SEATS - 1 and (state.phase > NAMING or seat == state.declarer)
+
+
+@kernel
+def doubles_fit(state: State) -> bool:
+    """Whether the sides have doubled by turns, and the observer's side may be the next."""
+    for step in range(state.doubles):
+        if state.doublers[step] == NONE or (state.doublers[step] == state.declarer) != (step == REDOUBLE):
+            return False
     if state.phase == DOUBLING:
-        return state.doubles < MAX_DOUBLES and (seat == state.declarer) == (state.doubles == 1)
-    return state.phase > NAMING or seat == state.declarer
+        return state.doubles < MAX_DOUBLES and (state.player == state.declarer) == (state.doubles == REDOUBLE)
+    return state.phase == PLAY or state.doubles == 0
 
 
 @kernel

@@ -63,7 +63,7 @@ def test_earlier_tricks_went_as_the_contract_needs(contract, tricks, leader):
         (NORMAL | {"doubling": 3}, "doubling"),
         (NORMAL | {"points": [66, 0]}, "already over"),
         (NORMAL | {"points": [20, 0], "tricks": [0, 1]}, "20 points, but no trick"),
-        (NORMAL | {"tricks": [3, 2]}, "5 tricks are won"),
+        (NORMAL | {"tricks": [3, 2]}, "5 of 4 tricks"),
         (NORMAL | {"contract": "schnapser"}, "already over"),
         (NORMAL | {"contract": "gang", "tricks": [3, 1]}, "already over"),
         (NORMAL | {"contract": "bettler", "leader": 0}, "the lead is with seat 1 or 2, not 0"),

@@ -151,6 +151,27 @@ def test_an_observation_that_leaves_forehand_no_trump_fits_no_game():
         cardzoo.sample_env(GAME, observation)
 
 
+@pytest.mark.parametrize(
+    ("group", "values"),
+    [
+        ("doubled", [0, 0, 0]),
+        ("doubled", [1, 0, 0]),
+        ("redoubled", [0, 1, 0]),
+        ("passed", [0, 1, 0]),
+        ("contract", [0, 1, 0, 0, 0, 0, 0, 0]),
+        ("contract", [0, 0, 0, 0, 0, 1, 0, 0]),
+        ("bids_1", [0, 0, 0, 0, 1, 0, 0, 0]),
+    ],
+)
+def test_calls_that_the_rules_do_not_allow_fit_no_game(group, values):
+    env = at_auction("bid:gang pass pass JD JC bid:gang double double pass pass")
+    observation = env.observe("player_0")["observation"]
+    assert legal(cardzoo.sample_env(GAME, observation)) == legal(env)
+    observation[env.observation_layout[group]] = values
+    with pytest.raises(cardzoo.CardzooError, match="fits this observation"):
+        cardzoo.sample_env(GAME, observation)
+
+
 def test_whatever_the_sampler_accepts_can_be_played_to_the_end():
     """Search plays on from a sample without looking at it again."""
     rng, outcomes = np.random.default_rng(0), Counter()
