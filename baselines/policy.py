@@ -60,7 +60,7 @@ class Policy(Agent):
         np.clip(encoded.inputs, self.input_range[0], self.input_range[1], out=encoded.inputs)
         with torch.inference_mode():
             logits, _ = self.network(torch.from_numpy(encoded.inputs))
-        return encoded, logits.contiguous().numpy()
+        return encoded, logits.numpy()
 
     def tensors(self) -> dict[str, torch.Tensor]:
         """A copy of all that training has taught it."""

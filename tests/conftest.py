@@ -6,7 +6,7 @@ import cardzoo
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
-    """A run of standard Schnapsen that is just long enough to have learnt something. Don't change its files."""
+    """A run of standard Schnapsen just long enough to have learnt something. Don't change its files."""
     config = tiny_config(
         options={"rules": "standard"},
         total_steps=120_000,

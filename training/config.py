@@ -30,6 +30,12 @@ class PpoConfig(Settings):
     """The weight of the entropy bonus at the start."""
     anneal_entropy_to: Float = Field(default=0.1, ge=0, le=1)
     """The share of it that is left at the end. 1 keeps it constant."""
+    exploration: Float = Field(default=0.0, ge=0)
+    """The weight of a bonus on the legal actions' mean log-probability. It lets none of them die out."""
+    payoff_exponent: Float = Field(default=1.0, ge=0, le=1)
+    """Payoffs' sizes are raised to this power, so that at first winning counts for more than the stakes."""
+    warm_up: Float = Field(default=0.75, gt=0, le=1)
+    """The share of the run over which `exploration` fades to 0 and `payoff_exponent` rises to 1."""
     gae_lambda: Float = Field(default=0.85, ge=0, le=1)
     """GAE's λ, for each of a seat's own decisions. There is no discount."""
     clip: Float = Field(default=0.2, gt=0)
@@ -44,6 +50,10 @@ class PpoConfig(Settings):
         if self.minibatch_size > self.batch_size:
             raise ValueError(f"minibatch_size, {self.minibatch_size}, exceeds batch_size, {self.batch_size}")
         return self
+
+    def warm_up_left(self, progress: float) -> float:
+        """From 1 at the start of the run to 0."""
+        return max(1 - progress / self.warm_up, 0.0)
 
 
 class PoolConfig(Settings):

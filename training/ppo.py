@@ -1,6 +1,4 @@
-"""The PPO update, with action masks. B is the size of a minibatch, A the number of actions."""
-
-from typing import NamedTuple
+"""The PPO update."""
 
 import numpy as np
 import torch
@@ -9,46 +7,14 @@ from torch import Tensor, nn
 from cardzoo.envs.compiled.records import Features
 from cardzoo.training.config import PpoConfig
 from cardzoo.training.experience import Experience
+from cardzoo.training.loss import LOSS_TERMS, Coefficients, CompiledLoss, Targets, TorchLoss
 from cardzoo.training.ranks import Ranks
 
-MASKED_LOGIT = -1e9  # finite, since -inf would make the entropy NaN
-DIAGNOSTICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction", "grad_norm")
-
-
-class Minibatch(NamedTuple):
-    legal: Tensor
-    """[B, A] bool."""
-    actions: Tensor
-    log_probs: Tensor
-    advantages: Tensor
-    returns: Tensor
-    has_choice: Tensor
-    """[B]: 1, or 0 for a forced move, which teaches the value but not the policy."""
+DIAGNOSTICS = (*LOSS_TERMS, "grad_norm")
 
 
 def annealed(start: float, share_at_end: float, progress: float) -> float:
     return start * (1 - progress * (1 - share_at_end))
-
-
-def ppo_loss(
-    logits: Tensor, values: Tensor, batch: Minibatch, config: PpoConfig, entropy_weight: float
-) -> tuple[Tensor, Tensor]:
-    """The loss, and the first five of DIAGNOSTICS."""
-    log_policy = torch.where(batch.legal, logits, MASKED_LOGIT).log_softmax(dim=1)
-    log_ratio = log_policy.gather(1, batch.actions.unsqueeze(1)).squeeze(1) - batch.log_probs
-    ratio = log_ratio.exp()
-    clipped = ratio.clamp(1 - config.clip, 1 + config.clip)
-    weights = batch.has_choice / batch.has_choice.sum().clamp(min=1)
-
-    policy_loss = -torch.min(ratio * batch.advantages, clipped * batch.advantages).dot(weights)
-    entropy = -(log_policy.softmax(dim=1) * log_policy).sum(dim=1).dot(weights)
-    value_loss = nn.functional.mse_loss(values, batch.returns)
-    loss = policy_loss + config.value_weight * value_loss - entropy_weight * entropy
-
-    with torch.no_grad():
-        approx_kl = (ratio - 1 - log_ratio).dot(weights)
-        clip_fraction = (clipped != ratio).float().dot(weights)
-        return loss, torch.stack([policy_loss, value_loss, entropy, approx_kl, clip_fraction])
 
 
 def update(
@@ -66,49 +32,57 @@ def update(
     entropy_weight = annealed(config.entropy, config.anneal_entropy_to, progress)
     optimizer.param_groups[0]["lr"] = learning_rate
 
-    size, closed = experience.size, experience.closed_rows()
-    legal = experience.masks[:size].view(np.bool_)
-    has_choice = np.einsum("ij->i", experience.masks[:size]) > 1
+    used, closed = slice(experience.size), experience.closed_rows()
+    has_choice = np.einsum("ij->i", experience.masks[used]) > 1  # a quicker sum over short rows
     advantages = experience.advantages(config.gae_lambda)
-    returns = advantages + experience.values[:size]
     mean, variance = _moments(advantages[closed[has_choice[closed]]], ranks)
-    normalised = (advantages - mean) / (variance**0.5 + 1e-8)
-    columns = (
-        legal,
-        experience.actions[:size],
-        experience.log_probs[:size],
-        normalised,
-        returns,
-        has_choice.astype(np.float32),
+    targets = Targets(
+        masks=experience.masks[used],
+        actions=experience.actions[used],
+        log_probs=experience.log_probs[used],
+        advantages=(advantages - mean) / (variance**0.5 + 1e-8),
+        returns=advantages + experience.values[used],
+        has_choice=has_choice,
     )
-    inputs, *tensors = (
-        torch.from_numpy(each).to(ranks.device) for each in (experience.inputs[:size], *columns)
-    )
+    exploration = config.exploration * config.warm_up_left(progress)
+    weight = Coefficients(config.clip, config.value_weight, entropy_weight, exploration)
+    on_cpu = ranks.device.type == "cpu"
+    loss = CompiledLoss(targets, weight) if on_cpu else TorchLoss(targets, weight, ranks.device)
 
     # Ranks hold different numbers of rows, but must take the same number of steps.
     minibatches = min(config.batch_size // config.minibatch_size, int(-ranks.max(-len(closed))))
-    parameters = list(network.parameters())
-    totals = torch.zeros(len(DIAGNOSTICS), device=ranks.device)
+    inputs = torch.from_numpy(experience.inputs[used]).to(ranks.device)
+    gradient = _joined_gradient(network, ranks.device)
+    total_norm = torch.zeros(1, device=ranks.device)
     for _ in range(config.epochs if minibatches else 0):
         order = torch.from_numpy(rng.permutation(closed)).to(ranks.device)
-        shuffled = [each.index_select(0, order).tensor_split(minibatches) for each in tensors]
-        for rows, *batch in zip(order.tensor_split(minibatches), *shuffled, strict=True):
-            logits, values = network(inputs.index_select(0, rows))
-            loss, diagnostics = ppo_loss(logits, values, Minibatch(*batch), config, entropy_weight)
-            optimizer.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
-            ranks.average_gradients(parameters)
-            grad_norm = nn.utils.clip_grad_norm_(parameters, config.max_grad_norm, foreach=True)
+        for rows in order.tensor_split(minibatches):
+            gradient.zero_()
+            loss.backward(rows, *network(inputs.index_select(0, rows)))
+            ranks.average(gradient)
+            norm = gradient.dot(gradient).sqrt_()
+            gradient.div_((norm / config.max_grad_norm).clamp_(min=1))
             optimizer.step()
-            totals += torch.cat([diagnostics, grad_norm.unsqueeze(0)])
+            total_norm += norm
 
-    means = ranks.sum(totals.cpu().numpy()) / (max(config.epochs * minibatches, 1) * ranks.count)
-    unexplained, total = (_moments(each[closed], ranks)[1] for each in (advantages, returns))
+    totals = ranks.sum([*loss.totals.tolist(), total_norm.item()])
+    means = totals / (max(config.epochs * minibatches, 1) * ranks.count)
+    unexplained, total = (_moments(each[closed], ranks)[1] for each in (advantages, targets.returns))
     return dict(zip(DIAGNOSTICS, means.tolist(), strict=True)) | {
         "explained_variance": 1 - unexplained / total if total else 0.0,
         "learning_rate": learning_rate,
         "entropy_weight": entropy_weight,
     }
+
+
+def _joined_gradient(network: nn.Module, device: torch.device) -> Tensor:
+    """One vector that all the gradients are views of, to clear, average and clip in one go each."""
+    parameters = [each for each in network.parameters() if each.requires_grad]
+    sizes = [each.numel() for each in parameters]
+    gradient = torch.zeros(sum(sizes), device=device)
+    for parameter, part in zip(parameters, gradient.split_with_sizes(sizes), strict=True):
+        parameter.grad = part.view_as(parameter)
+    return gradient
 
 
 def _moments(samples: Features, ranks: Ranks) -> tuple[float, float]:

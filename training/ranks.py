@@ -1,7 +1,7 @@
 """The processes of a data-parallel run. Without `torchrun` there is one, and all of this costs nothing."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, TypeVar
@@ -43,19 +43,12 @@ class Ranks:
             dist.all_reduce(tensor, getattr(dist.ReduceOp, operation))
         return tensor.cpu().numpy()
 
-    def average_gradients(self, parameters: Iterable[torch.Tensor]) -> None:
-        if self.count == 1:
-            return
-        trained = [each for each in parameters if each.requires_grad]
-        flat = torch.cat(
-            [(torch.zeros_like(each) if each.grad is None else each.grad).ravel() for each in trained]
-        )
-        with self._talking():
-            dist.all_reduce(flat)
-        for each, gradient in zip(
-            trained, flat.div_(self.count).split_with_sizes([p.numel() for p in trained]), strict=True
-        ):
-            each.grad = gradient.view_as(each)
+    def average(self, tensor: torch.Tensor) -> None:
+        """In place."""
+        if self.count > 1:
+            with self._talking():
+                dist.all_reduce(tensor)
+            tensor.div_(self.count)
 
     def gather(self, value: T) -> list[T]:
         """Every rank's `value` on the leader, and an empty list on the others."""

@@ -20,18 +20,20 @@ class Inference:
         self, network: nn.Module, device: torch.device, rows: int, inputs: int, actions: int
     ) -> None:
         self._network, self._device = network, device
-        pinned = device.type == "cuda"
-        self._staged = torch.empty(rows if pinned else 0, inputs, pin_memory=pinned)
-        self._outputs = torch.empty(rows, actions + 1, pin_memory=pinned)
+        if device.type == "cuda":
+            self._staged = torch.empty(rows, inputs, pin_memory=True)
+            self._outputs = torch.empty(rows, actions + 1, pin_memory=True)
 
     @torch.no_grad()
-    def __call__(self, inputs: Features) -> Features:
-        """[N, A + 1]: the logits and then the value. The next call overwrites them."""
-        batch, outputs = torch.from_numpy(inputs), self._outputs[: len(inputs)]
-        if self._device.type == "cuda":
-            batch = self._staged[: len(inputs)].copy_(batch).to(self._device, non_blocking=True)
-        logits, values = self._network(batch)
-        return outputs.copy_(torch.cat([logits, values.unsqueeze(1)], dim=1)).numpy()
+    def __call__(self, inputs: Features) -> tuple[Features, Features]:
+        """Logits [N, A] and values [N], which the next call may overwrite."""
+        if self._device.type == "cpu":
+            logits, values = self._network(torch.from_numpy(inputs))
+            return logits.numpy(), values.numpy()
+        staged = self._staged[: len(inputs)].copy_(torch.from_numpy(inputs))
+        logits, values = self._network(staged.to(self._device, non_blocking=True))
+        outputs = self._outputs[: len(inputs)].copy_(torch.cat([logits, values.unsqueeze(1)], dim=1)).numpy()
+        return outputs[:, :-1], outputs[:, -1]
 
 
 class Collector:
@@ -55,7 +57,7 @@ class Collector:
         self._meanings = np.empty((tables, actions), np.int8)
         self._reward_scale = np.float32(1 / self.games.options.typical_payoff())
 
-    def collect(self, rng: np.random.Generator) -> tuple[int, int]:
+    def collect(self, rng: np.random.Generator, payoff_exponent: float = 1.0) -> tuple[int, int]:
         """Add a batch of decisions to the experience. Returns how many, and how many games ended."""
         self._opponents.begin_rollout(rng)
         step, actions = self.games.observe(), np.empty(self.games.num_envs, np.int64)
@@ -67,7 +69,10 @@ class Collector:
                 rows = self.experience.add(tables, step.player)
                 actions[own] = self._decide(step.observation[own], step.action_mask[own], rows, rng)
             step = self.games.step(actions)
-            self.experience.settle(step.done, step.rewards * self._reward_scale)
+            rewards = step.rewards * self._reward_scale
+            if payoff_exponent != 1:
+                rewards = np.sign(rewards) * np.abs(rewards) ** payoff_exponent
+            self.experience.settle(step.done, rewards)
             self._opponents.note_results(step)
             episodes += int(np.count_nonzero(step.done))
         return self.experience.size - carried, episodes
@@ -76,7 +81,6 @@ class Collector:
         store, count = self.experience, len(masks)
         encoded = Encoded(store.inputs[rows], store.masks[rows], self._meanings[:count])
         self._encoder.encode(observations, masks, encoded)
-        outputs = self._infer(encoded.inputs)
-        sample_actions(outputs, encoded.masks, rng.random(count), store.actions[rows], store.log_probs[rows])
-        store.values[rows] = outputs[:, -1]
+        logits, store.values[rows] = self._infer(encoded.inputs)
+        sample_actions(logits, encoded.masks, rng.random(count), store.actions[rows], store.log_probs[rows])
         return encoded.meanings[np.arange(count), store.actions[rows]].astype(np.int64)

@@ -5,6 +5,8 @@ So the state that is saved here is all that a run needs to go on exactly.
 """
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -52,10 +54,11 @@ class Trainer:
     def advance(self) -> dict[str, float]:
         """Collect a batch and learn from it. Returns the metrics."""
         rng = np.random.default_rng(derived_seed(self.config.seed, UPDATES, self.ranks.rank, self.updates))
-        with torch.random.fork_rng(devices=[self.ranks.device] if self.ranks.device.type == "cuda" else []):
-            torch.manual_seed(rng.integers(2**63))  # for users' networks with dropout or noise
+        progress = self.steps / self.config.total_steps
+        exponent = 1 - (1 - self.config.ppo.payoff_exponent) * self.config.ppo.warm_up_left(progress)
+        with _torch_seeded(int(rng.integers(2**63)), self.ranks.device):
             self.network.eval()
-            steps, episodes = map(int, self.ranks.sum(self.collector.collect(rng)))
+            steps, episodes = map(int, self.ranks.sum(self.collector.collect(rng, exponent)))
             self._widen_input_range()
             self.network.train()
             metrics = ppo.update(
@@ -63,7 +66,7 @@ class Trainer:
                 self.optimizer,
                 self.collector.experience,
                 self.config.ppo,
-                progress=self.steps / self.config.total_steps,
+                progress=progress,
                 rng=rng,
                 ranks=self.ranks,
             )
@@ -149,6 +152,17 @@ class Trainer:
         self.collector.games.tables.restore(_part("games", own))
         self.collector.experience.restore(_part("experience", own))
         self.opponents.learner_seats[:] = own["learner_seats"]
+
+
+@contextmanager
+def _torch_seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """For users' networks with dropout or noise. The global generators are put back afterwards."""
+    on_gpu = device.type == "cuda"
+    with torch.random.fork_rng(devices=[device] if on_gpu else []):
+        torch.default_generator.manual_seed(seed)
+        if on_gpu:
+            torch.cuda.manual_seed(seed)
+        yield
 
 
 def _under(folder: str, entries: dict[str, Any]) -> dict[str, Any]:

@@ -1,45 +1,18 @@
-import math
-
 import numpy as np
-import pytest
 import torch
 from setups import main_setups
 from tiny_runs import tiny_config
 
 import cardzoo
-from cardzoo.training.config import PpoConfig
 from cardzoo.training.config_file import load_config
 from cardzoo.training.experience import FINAL
 from cardzoo.training.opponents import share_out
-from cardzoo.training.ppo import Minibatch, ppo_loss
 from cardzoo.training.ranks import Ranks
 from cardzoo.training.trainer import Trainer
 
 
 def trainer_for(config):
     return Trainer(load_config(config), Ranks(torch.device("cpu")))
-
-
-def test_loss_by_hand_with_a_clipped_an_unclipped_and_a_forced_move():
-    logits = torch.tensor([[0.0, 0.0, 50.0], [0.0, 0.0, 0.0], [1.0, 2.0, 3.0]], requires_grad=True)
-    batch = Minibatch(
-        legal=torch.tensor([[1, 1, 0], [1, 1, 1], [0, 1, 0]]).bool(),
-        actions=torch.tensor([0, 2, 1]),
-        log_probs=torch.tensor([1 / 4, 1 / 3, 1]).log(),
-        advantages=torch.tensor([1.0, -2.0, 100.0]),
-        returns=torch.tensor([1.0, 0.0, -2.0]),
-        has_choice=torch.tensor([1.0, 1.0, 0.0]),
-    )
-    loss, diagnostics = ppo_loss(logits, torch.zeros(3), batch, PpoConfig(), entropy_weight=0.1)
-
-    policy_loss, value_loss, entropy = -(1.2 * 1 + 1 * -2) / 2, 5 / 3, (math.log(2) + math.log(3)) / 2
-    assert diagnostics.tolist() == pytest.approx(
-        [policy_loss, value_loss, entropy, (1 - math.log(2)) / 2, 0.5]
-    )
-    assert loss.item() == pytest.approx(policy_loss + 0.5 * value_loss - 0.1 * entropy)
-    loss.backward()
-    assert not logits.grad[~batch.legal].any() and not logits.grad[2].any()
-    assert logits.grad[1, 2] > 0  # the action that did badly is pushed down
 
 
 @main_setups
@@ -123,3 +96,14 @@ def test_a_policy_trained_on_deals_ignores_the_match_score(trained):
         agent.probabilities(step.observation, step.action_mask),
         agent.probabilities(as_single_deals, step.action_mask),
     )
+
+
+def test_payoffs_are_squeezed_during_the_warm_up_and_true_after_it():
+    ppo = {"num_envs": 32, "batch_size": 1024, "payoff_exponent": 0, "warm_up": 0.5}
+    trainer = trainer_for(tiny_config(ppo=ppo, total_steps=4096))
+    rewards, sizes = trainer.collector.experience.rewards, []
+    while not trainer.finished:
+        rewards[:] = 0
+        trainer.advance()
+        sizes.append(set(np.abs(rewards[rewards != 0]).tolist()))
+    assert sizes[0] == {1} and max(sizes[1]) == np.float32(1.5**0.5) and max(sizes[2]) == 1.5

@@ -1,0 +1,135 @@
+"""Data-parallel training under the real torchrun, on loopback."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager
+
+import pytest
+import safetensors.torch
+import torch
+from tiny_runs import metrics, tiny_config, write_config
+
+import cardzoo
+
+# Each rank leaves its process id and, on exit, its own weights: rank 0 alone writes the run folder.
+NETWORK = """
+import atexit, os, pathlib
+import safetensors.torch
+from cardzoo.baselines.networks import Mlp
+
+made = []
+
+def make(inputs, actions):
+    made.append(Mlp(inputs, actions, [64]))
+    if "RANK" in os.environ and len(made) == 1:
+        own = pathlib.Path(__file__).with_name("rank" + os.environ["RANK"])
+        own.with_suffix(".pid").write_text(str(os.getpid()))
+        atexit.register(lambda: safetensors.torch.save_file(made[0].state_dict(), own))
+    return made[-1]
+"""
+
+
+@pytest.fixture
+def config(tmp_path):
+    (tmp_path / "network.py").write_text(NETWORK)
+    settings = tiny_config(
+        total_steps=80_000,
+        checkpoint_every=10_000,
+        opponents={"self": 1, "random": 1},  # so that the ranks collect different numbers of rows
+        network={"factory": "py:network.py:make"},
+        ppo={"num_envs": 128, "batch_size": 2048, "minibatch_size": 256, "learning_rate": 4e-3},
+        eval={"opponents": ["random"], "final_deals": 500},
+    )
+    return write_config(tmp_path, settings)
+
+
+@contextmanager
+def launchers(nodes, config, *arguments):
+    """Two ranks, from one launcher or from two. Each launcher has a working folder of its own."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    with ExitStack() as stack:
+        started = []
+        for node in range(nodes):
+            folder = config.parent / f"node{node}"
+            folder.mkdir(exist_ok=True)
+            command = [
+                sys.executable,
+                "-m",
+                "torch.distributed.run",
+                f"--nnodes={nodes}",
+                f"--node-rank={node}",
+            ]
+            command += [f"--nproc-per-node={2 // nodes}", "--master-addr=127.0.0.1", f"--master-port={port}"]
+            command += ["-m", "cardzoo", "train", str(config), "--out", "run", *arguments]
+            environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+            started.append(
+                stack.enter_context(subprocess.Popen(command, cwd=folder, env=environment, **pipes))
+            )
+            stack.callback(started[-1].terminate)
+        yield started
+
+
+def run_to_the_end(nodes, config, *arguments):
+    with launchers(nodes, config, *arguments) as started:
+        outputs = [each.communicate(timeout=600)[0] for each in started]
+        assert [each.returncode for each in started] == [0] * nodes, outputs
+    return "".join(outputs)
+
+
+def signal_rank_1_after_a_checkpoint(started, folder, number):
+    deadline = time.monotonic() + 300
+    while not (folder / "node0/run/policy.safetensors").exists():
+        assert all(each.poll() is None for each in started) and time.monotonic() < deadline
+        time.sleep(0.01)
+    rank_1 = int((folder / "rank1.pid").read_text())
+    os.kill(rank_1, number)
+    return rank_1
+
+
+@pytest.mark.parametrize("nodes", [1, 2])
+def test_two_ranks_play_their_own_deals_and_learn_the_same_weights(config, tmp_path, nodes):
+    output = run_to_the_end(nodes, config)
+    run = tmp_path / "node0/run"
+    first, second = (safetensors.torch.load_file(tmp_path / f"rank{rank}") for rank in (0, 1))
+    saved = safetensors.torch.load_file(run / "policy.safetensors")
+    for name, weights in first.items():
+        assert torch.equal(weights, second[name]) and torch.equal(weights, saved[f"network.{name}"])
+    agent = f"{run}:network=py:{tmp_path / 'network.py'}:make"
+    assert cardzoo.evaluate(agent, "random", deals=500, seed=1).ci95[0] > 0.4
+
+    state = safetensors.torch.load_file(run / "resume.safetensors")
+    assert not {*state["rank/0/games/streams"].tolist()} & {*state["rank/1/games/streams"].tolist()}
+    assert metrics(run)[0]["step"] >= 2 * 2048
+    assert output.count("mean payoff") == 1 and not (tmp_path / "node1/run").exists()
+
+
+def test_a_dead_rank_ends_the_run_with_a_message_and_it_resumes_exactly(config, tmp_path):
+    with launchers(2, config) as started:
+        signal_rank_1_after_a_checkpoint(started, tmp_path, signal.SIGKILL)
+        assert "Rank 0 lost contact with another rank" in started[0].communicate(timeout=120)[0]
+        assert started[0].returncode != 0
+    run_to_the_end(2, config, "--resume")
+    resumed = (tmp_path / "node0/run").rename(tmp_path / "resumed")
+
+    run_to_the_end(1, config)
+    assert (resumed / "policy.safetensors").read_bytes() == (
+        tmp_path / "node0/run/policy.safetensors"
+    ).read_bytes()
+    with pytest.raises(cardzoo.CardzooError, match="had 2 rank"):
+        cardzoo.train(config, resumed, resume=True)
+
+
+def test_a_frozen_rank_ends_the_run_after_the_timeout(config, tmp_path):
+    with launchers(2, config, "rank_timeout=15", "total_steps=1e8") as started:
+        frozen = signal_rank_1_after_a_checkpoint(started, tmp_path, signal.SIGSTOP)
+        try:
+            assert "Rank 0 lost contact with another rank" in started[0].communicate(timeout=200)[0]
+        finally:
+            os.kill(frozen, signal.SIGKILL)

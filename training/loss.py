@@ -1,0 +1,140 @@
+"""PPO's loss with action masks. B is the size of a minibatch, A the number of actions.
+
+`ppo_loss` is the definition, and runs on a GPU. On a CPU its many small operations would cost a third as
+much as the network, so there a kernel computes the same gradients. A test holds the two together.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from cardzoo.envs.compiled.kernel import allocating_kernel
+from cardzoo.envs.compiled.records import Features
+from cardzoo.envs.drivers import Indices
+
+MASKED_LOGIT = -1e9  # finite, since -inf would make the entropy NaN
+LOSS_TERMS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
+
+
+class Targets(NamedTuple):
+    """What is known of each decision, as arrays or as tensors."""
+
+    masks: Any
+    actions: Any
+    log_probs: Any
+    advantages: Any
+    returns: Any
+    has_choice: Any
+    """False for a forced move, which teaches the value but not the policy."""
+
+
+class Coefficients(NamedTuple):
+    clip: float
+    value: float
+    entropy: float
+    exploration: float
+
+
+def ppo_loss(logits: Tensor, values: Tensor, targets: Targets, weight: Coefficients) -> tuple[Tensor, Tensor]:
+    """From logits [B, A] and values [B]: the loss, and its LOSS_TERMS."""
+    log_policy = torch.where(targets.masks != 0, logits, MASKED_LOGIT).log_softmax(dim=1)
+    log_ratio = log_policy.gather(1, targets.actions.unsqueeze(1)).squeeze(1) - targets.log_probs
+    ratio = log_ratio.exp()
+    clipped = ratio.clamp(1 - weight.clip, 1 + weight.clip)
+    share = targets.has_choice / targets.has_choice.sum().clamp(min=1)
+
+    policy_loss = -torch.min(ratio * targets.advantages, clipped * targets.advantages).dot(share)
+    value_loss = (values - targets.returns).square().mean()
+    entropy = -(log_policy.exp() * log_policy).sum(dim=1).dot(share)
+    approx_kl = (ratio - 1 - log_ratio).dot(share)
+    clip_fraction = (clipped != ratio).float().dot(share)
+    mean_log_policy = ((log_policy * targets.masks).sum(dim=1) / targets.masks.sum(dim=1)).dot(share)
+    bonus = weight.entropy * entropy + weight.exploration * mean_log_policy
+    loss = policy_loss + weight.value * value_loss - bonus
+    return loss, torch.stack([policy_loss, value_loss, entropy, approx_kl, clip_fraction]).detach()
+
+
+class TorchLoss:
+    def __init__(self, targets: Targets, weight: Coefficients, device: torch.device) -> None:
+        self._targets = [torch.from_numpy(each).to(device) for each in targets]
+        self._weight = weight
+        self.totals = torch.zeros(len(LOSS_TERMS), device=device)
+
+    def backward(self, rows: Tensor, logits: Tensor, values: Tensor) -> None:
+        """Send the gradients for the decisions in `rows` into the network, and add up the terms."""
+        loss, terms = ppo_loss(logits, values, Targets(*(each[rows] for each in self._targets)), self._weight)
+        torch.autograd.backward(loss)
+        self.totals += terms
+
+
+class CompiledLoss:
+    def __init__(self, targets: Targets, weight: Coefficients) -> None:
+        self._targets, self._weight = targets, weight
+        self.totals = torch.zeros(len(LOSS_TERMS), dtype=torch.float64)
+
+    def backward(self, rows: Tensor, logits: Tensor, values: Tensor) -> None:
+        outputs = (logits.detach().numpy(), values.detach().numpy())
+        slopes = (np.zeros(logits.shape, np.float32), np.empty(len(values), np.float32))
+        _differentiate(rows.numpy(), *outputs, self._targets, self._weight, *slopes, self.totals.numpy())
+        count = 2 if values.requires_grad else 1  # a user's network may learn no value
+        torch.autograd.backward([logits, values][:count], [torch.from_numpy(each) for each in slopes[:count]])
+
+
+@allocating_kernel
+def _differentiate(
+    rows: Indices,
+    logits: Features,
+    values: Features,
+    targets: Targets,
+    weight: Coefficients,
+    logit_slopes: Features,
+    value_slopes: Features,
+    totals: NDArray[np.float64],
+) -> None:
+    """The derivatives of `ppo_loss`, visiting legal actions only. `logit_slopes` start as zeros."""
+    masks, actions, log_probs, advantages, returns, has_choice = targets
+    legal, odds = np.empty(masks.shape[1] + 1, np.uint32), np.empty(masks.shape[1], np.float32)
+    with_choice = 0
+    for row in rows:
+        with_choice += has_choice[row]
+    share = 1 / max(with_choice, 1)
+
+    for index, row in enumerate(rows):
+        error = values[index] - returns[row]
+        value_slopes[index] = 2 * weight.value * error / len(rows)
+        totals[1] += error * error / len(rows)
+        if not has_choice[row]:
+            continue
+
+        choices = 0
+        for action in range(masks.shape[1]):
+            legal[choices] = action
+            choices += masks[row, action] != 0
+        top = logits[index, legal[0]]
+        for choice in range(choices):
+            top = max(top, logits[index, legal[choice]])
+        total = expected_logit = 0.0
+        for choice in range(choices):
+            odds[choice] = np.exp(logits[index, legal[choice]] - top)
+            total += odds[choice]
+            expected_logit += odds[choice] * logits[index, legal[choice]]
+        expected_logit /= total
+        log_total = top + np.log(total)
+
+        log_ratio = logits[index, actions[row]] - log_total - log_probs[row]
+        ratio, advantage = np.exp(log_ratio), advantages[row]
+        clipped = min(max(ratio, 1 - weight.clip), 1 + weight.clip)
+        pull = ratio * advantage if ratio * advantage <= clipped * advantage else 0.0
+        for choice in range(choices):
+            probability, excess = odds[choice] / total, logits[index, legal[choice]] - expected_logit
+            bonus = weight.exploration * (1 / choices - probability) - weight.entropy * probability * excess
+            logit_slopes[index, legal[choice]] = share * (probability * pull - bonus)
+        logit_slopes[index, actions[row]] -= share * pull
+
+        totals[0] -= share * min(ratio * advantage, clipped * advantage)
+        totals[2] += share * (log_total - expected_logit)
+        totals[3] += share * (ratio - 1 - log_ratio)
+        totals[4] += share * (clipped != ratio)
