@@ -37,11 +37,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         **options: Any,
     ) -> None:
         self.game = find_game(game)
-        known = [*self.game.options.model_fields, *SETTINGS]
-        for key in options:
-            if key not in known:  # it may be a misspelt setting, which the game knows nothing of
-                raise CardzooError(unknown(f"{self.game.name} option", key, known))
-        self.options = self.game.parse_options(options)
+        self.options = self.game.parse_options(options, beside=SETTINGS)
         self.possible_agents = [agent_name(seat) for seat in range(self.options.seats)]
         one_of("render_mode", render_mode, (None, *RENDER_MODES))
         one_of("render_view", render_view, ("turn", "open", *self.possible_agents))

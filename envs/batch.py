@@ -6,7 +6,7 @@ import numpy as np
 
 from cardzoo.envs.compiled.records import Features
 from cardzoo.envs.drivers import Flags, Indices, Masks, Rewards
-from cardzoo.envs.errors import CallOrderError, whole_number
+from cardzoo.envs.errors import CallOrderError, CardzooError, brief, whole_number
 from cardzoo.envs.game import Game
 from cardzoo.envs.registry import find_game
 from cardzoo.envs.tables import Tables
@@ -40,7 +40,9 @@ class BatchEnv:
         options: dict[str, Any],
     ) -> None:
         self.game = game
-        self.options = game.parse_options(options)
+        self.options = game.parse_options(options, beside=("seed", "threads", "copy"))
+        if not isinstance(copy, bool | np.bool_):
+            raise CardzooError(f"copy must be True or False, not {brief(copy)}.")
         self.num_envs = whole_number("num_envs", num_envs, 1)
         self.num_players = self.options.seats
         self.num_features = game.observation.size

@@ -102,7 +102,12 @@ class Game:
         engine: Engine = resolve(self.engine)
         return engine
 
-    def parse_options(self, options: Mapping[str, Any]) -> GameOptions:
+    def parse_options(self, options: Mapping[str, Any], *, beside: tuple[str, ...] = ()) -> GameOptions:
+        """`beside` names the caller's own keywords, since an unknown option may be one of those, misspelt."""
+        for key in options:
+            if key not in self.options.model_fields:
+                known = [*self.options.model_fields, *beside]
+                raise CardzooError(unknown(f"{self.name} option", key, known))
         return self.options.parse(options, f"{self.name} option")
 
     def action_index(self, name: str) -> int:

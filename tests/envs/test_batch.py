@@ -133,3 +133,10 @@ def test_a_worker_forked_after_threads_have_run_uses_threads_too(game):
     worker.join(timeout=120)
     worker.kill()
     assert worker.exitcode == 0
+
+
+def test_the_batchs_own_settings_are_checked():
+    with pytest.raises(cardzoo.CardzooError, match="Did you mean 'threads'"):
+        cardzoo.make_batch("schnapsen", 4, thread=2)
+    with pytest.raises(cardzoo.CardzooError, match="copy must be True or False"):
+        cardzoo.make_batch("schnapsen", 4, copy="no")
