@@ -29,9 +29,9 @@ def make_vector_env(
 def _opponent(
     given: Any, game: str | Game, settings: dict[str, Any], not_options: tuple[str, ...]
 ) -> Opponent:
-    options = {name: value for name, value in settings.items() if name not in not_options}
     game = find_game(game)
-    game.parse_options(options)  # or an option called `seed` would collide with load_agent's own
+    options = {name: value for name, value in settings.items() if name not in not_options}
+    game.parse_options(options, beside=("opponent", *not_options))
     agent = as_agent(given, game, options, 0)  # the first reset seeds it
     if isinstance(agent, FactoryAgent) and not hasattr(agent.own, "reseed"):
         return _RemadeForEachSeed(agent)

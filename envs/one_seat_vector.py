@@ -9,6 +9,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from cardzoo.envs.actions import action_array, illegal_action
+from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.records import NONE, Features
 from cardzoo.envs.drivers import Flags, Indices, Masks, first_illegal
 from cardzoo.envs.episode import Episode
@@ -176,8 +177,8 @@ class OneSeatVectorEnv(Seating, VectorEnv[Features, Any, NDArray[Any]]):
         self._play_others(tables)
 
     def _play_others(self, at: Indices) -> None:
-        tables = self._tables
-        while len(at := at[(tables.legal[at] != 0) & (tables.players[at] != self._seats[at])]):
+        tables, at = self._tables, at.copy()
+        while len(at := at[: _keep_others_turns(at, tables.legal, tables.players, self._seats)]):
             tables.step(at, self.opponent.choose(*tables.observe(at)))
 
     def _checked(self, given: Any) -> tuple[Indices, Indices]:
@@ -219,6 +220,16 @@ class OneSeatVectorEnv(Seating, VectorEnv[Features, Any, NDArray[Any]]):
         masks[ended, WAIT] = 1
         info = _flagged(over, action_mask=masks, seat=self._seats * over)
         return _flagged(over, final_obs=observations, final_info=info)
+
+
+@kernel
+def _keep_others_turns(tables: Indices, legal: Indices, players: Indices, seats: Indices) -> int:
+    """Move the tables at which the opponent is on turn to the front, and count them."""
+    kept = 0
+    for table in tables:
+        tables[kept] = table
+        kept += (legal[table] != 0) & (players[table] != seats[table])
+    return kept
 
 
 def _flagged(present: Flags, **values: Any) -> Infos:
