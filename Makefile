@@ -1,14 +1,20 @@
 PYTHON ?= python3
+WORKERS ?= 2
 BIN := .venv/bin
 INSTALL := -m pip install --quiet -c constraints.txt
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-interop lint bench
 
 demo: .venv/.installed  ## train a Schnapsen agent and measure it
 	$(BIN)/cardzoo train configs/schnapsen.yaml
 
 test: .venv/.installed-dev
 	$(BIN)/python -m pytest
+
+# The libraries are large, and only the modules that get used are compiled: so let Python keep those.
+test-interop: .venv-interop/.installed  ## other RL libraries, old and new Gymnasium, installs, several ranks
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 .venv-interop/bin/python -m pytest tests/interop -rs \
+		--numprocesses $(WORKERS) --dist worksteal
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -25,6 +31,14 @@ lint: .venv/.installed-dev
 .venv/.installed-dev: .venv/.installed
 	$(BIN)/python $(INSTALL) -e ".[dev]"
 	$(BIN)/python $(INSTALL) --no-deps schnapsen
+	touch $@
+
+# RLlib pins an older gymnasium, and Tianshou needs an older filelock.
+.venv-interop/.installed: pyproject.toml constraints.txt tests/interop/requirements.txt
+	$(PYTHON) -m venv .venv-interop
+	grep -v -e ^gymnasium= -e ^filelock= constraints.txt > .venv-interop/constraints.txt
+	.venv-interop/bin/python -m pip install --quiet --no-compile -c .venv-interop/constraints.txt \
+		-e . -r tests/interop/requirements.txt
 	touch $@
 
 bench: .venv-bench/.installed  ## measure speed beside the peers; run it on a quiet machine
