@@ -1,9 +1,9 @@
 """check_game names the fault of each deliberately broken game."""
 
+import importlib.util
 import re
-import runpy
+import sys
 from dataclasses import replace
-from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +32,10 @@ from cardzoo.experimental.evenness import FALSE_ALARM, is_too_far
 FILE = Path(__file__).parents[2] / "examples" / "kuhn_poker" / "kuhn_poker.py"
 with pytest.MonkeyPatch.context() as patch:  # a copy of its own, which is never registered
     patch.setattr("cardzoo.experimental.register_game", lambda game, rule: None)
-    KUHN, AT = itemgetter("GAME", "AT")(runpy.run_path(str(FILE)))
+    spec = importlib.util.spec_from_file_location("kuhn_poker_to_break", FILE)
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+KUHN, AT = module.GAME, module.AT
 deal, step, payoff, observe = KUHN.engine.deal, KUHN.engine.step, KUHN.engine.payoff, KUHN.engine.observe
 sample, view, FEATURES = KUHN.engine.sample, KUHN.engine.view, KUHN.observation.size
 
