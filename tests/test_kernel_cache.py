@@ -41,9 +41,9 @@ def run(tmp_path):
     for name, source in FILES.items():
         (tmp_path / name).write_text(source)
 
-    def start(cache=tmp_path / "cache", **variables):
+    def start(*arguments, cache=tmp_path / "cache", **variables):
         environment = os.environ | {"CARDZOO_CACHE_DIR": str(cache), "NUMBA_CACHE_DIR": "mine"} | variables
-        command = [sys.executable, "-B", "main.py"]
+        command = [sys.executable, "-B", *(arguments or ["main.py"])]
         result = subprocess.run(
             command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True
         )
@@ -72,3 +72,7 @@ def test_a_damaged_or_unwritable_cache_only_costs_a_compile(run, tmp_path):
         path.write_bytes(path.read_bytes()[:-20])
     assert run() == ([22, 33], 1)
     assert run(cache=tmp_path / "main.py" / "cache") == ([22, 33], 1)
+
+
+def test_a_kernel_from_no_importable_module_runs_twice(run):
+    assert [run("-c", "exec(open('main.py').read(), {})")[0] for _ in range(2)] == [[22, 33]] * 2

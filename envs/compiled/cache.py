@@ -64,8 +64,8 @@ class ContentCache(NullCache):  # type: ignore[misc]
         return CompileResult._rebuild(target_context, *pickle.loads(payload))
 
     def save_overload(self, sig: Any, cres: Any) -> None:
-        if cres.library.has_dynamic_globals:  # addresses that hold in this process only
-            return
+        if cres.library.has_dynamic_globals or cres.fndesc.modname not in sys.modules:
+            return  # it holds addresses, or needs a module, that only this process has
         path = self._path(sig, cres.target_context)
         payload = serialize.dumps(cres._reduce())
         partial = path.with_suffix(f".{uuid.uuid4().hex}")

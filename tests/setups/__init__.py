@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-_FILES = {path.stem: yaml.safe_load(path.read_text()) for path in sorted(Path(__file__).parent.glob("*.yaml"))}
+_FILES = {
+    path.stem: yaml.safe_load(path.read_text()) for path in sorted(Path(__file__).parent.glob("*.yaml"))
+}
 
 
 def setup_id(game, options):
