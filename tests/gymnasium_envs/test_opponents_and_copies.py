@@ -8,9 +8,12 @@ import numpy as np
 import pytest
 from gymnasium_envs.learners import FACTORY, SNORUM, pick, play_on, same, single, vector
 from setups import each_game
+from tiny_runs import tiny_config
 
 import cardzoo
 from cardzoo import CallOrderError, CardzooError, IllegalActionError
+from cardzoo.baselines.agent import Agent
+from cardzoo.envs.registry import find_game
 
 both_envs = pytest.mark.parametrize("make", [single, partial(vector, count=3)], ids=["single", "vector"])
 
@@ -84,6 +87,35 @@ def test_after_the_opponent_fails_the_learner_cant_move_for_it(make, fault, erro
     watcher.fault = None
     env.reset()
     assert play_on(env, 3)
+
+
+class Unchecked(Agent):
+    """A subclass of Agent is not wrapped in checks, so the env itself must guard the engine."""
+
+    def __init__(self, action):
+        super().__init__("unchecked", find_game("schnapsen"), 0)
+        self.action = action
+
+    def choose(self, observations, masks):
+        return np.full(len(masks), self.action)
+
+
+@both_envs
+@pytest.mark.parametrize("action", [0, -1, 1000, 0.5])  # there are no nines in a game of 20 cards
+def test_an_opponents_illegal_action_never_reaches_the_engine(make, action):
+    with pytest.raises(IllegalActionError):
+        make("schnapsen", opponent=Unchecked(action), seat=1).reset()
+
+
+def test_a_checkpoint_as_the_opponent(tmp_path):
+    cardzoo.train(tiny_config(total_steps=1000), out=tmp_path / "run")
+    for make in (single, partial(vector, count=3)):
+        env = make("schnapsen", opponent=tmp_path / "run")
+        env.reset(seed=0)
+        twin = pickle.loads(pickle.dumps(env))
+        assert same(play_on(env, 30), play_on(twin, 30))
+        with pytest.raises(CardzooError, match="was trained for schnapsen"):
+            make(SNORUM, opponent=tmp_path / "run")
 
 
 @each_game

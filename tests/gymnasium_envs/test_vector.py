@@ -64,13 +64,21 @@ def test_gymnasiums_wrappers_work(mode):
 
     results = []
     for env in map(wrapped, native_and_reference(SNORUM, mode)):
-        env, rng = wrappers.DictInfoToList(env), np.random.default_rng(0)
+        rng = np.random.default_rng(0)
         infos, steps = env.reset(seed=list(range(6)))[1], []
         for _ in range(30):
-            *step, infos = env.step(pick(np.array([each["action_mask"] for each in infos]), rng))
-            steps.append((step, [each.get("final_obs") for each in infos]))
-        results.append((steps, list(env.env.env.return_queue)))
+            *step, infos = env.step(pick(infos["action_mask"], rng))
+            steps.append(step)
+        results.append((steps, list(env.env.return_queue)))
     assert same(*results) and len(results[0][1]) > 20
+
+
+def test_infos_convert_to_a_list():
+    env = wrappers.DictInfoToList(vector(SNORUM, 4))
+    infos = env.reset(seed=0, options=OVER_AT_ONCE)[1]
+    infos = env.step([each["action_mask"].argmax() for each in infos])[4]
+    assert [(each["final_info"]["seat"], each["seat"]) for each in infos] == [(0, 1), (1, 2), (2, 3), (3, 0)]
+    assert all(each["final_obs"] in env.single_observation_space for each in infos)
 
 
 def test_defaults_and_spellings():
