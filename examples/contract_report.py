@@ -25,7 +25,7 @@ class Outcomes(NamedTuple):
     declared: NDArray[np.bool_]
     """Whether the agent was the declarer."""
     doubled: NDArray[np.bool_]
-    payoff: NDArray[np.float32]
+    payoff: NDArray[np.float64]
     """The agent's."""
 
 
@@ -33,7 +33,9 @@ def play(agent: Any, opponent: Any, seat: int, deals: int, seed: int) -> Outcome
     """The first game at each table. The batch deals again by itself, and those games are ignored."""
     batch = cardzoo.make_batch(GAME, deals, seed=seed)
     layout, step = batch.observation_layout, batch.reset()
-    outcomes = Outcomes(*(np.zeros(deals, kind) for kind in (np.int64, np.bool_, np.bool_, np.float32)))
+    outcomes = Outcomes(
+        np.zeros(deals, np.int64), np.zeros(deals, bool), np.zeros(deals, bool), np.zeros(deals)
+    )
     playing = np.ones(deals, np.bool_)
     while playing.any():
         actions = step.action_mask.argmax(axis=1)

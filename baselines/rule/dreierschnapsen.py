@@ -61,6 +61,8 @@ from cardzoo.envs.schnapsen.state import OUT
 
 @kernel
 def choose(observation: Features, legal: Actions, settings: State) -> int:
+    if count(legal) == 1:
+        return lowest(legal)
     known = read_knowledge(observation)
     if known.phase == TRUMP_CALL:
         return TRUMP + suit_to_call(known.hand)

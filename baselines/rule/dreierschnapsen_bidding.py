@@ -38,8 +38,10 @@ USUAL_CATCH = 7
 """The points that a winning lead draws from the two other hands."""
 TRICK_WORTH = 17
 """What one more winner would bring in."""
-ODDS_TO_BID = 0.55
-"""The share of talons that must make a hand safe."""
+ODDS_TO_BID = 0.3
+"""The share of talons that must make a hand safe. Passing costs too, since defenders mostly lose."""
+BEARABLE_RISKS = 1
+"""Cards that a Bettler may keep although they could be made to win."""
 
 
 @kernel
@@ -77,8 +79,7 @@ def suit_to_call(cards: Cards) -> Suit:
 def flaws(contract: int, cards: Cards, out: Cards, trump: Suit) -> int:
     """About how many cards would have to be better for `contract` to be safe."""
     if contract == BETTLER:
-        safe = harmless(cards, out)
-        return max(HAND_SIZE - count(safe) - (beatable(cards & ~safe, out) != 0), 0)
+        return max(bettler_risks(cards, out) - BEARABLE_RISKS, 0)
     sure = winners(cards, out, contract == ZEHNERGANG)
     missing_tricks = max(HAND_SIZE - count(sure), 0)
     if has(WITHOUT_TRUMPS, contract):
@@ -91,10 +92,18 @@ def flaws(contract: int, cards: Cards, out: Cards, trump: Suit) -> int:
     if not has(SCHNAPSERS, contract):
         return missing_tricks + undrawn
     missing_points = max(OUT - schnapser_points(cards, sure, trump), 0)
-    unready = (missing_points + TRICK_WORTH - 1) // TRICK_WORTH + undrawn // 2  # the trumps usually split
-    if contract == KONTRASCHNAPSER:
-        unready += max(count(open_to_attack(cards, sure, trump)) - (count(cards) - HAND_SIZE), 0)
-    return unready
+    missing_winners = (missing_points + TRICK_WORTH - 1) // TRICK_WORTH
+    if contract != KONTRASCHNAPSER:
+        return missing_winners + undrawn // 2  # the trumps usually split
+    kept_weaknesses = max(count(open_to_attack(cards, sure, trump)) - (count(cards) - HAND_SIZE), 0)
+    return missing_winners + undrawn + kept_weaknesses
+
+
+@kernel
+def bettler_risks(cards: Cards, out: Cards) -> int:
+    """How many of the best six cards are not harmless, less one that can be led to the first trick."""
+    safe = harmless(cards, out)
+    return max(HAND_SIZE - count(safe) - (beatable(cards & ~safe, out) != 0), 0)
 
 
 @kernel
@@ -240,4 +249,6 @@ def is_confident(contract: int, hand: Cards, out: Cards, trump: Suit) -> bool:
     if contract == NORMAL:
         trumps = hand & suit_cards(trump)
         return count(trumps) >= 3 or (trumps & couple(trump) == couple(trump) and hand & ACES != 0)
+    if contract == BETTLER:
+        return bettler_risks(hand, out) == 0
     return flaws(contract, hand, out, trump) == 0 and not has(SCHNAPSERS, contract)

@@ -38,7 +38,8 @@ def test_it_calls_its_longest_suit_or_else_its_richest(hand, call):
 
 
 def test_middling_hands_leave_forehand_a_normal_for_which_it_keeps_trumps_and_aces():
-    made = choices(at_auction(hands=MIDDLING), 6)
+    hands = ["AS KS KH QH TD KC", "TS QS JH AD KD JC", MIDDLING[2]]
+    made = choices(at_auction(hands=hands), 6)
     assert made[:3] + made[5:] == ["bid:normal", "pass", "pass", "bid:normal"]
     assert not set(made[3:5]) & named("AS KS AC")
 
