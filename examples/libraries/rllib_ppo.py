@@ -24,6 +24,7 @@ from ray.rllib.core.rl_module.torch import TorchRLModule
 from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
 from ray.rllib.env.wrappers.pettingzoo_env import PettingZooEnv
 from ray.tune import register_env
+from rich.progress import track
 
 import cardzoo
 
@@ -74,7 +75,7 @@ def train(game: str, options: dict[str, Any], steps: int, seed: int) -> torch.nn
     config = configure(game, options, seed)
     runner = MultiAgentEnvRunner(config)
     learner = config.build_learner(spaces=runner.get_spaces())
-    for _ in range(0, steps, ROLLOUT):
+    for _ in track(range(0, steps, ROLLOUT), "Training"):
         runner.module.set_state(learner.module.get_state())
         learner.update(
             episodes=runner.sample(num_timesteps=ROLLOUT),

@@ -29,6 +29,7 @@ def train(game: str, options: dict[str, Any], steps: int, seed: int) -> torch.nn
         policy_kwargs={"net_arch": [WIDTH, WIDTH], "activation_fn": torch.nn.ReLU},
         seed=seed,
         device="cpu",
+        verbose=1,
     )
     policy = model.learn(steps).policy
     return torch.nn.Sequential(*policy.mlp_extractor.policy_net, policy.action_net)

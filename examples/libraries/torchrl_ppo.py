@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from plumbing import SavedActor, main, mlp, sizes
+from rich.progress import track
 from tensordict.nn import TensorDictModule
 from torchrl.collectors import Collector
 from torchrl.envs import PettingZooWrapper
@@ -43,7 +44,8 @@ def train(game: str, options: dict[str, Any], steps: int, seed: int) -> torch.nn
     optimizer = torch.optim.Adam(loss.parameters(), lr=1e-3)
 
     rollouts = -(-steps // ROLLOUT)
-    for rollout in Collector(env, actor, frames_per_batch=ROLLOUT, total_frames=rollouts * ROLLOUT):
+    collector = Collector(env, actor, frames_per_batch=ROLLOUT, total_frames=rollouts * ROLLOUT)
+    for rollout in track(collector, "Training", total=rollouts):
         # Each step has a row for every seat, and most rewards arrive off turn. So GAE runs over all
         # the rows, and only then are those dropped from the policy's loss whose action was never played.
         with torch.no_grad():

@@ -4,7 +4,9 @@ import json
 import sys
 
 import pytest
+from interop.audit import compare, replay
 from interop.processes import ROOT, run, unshare
+from playing import dealt, finish
 
 import cardzoo
 
@@ -44,6 +46,15 @@ def test_example(library, game, tmp_path):
     assert audit["distinct_deals"] == audit["games"]
     assert not audit["ray_started"]
     assert result["ci95"][0] > CLEARLY_BETTER[game]
+
+
+def test_the_audit_notices_the_usual_faults():
+    game = finish(dealt("schnapsen", {})).episode
+    (first, second), payoffs = map(tuple, replay(game)[0]), game.payoffs()
+    swapped_rewards, all_seats_as_one = (second, payoffs[0]), (first + second, payoffs[1])
+    audit = compare([game, game], [(first, payoffs[0]), swapped_rewards, all_seats_as_one])
+    assert (audit["wrongly_paid"], audit["not_one_seats_game"], audit["seats"]) == (1, 1, [0])
+    assert (audit["games"], audit["distinct_deals"]) == (2, 1)
 
 
 @pytest.mark.parametrize("start_method", ["spawn", "fork"])

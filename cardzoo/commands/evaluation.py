@@ -1,0 +1,35 @@
+"""`cardzoo eval`."""
+
+import json
+import sys
+from contextlib import redirect_stdout
+from typing import Annotated
+
+import typer
+
+from cardzoo.commands.arguments import AGENT_HELP, AsJson, GameName, GameOptions, Seed
+
+app = typer.Typer()
+
+
+@app.command("eval")
+def evaluate(
+    agent: Annotated[str, typer.Argument(help=AGENT_HELP)],
+    opponent: Annotated[str, typer.Argument(help="The same, for all the other seats.")],
+    game: GameName = None,
+    option: GameOptions = None,
+    deals: Annotated[int, typer.Option(help="Each is played once with AGENT in each seat.")] = 5000,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Measure AGENT against OPPONENT on duplicate deals."""
+    from cardzoo.training.config_file import parse_assignments
+    from cardzoo.training.evaluation import evaluate_with
+
+    with redirect_stdout(sys.stderr):  # whatever a user's agent prints must not spoil the result
+        result = evaluate_with(agent, opponent, game, parse_assignments(option or ()), deals=deals, seed=seed)
+    if as_json:
+        print(json.dumps(result.to_dict()))
+    else:
+        options = " ".join(f"{key}={value}" for key, value in result.options.items() if value is not None)
+        print(f"{result.game} {options}: {result.deals:,} deals from seed {result.seed}\n{result}")

@@ -1,0 +1,5 @@
+"""`cardzoo ladder` and `cardzoo exploit`."""
+
+import typer
+
+app = typer.Typer()
