@@ -108,7 +108,7 @@ def evaluate_with(
 ) -> Evaluation:
     """`evaluate`, for options that a user typed and that must not be taken for its arguments."""
     deals, seed = whole_number("deals", deals, 2, MAX_DEALS), checked_seed(seed)
-    game, options = _setting(agent, opponent, game, options)
+    game, options = setting_for(agent, opponent, game, options)
     resolved = game.parse_options(options)
     players = [
         as_agent(each, game, options, agent_seed(seed, role)) for role, each in enumerate((agent, opponent))
@@ -123,7 +123,7 @@ def agent_seed(seed: int, role: int) -> int:
     return derived_seed(seed, role) % 2**32
 
 
-def _setting(
+def setting_for(
     agent: Any, opponent: Any, game: str | Game | None, options: Mapping[str, Any]
 ) -> tuple[Game, dict[str, Any]]:
     """The game and options to play: those asked for, on top of those that an agent brings."""
