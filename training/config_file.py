@@ -11,9 +11,11 @@ import yaml
 from cardzoo import configs
 from cardzoo.envs.errors import CardzooError, brief, unknown
 from cardzoo.envs.plugins import PREFIX
+from cardzoo.envs.text_files import read_text
 from cardzoo.training.config import Config
 
 CONFIG_FILE = "config.yaml"
+MAX_CONFIG_BYTES = 2**16
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | Config
 Overrides = Iterable[str] | Mapping[str, Any]
 
@@ -83,7 +85,7 @@ def load_config(source: ConfigSource, overrides: Overrides = ()) -> Config:
         values = copy.deepcopy(dict(source))
     elif isinstance(source, str | os.PathLike):
         path = config_path(source)
-        values, where = parse_yaml(path.read_bytes(), str(path)), f"{source}: "
+        values, where = parse_yaml(read_text(path, max_bytes=MAX_CONFIG_BYTES), str(path)), f"{source}: "
         if not isinstance(values, dict):
             raise CardzooError(f"{path} should hold keys and values, such as 'game: schnapsen'.")
         values = _with_files_beside(path.resolve().parent, values)
