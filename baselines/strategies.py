@@ -1,14 +1,19 @@
-"""Which kernel plays `rule` in which game."""
+"""What each game brings for the baselines: its rule strategy, its solver and its tactics for search."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
 from cardzoo.envs.plugins import resolve
 
+if TYPE_CHECKING:
+    from cardzoo.baselines.solvers.solver import Solver
+
 Strategy = Callable[..., int]
 
 _strategies: dict[str, Strategy | str] = {}
+_solvers: dict[str, str] = {}
 
 
 def add_strategy(game: Game, strategy: Strategy | str) -> None:
@@ -24,3 +29,16 @@ def strategy_for(game: Game) -> Strategy:
         raise CardzooError(f"{game.name} has no rule agent: it was registered without one.")
     strategy: Strategy = resolve(_strategies[game.id])
     return strategy
+
+
+def add_solver(game: Game, solver: str) -> None:
+    _solvers[game.id] = solver
+
+
+def games_with_solvers() -> list[str]:
+    return [game_id.removesuffix("-v0") for game_id in _solvers]
+
+
+def solver_for(game: Game) -> "Solver | None":
+    solver: Solver | None = resolve(_solvers.get(game.id))
+    return solver

@@ -6,5 +6,13 @@ from cardzoo.envs.snip_snap_snorum import spec as snip_snap_snorum
 from cardzoo.registration import register_game
 
 register_game(dreierschnapsen.GAME, rule="cardzoo.baselines.rule.dreierschnapsen:choose")
-register_game(schnapsen.GAME, rule="cardzoo.baselines.rule.schnapsen:choose")
-register_game(snip_snap_snorum.GAME, rule="cardzoo.baselines.rule.snip_snap_snorum:choose")
+register_game(
+    schnapsen.GAME,
+    rule="cardzoo.baselines.rule.schnapsen:choose",
+    solver="cardzoo.baselines.solvers.schnapsen:SOLVER",
+)
+register_game(
+    snip_snap_snorum.GAME,
+    rule="cardzoo.baselines.rule.snip_snap_snorum:choose",
+    solver="cardzoo.baselines.solvers.snip_snap_snorum:SOLVER",
+)

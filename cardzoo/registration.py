@@ -5,16 +5,23 @@ from collections.abc import Callable
 import gymnasium
 import pettingzoo
 
-from cardzoo.baselines.strategies import add_strategy
+from cardzoo.baselines.strategies import add_solver, add_strategy
 from cardzoo.envs.game import Game
 from cardzoo.envs.registry import add_game
 
 
-def register_game(game: Game, *, rule: Callable[..., int] | str | None = None) -> None:
-    """`rule` is the kernel behind the game's `rule` agent, or `module:name` to import it when needed."""
+def register_game(
+    game: Game, *, rule: Callable[..., int] | str | None = None, solver: str | None = None
+) -> None:
+    """`rule` is the kernel behind the game's `rule` agent, or `module:name` to import it when needed.
+
+    `solver` is the `module:name` of its `Solver`.
+    """
     add_game(game)
     if rule is not None:
         add_strategy(game, rule)
+    if solver is not None:
+        add_solver(game, solver)
     if f"cardzoo/{game.id}" not in gymnasium.registry:
         gymnasium.register(
             f"cardzoo/{game.id}",
@@ -25,5 +32,6 @@ def register_game(game: Game, *, rule: Callable[..., int] | str | None = None) -
             order_enforce=False,
             disable_env_checker=True,
         )
-    if hasattr(pettingzoo, "register"):  # from PettingZoo 1.27 on
+    # PettingZoo has a registry from 1.27 on.
+    if hasattr(pettingzoo, "register") and f"cardzoo/{game.id}" not in pettingzoo.aec_registry:
         pettingzoo.register("aec", f"cardzoo/{game.id}", "cardzoo.envs.aec:make", kwargs={"game": game.id})

@@ -1,0 +1,1 @@
+"""Exact values with all cards open, and the measure of an agent that they allow."""

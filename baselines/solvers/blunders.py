@@ -1,0 +1,165 @@
+"""How often an agent throws away value in positions that hide nothing."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cardzoo.baselines.agent import Agent
+from cardzoo.baselines.loading import as_agent
+from cardzoo.baselines.solvers.exact import Oracle
+from cardzoo.baselines.solvers.solver import why_unsolvable
+from cardzoo.baselines.strategies import solver_for
+from cardzoo.envs.drivers import Indices
+from cardzoo.envs.errors import whole_number
+from cardzoo.envs.game import Game
+from cardzoo.envs.registry import find_game
+from cardzoo.envs.seeding import checked_seed, deal_streams, derived_seed
+from cardzoo.envs.tables import Tables
+
+DEFAULT_NODE_BUDGET = 5_000_000
+MAX_DEALS = 10_000_000
+_TABLES_AT_ONCE = 4096
+_DECISIONS, _BLUNDERS, _LOST, _UNSOLVED = range(4)
+_Z = 1.96
+
+
+@dataclass(frozen=True, kw_only=True)
+class Blunders:
+    agent: str
+    agent_mode: str
+    opponent: str
+    opponent_mode: str
+    game: str
+    options: dict[str, Any]
+    seed: int
+    deals: int
+    node_budget: int
+    decisions: int
+    """The agent's, in positions that hide nothing, where some legal action was worse than the best."""
+    blunders: int
+    """Those in which it took such an action."""
+    rate: float | None
+    """Blunders divided by decisions. None if there were no decisions, as are the next two."""
+    ci95: tuple[float, float] | None
+    """Of the rate. Over deals, since the decisions of one deal are not independent."""
+    mean_loss: float | None
+    """The value thrown away in a decision, on average, in the units of `cardzoo.solve`."""
+    loss_per_game: float
+    unsolved: int
+    """Positions that passed the node budget. They count for nothing else."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"ci95": self.ci95 and list(self.ci95)}
+
+    def __str__(self) -> str:
+        who = f"{self.agent} ({self.agent_mode}) against {self.opponent} ({self.opponent_mode})"
+        unsolved = f"positions past the node budget: {self.unsolved:,}"
+        if self.ci95 is None:
+            return f"{who}: no mistake was possible in a solved position that hides nothing; {unsolved}"
+        return (
+            f"{who}: throws away value in {self.blunders:,} of {self.decisions:,} decisions that hide "
+            f"nothing and allow a mistake, {self.rate:.1%}, "
+            f"95% interval [{self.ci95[0]:.1%}, {self.ci95[1]:.1%}]; "
+            f"mean loss {self.mean_loss:.3f} a decision, {self.loss_per_game:.3f} a game; {unsolved}"
+        )
+
+
+def why_no_blunders(game: str | Game, options: Mapping[str, Any]) -> str | None:
+    """The reason that `blunders` would refuse a game with these options, or None if it can measure it."""
+    game = find_game(game)
+    return why_unsolvable(game, game.parse_options(options))
+
+
+def blunders(
+    agent: Any,
+    opponent: Any,
+    game: str | Game,
+    options: Mapping[str, Any],
+    deals: int = 1000,
+    seed: int = 0,
+    *,
+    node_budget: int = DEFAULT_NODE_BUDGET,
+) -> Blunders:
+    """Play the games that `evaluate` would, and solve each of the agent's positions that hides nothing."""
+    game = find_game(game)
+    resolved = game.parse_options(options)
+    deals, seed = whole_number("deals", deals, 2, MAX_DEALS), checked_seed(seed)
+    oracle = Oracle(game, resolved, node_budget)
+    judged, other = (
+        as_agent(each, game, options, derived_seed(seed, role) % 2**32)
+        for role, each in enumerate((agent, opponent))
+    )
+    streams, tallies = deal_streams(seed, deals), np.zeros((deals, 4), np.int64)
+    for start in range(0, deals, _TABLES_AT_ONCE):
+        chunk = slice(start, start + _TABLES_AT_ONCE)
+        for seat in range(resolved.seats):
+            tables = Tables(game, resolved, len(streams[chunk]), seed)
+            tables.streams[:] = streams[chunk]
+            _play(tables, seat, judged, other, oracle, tallies[chunk])
+
+    decisions, mistakes, lost, unsolved = map(int, tallies.sum(axis=0))
+    return Blunders(
+        agent=judged.name,
+        agent_mode=judged.mode,
+        opponent=other.name,
+        opponent_mode=other.mode,
+        game=game.id,
+        options=resolved.model_dump(),
+        seed=seed,
+        deals=deals,
+        node_budget=oracle.node_budget,
+        decisions=decisions,
+        blunders=mistakes,
+        rate=mistakes / decisions if decisions else None,
+        ci95=rate_interval(tallies[:, _BLUNDERS], tallies[:, _DECISIONS]) if decisions else None,
+        mean_loss=lost / decisions if decisions else None,
+        loss_per_game=lost / (deals * resolved.seats),
+        unsolved=unsolved,
+    )
+
+
+def _play(tables: Tables, seat: int, agent: Agent, opponent: Agent, oracle: Oracle, tallies: Indices) -> None:
+    tables.deal(tables.all)
+    while tables.legal.any():
+        for player, is_agent in ((agent, True), (opponent, False)):
+            on_turn = np.flatnonzero((tables.legal != 0) & ((tables.players == seat) == is_agent))
+            if len(on_turn):
+                actions = tables.checked(on_turn, player.choose(*tables.observe(on_turn)))
+                if is_agent:
+                    _judge(tables, on_turn, actions, oracle, tallies)
+                tables.step(on_turn, actions)
+
+
+def _judge(tables: Tables, on_turn: Indices, actions: Indices, oracle: Oracle, tallies: Indices) -> None:
+    solver = solver_for(tables.game)
+    assert solver is not None
+    for table, action in zip(on_turn.tolist(), actions.tolist(), strict=True):
+        legal = int(tables.legal[table])
+        if legal.bit_count() == 1 or not solver.hides_nothing(tables.states[table]):
+            continue
+        values = oracle.action_values(tables.states, table, legal)
+        if values is None:
+            tallies[table, _UNSOLVED] += 1
+        elif (best := max(values.values())) > min(values.values()):
+            tallies[table, _DECISIONS] += 1
+            tallies[table, _BLUNDERS] += values[action] < best
+            tallies[table, _LOST] += best - values[action]
+
+
+def rate_interval(hits: NDArray[np.int64], trials: NDArray[np.int64]) -> tuple[float, float]:
+    """The 95% interval of a rate, from each deal's counts.
+
+    Wilson's, which stays honest at a rate of 0, for as many independent trials as the deals are worth.
+    """
+    total = int(trials.sum())
+    rate = int(hits.sum()) / total
+    variance = float((hits - rate * trials).var(ddof=1)) * len(trials) / total**2
+    size = min(rate * (1 - rate) / variance, total) if variance else np.count_nonzero(trials)
+    centre = rate + _Z**2 / (2 * size)
+    margin = _Z * math.sqrt(rate * (1 - rate) / size + _Z**2 / (4 * size**2))
+    low, high = (float((centre + side * margin) / (1 + _Z**2 / size)) for side in (-1, 1))
+    return (low if rate > 0 else 0.0), (high if rate < 1 else 1.0)
