@@ -8,6 +8,7 @@ from cardzoo.envs.compiled.records import Features
 from cardzoo.envs.drivers import Flags, Indices, Masks, Rewards
 from cardzoo.envs.errors import CallOrderError, CardzooError, brief, whole_number
 from cardzoo.envs.game import Game
+from cardzoo.envs.recycling import Recycler
 from cardzoo.envs.registry import find_game
 from cardzoo.envs.tables import Tables
 from cardzoo.envs.threads import run_split
@@ -51,6 +52,7 @@ class BatchEnv:
         self.observation_layout = dict(game.observation.slices)
         self.threads = min(whole_number("threads", threads, 1, 1024), self.num_envs)
         self.tables = Tables(game, self.options, self.num_envs, seed)
+        self._observations = Recycler((self.num_envs, self.num_features))
         self._reused = None if copy else self._new_arrays()
 
     def reset(self, *, seed: int | None = None) -> BatchStep:
@@ -95,7 +97,7 @@ class BatchEnv:
 
     def _new_arrays(self) -> BatchStep:
         return BatchStep(
-            np.empty((self.num_envs, self.num_features), np.float32),
+            self._observations.take(),
             np.empty((self.num_envs, self.num_actions), np.int8),
             np.empty(self.num_envs, np.int64),
             np.empty((self.num_envs, self.num_players), np.float32),

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from cardzoo.envs.compiled.bits import has, write_set
 from cardzoo.envs.compiled.chance import next_seed, random_member
 from cardzoo.envs.compiled.kernel import kernel
+from cardzoo.envs.compiled.prefetch import prefetch
 from cardzoo.envs.compiled.records import NONE, Actions, Features, Seat
 from cardzoo.envs.engine import States
 from cardzoo.envs.game import Game
@@ -95,6 +96,8 @@ class Drivers:
 
         @kernel
         def advance(
+            start: int,
+            stop: int,
             states: States,
             streams: Streams,
             players: Indices,
@@ -104,12 +107,13 @@ class Drivers:
             masks: Masks,
             rewards: Rewards,
             done: Flags,
-            start: int,
-            stop: int,
         ) -> None:
             """Step, deal again where over, and observe, in one pass over a range of tables."""
             for table in range(start, stop):
+                ahead = observations[min(table + 2, stop - 1)]  # its memory arrives while the rules run
+                prefetch(ahead, 0, feature_count // 2)
                 player, allowed = step_one(states, table, actions[table])
+                prefetch(ahead, feature_count // 2, feature_count)
                 done[table] = allowed == 0
                 if allowed == 0:
                     pay(states, table, rewards[table])

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -24,3 +28,13 @@ def test_sets_go_into_features_and_back_and_touch_nothing_else(round_trip, dtype
         out = np.full(70, 7, dtype)
         assert round_trip(out, 63, bits) == bits
         assert out.tolist() == [7, 7, *(bits >> member & 1 for member in range(63)), *[7] * 5]
+
+
+@pytest.mark.parametrize("processor", [{}, {"NUMBA_CPU_NAME": "generic"}], ids=["this", "generic"])
+def test_nth_member_with_and_without_the_processors_own_instruction(processor):
+    script = """
+from cardzoo.envs.compiled.bits import nth
+print(*(nth(2**62 + 0b101100, index) for index in range(5)))
+"""
+    done = subprocess.run([sys.executable, "-c", script], env=os.environ | processor, capture_output=True)
+    assert done.stdout.split() == b"2 3 5 62 -1".split(), done.stderr

@@ -105,8 +105,8 @@ def test_writing_into_the_arrays_changes_no_game(game, fresh):
 
 @main_setups
 def test_results_do_not_depend_on_threads(game, options):
-    runs = [record(cardzoo.make_batch(game, 7, seed=0, threads=count, **options)) for count in (1, 2, 3, 16)]
-    assert runs[1:] == runs[:1] * 3
+    runs = [record(cardzoo.make_batch(game, 400, seed=0, threads=count, **options)) for count in (1, 2, 16)]
+    assert runs[1:] == runs[:1] * 2
 
 
 @each_game
@@ -122,7 +122,7 @@ def test_a_copy_keeps_the_games(game, duplicate):
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
 def test_a_worker_forked_after_threads_have_run_uses_threads_too(game):
-    batch = cardzoo.make_batch(game, 8, seed=0, threads=2)
+    batch = cardzoo.make_batch(game, 400, seed=0, threads=2)
     expected = record(batch)
 
     def work():
@@ -140,3 +140,13 @@ def test_the_batchs_own_settings_are_checked():
         cardzoo.make_batch("schnapsen", 4, thread=2)
     with pytest.raises(cardzoo.CardzooError, match="copy must be True or False"):
         cardzoo.make_batch("schnapsen", 4, copy="no")
+
+
+@pytest.mark.parametrize("keep", [lambda rows: rows, lambda rows: rows[1:, 2:], memoryview])
+def test_memory_is_used_again_only_when_nothing_refers_to_it(keep):
+    batch = cardzoo.make_batch("schnapsen", 4, seed=0)
+    kept = keep(batch.reset().observation)
+    before = np.array(kept)
+    addresses = {batch.reset().observation.ctypes.data for _ in range(10)}
+    assert len(addresses) == 1
+    assert np.array_equal(kept, before)

@@ -1,0 +1,1 @@
+"""cardzoo's speed and memory, beside its peers. Run with `make bench`."""

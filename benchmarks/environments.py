@@ -1,0 +1,143 @@
+"""The envs' speed. A decision is a random legal action, with the full observation and mask built for it."""
+
+import random
+from functools import partial
+from itertools import cycle
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+import cardzoo
+from benchmarks import peers
+from benchmarks.timing import GAMES, Work, heading, race, rate, ratio, row
+from cardzoo.envs.registry import find_game
+from cardzoo.envs.tables import Tables
+
+
+def batch_env(game: str, size: int, threads: int = 1) -> Work:
+    env = cardzoo.make_batch(game, size, seed=0, threads=threads, **GAMES[game])
+    agent = cardzoo.load_agent("random", game, seed=0, **GAMES[game])
+    step = env.reset()
+
+    def advance() -> int:
+        nonlocal step
+        step = env.step(agent.act(step.observation, step.action_mask))
+        return size
+
+    return advance
+
+
+def output_arrays(game: str, size: int) -> Work:
+    """The batch env's limit: filling the arrays that a step returns."""
+    env = cardzoo.make_batch(game, size, **GAMES[game])
+    steps = cycle([env.reset(), env.reset()])  # a user still holds the last step while the next is written
+
+    def fill() -> int:
+        for array in next(steps):
+            array.view(np.uint8).fill(1)
+        return size
+
+    return fill
+
+
+def aec_env(env: Any) -> Work:
+    env.reset(seed=0)
+
+    def play_a_game() -> int:
+        decisions = 0
+        env.reset()
+        for _ in env.agent_iter():
+            observation, _, terminated, truncated, _ = env.last()
+            if terminated or truncated:
+                env.step(None)
+            else:
+                env.step(random.choice(observation["action_mask"].nonzero()[0]))
+                decisions += 1
+        return decisions
+
+    return play_a_game
+
+
+def vu_playouts() -> Work:
+    game = find_game("schnapsen")
+    tables = Tables(game, game.parse_options({"rules": "vu"}), 1024, seed=0)
+
+    def play_deals() -> int:
+        tables.deal(tables.all)
+        tables.drivers.play_out(tables.states, tables.payoffs)
+        return len(tables.all)
+
+    return play_deals
+
+
+def vector_env(game: str, native: bool, size: int = 1024) -> Work:
+    name, settings = f"cardzoo/{game}-v0", {"opponent": "rule", **GAMES[game]}
+    envs: Any
+    if native:
+        envs = gymnasium.make_vec(name, size, **settings)
+    else:
+        makers = [partial(gymnasium.make, name, **settings)] * size
+        envs = gymnasium.vector.SyncVectorEnv(makers, autoreset_mode=gymnasium.vector.AutoresetMode.SAME_STEP)
+    agent = cardzoo.load_agent("random", game, seed=0, **GAMES[game])
+    observations, infos = envs.reset(seed=0)
+
+    def advance() -> int:
+        nonlocal observations, infos
+        observations, _, _, _, infos = envs.step(agent.act(observations, infos["action_mask"]))
+        return size
+
+    return advance
+
+
+def batch() -> None:
+    contestants = {game: batch_env(game, 1024) for game in GAMES}
+    limits = {f"{game} limit": output_arrays(game, 1024) for game in GAMES}
+    rates = race(contestants | limits | {"skat": peers.open_spiel_skat()})
+    columns = ("game", "decisions/s", "OpenSpiel's Skat", "ratio", "only writing the arrays", "share of that")
+    heading("Batch env, 1,024 games, one thread", *columns)
+    for game in GAMES:
+        ours, skat, limit = rates[game], rates["skat"], rates[f"{game} limit"]
+        row(game, rate(ours), rate(skat), ratio(ours, skat), rate(limit), f"{ours / limit:.2f}")
+
+
+def threads() -> None:
+    heading("Batch env, 16,384 games", "game", "two threads", "one thread", "ratio")
+    for game in GAMES:
+        rates = race({count: batch_env(game, 16384, count) for count in (1, 2)}, seconds=0.5)
+        row(game, rate(rates[2]), rate(rates[1]), ratio(rates[2], rates[1]))
+
+
+def scaling() -> None:
+    sizes = (1024, 4096, 16384, 100_000)
+    heading(
+        "Nanoseconds a decision (of which writing the arrays)", "game", *(f"{size:,} games" for size in sizes)
+    )
+    for game in GAMES:
+        cells = []
+        for size in sizes:
+            rates = race({"env": batch_env(game, size), "limit": output_arrays(game, size)}, rounds=5)
+            cells.append(f"{1e9 / rates['env']:.0f} ({1e9 / rates['limit']:.0f})")
+        row(game, *cells)
+
+
+def aec() -> None:
+    contestants = {game: aec_env(cardzoo.make(game, **options)) for game, options in GAMES.items()}
+    rates = race(contestants | {"leduc": aec_env(peers.leduc_holdem())})
+    heading("AEC loop", "game", "decisions/s", "PettingZoo's Leduc hold'em", "ratio")
+    for game in GAMES:
+        row(game, rate(rates[game]), rate(rates["leduc"]), ratio(rates[game], rates["leduc"]))
+
+
+def playouts() -> None:
+    # In deals, since a marriage is two actions here and one there.
+    ours, theirs = race({"ours": vu_playouts(), "theirs": peers.vu_engine()}).values()
+    heading("Random playouts", "game", "deals/s", "the VU engine", "ratio")
+    row("schnapsen, vu", rate(ours), rate(theirs), ratio(ours, theirs))
+
+
+def vector() -> None:
+    heading("Gymnasium vector env, 1,024 games, against rule", "game", "native", "SyncVectorEnv", "ratio")
+    for game in GAMES:
+        rates = race({native: vector_env(game, native) for native in (True, False)}, rounds=7)
+        row(game, rate(rates[True]), rate(rates[False]), ratio(rates[True], rates[False]))

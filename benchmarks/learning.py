@@ -1,0 +1,121 @@
+"""PPO's speed, in the learner's decisions a second, collecting and updating."""
+
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import gymnasium
+import torch
+from torch import nn
+
+from benchmarks.timing import GAMES, Work, heading, race, rate, ratio, row
+from cardzoo.training.config import Config
+from cardzoo.training.config_file import load_config
+from cardzoo.training.ranks import Ranks
+from cardzoo.training.trainer import Trainer
+
+PEER_ENV_COUNTS = (32, 128, 512, 2048)
+
+
+def new_trainer(config: Config) -> Trainer:
+    return Trainer(config, Ranks(torch.device("cpu")))
+
+
+def our_ppo(config: Config) -> Work:
+    trainer = new_trainer(config)
+
+    def update() -> int:
+        before = trainer.steps
+        trainer.advance()
+        return trainer.steps - before
+
+    return update
+
+
+def bare_torch(config: Config) -> Work:
+    """The same network's forward passes, backward passes and optimiser steps, and nothing else."""
+    trainer, ppo = new_trainer(config), config.ppo
+    trainer.advance()
+    network, optimizer = trainer.network, trainer.optimizer
+    inputs = torch.from_numpy(trainer.collector.experience.inputs)
+    rollout, minibatch = inputs[-ppo.batch_size :][: ppo.num_envs], inputs[: ppo.minibatch_size]
+    gradients = [torch.randn_like(output) * 1e-4 for output in network(minibatch)]
+
+    def update() -> int:
+        with torch.no_grad():
+            for _ in range(ppo.batch_size // ppo.num_envs):
+                network(rollout)
+        for _ in range(ppo.epochs * ppo.batch_size // ppo.minibatch_size):
+            optimizer.zero_grad()
+            torch.autograd.backward(network(minibatch), gradients)
+            optimizer.step()
+        return ppo.batch_size
+
+    return update
+
+
+def maskable_ppo(config: Config, env_count: int) -> Work:
+    from sb3_contrib import MaskablePPO
+    from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    class Trunk(BaseFeaturesExtractor):  # type: ignore[misc]
+        """Shared by the policy and the value, as ours is."""
+
+        def __init__(self, space: Any) -> None:
+            super().__init__(space, config.network.hidden[-1])
+            widths = pairwise([space.shape[0], *config.network.hidden])
+            self.layers = nn.Sequential(
+                *(part for each in widths for part in (nn.Linear(*each), nn.ReLU(True)))
+            )
+
+        def forward(self, observations: torch.Tensor) -> Any:
+            return self.layers(observations)
+
+    make = partial(gymnasium.make, f"cardzoo/{config.game}-v0", opponent="rule", **config.options)
+    model = MaskablePPO(
+        "MlpPolicy",
+        DummyVecEnv([make] * env_count),
+        n_steps=config.ppo.batch_size // env_count,
+        batch_size=config.ppo.minibatch_size,
+        n_epochs=config.ppo.epochs,
+        policy_kwargs={"features_extractor_class": Trunk, "net_arch": []},
+        device="cpu",
+        seed=0,
+    )
+
+    def update() -> int:
+        model.learn(config.ppo.batch_size, reset_num_timesteps=False)
+        return config.ppo.batch_size
+
+    return update
+
+
+def ppo_peer() -> None:
+    title = f"PPO against rule, default settings, {torch.get_num_threads()} threads"
+    heading(title, "game", "decisions/s", "MaskablePPO", "at its best number of envs", "ratio")
+    for game, options in GAMES.items():
+        config = load_config({"game": game, "options": options, "opponents": "rule", "total_steps": 10**9})
+        peers = {count: maskable_ppo(config, count) for count in PEER_ENV_COUNTS}
+        rates = race({0: our_ppo(config)} | peers, rounds=3, seconds=0.8)
+        best = max(peers, key=rates.__getitem__)
+        row(game, rate(rates[0]), rate(rates[best]), best, ratio(rates[0], rates[best]))
+
+
+def ppo_limit() -> None:
+    heading(
+        f"PPO in self-play, {torch.get_num_threads()} threads",
+        "game",
+        "settings",
+        "decisions/s",
+        "bare torch",
+        "ratio",
+    )
+    for game, options in GAMES.items():
+        sources: dict[str, Any] = {"default": {"game": game, "options": options}, "shipped config": game}
+        for name, source in sources.items():
+            config = load_config(source, {"total_steps": 10**9, "opponents": "self"})
+            ours, limit = race(
+                {"ours": our_ppo(config), "limit": bare_torch(config)}, rounds=7, seconds=0.5
+            ).values()
+            row(game, name, rate(ours), rate(limit), ratio(ours, limit))

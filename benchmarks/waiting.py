@@ -1,0 +1,104 @@
+"""What a user waits for and has to make room for, measured on whole processes."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import cardzoo
+from benchmarks.timing import GAMES, heading, ratio, row
+from cardzoo.baselines.checkpoint import read_info
+from cardzoo.training.config_file import load_config
+
+FIRST_STEP = """
+import cardzoo
+env = cardzoo.make({game!r})
+env.reset(seed=0)
+env.step(env.last()[0]["action_mask"].argmax())
+"""
+
+
+def seconds_to_run(*arguments: str, cache: str | None = None) -> float:
+    environment = os.environ | ({"CARDZOO_CACHE_DIR": cache} if cache else {})
+    began = time.perf_counter()
+    subprocess.run([sys.executable, *arguments], check=True, capture_output=True, env=environment)
+    return time.perf_counter() - began
+
+
+def start_up() -> None:
+    heading(
+        "Seconds to import, make an env and step it",
+        "game",
+        "first time",
+        "after that",
+        "import torch",
+        "ratio",
+    )
+    for game in GAMES:
+        code = FIRST_STEP.format(game=game)
+        with tempfile.TemporaryDirectory() as cache:
+            cold = seconds_to_run("-c", code, cache=cache)
+            pairs = [
+                (seconds_to_run("-c", code, cache=cache), seconds_to_run("-c", "import torch"))
+                for _ in range(5)
+            ]
+        warm, torch = (statistics.median(each) for each in zip(*pairs, strict=True))
+        row(game, f"{cold:.1f}", f"{warm:.2f}", f"{torch:.2f}", ratio(warm, torch))
+
+
+def start_training(folder: str, *overrides: str, cache: str | None = None) -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-m", "cardzoo", "train", "schnapsen", "--out", folder, *overrides]
+    environment = os.environ | ({"CARDZOO_CACHE_DIR": cache} if cache else {})
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=environment)
+
+
+def first_win() -> None:
+    """From an empty kernel cache to the first checkpoint that beats `rule`."""
+    columns = ("seed", "seconds", "of which before training", "decisions", "payoff on fresh deals")
+    heading("Cold start to a policy that beats rule: cardzoo train schnapsen", *columns)
+    for seed in (101, 102, 103):
+        with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as cache:
+            began = time.time()
+            process = start_training(folder, f"seed={seed}", "checkpoint_every=100000", cache=cache)
+            checkpoints = Path(folder, "checkpoints")
+            while process.poll() is None and len(list(checkpoints.glob("step-*"))) < 20:
+                time.sleep(0.5)
+            process.terminate()
+            process.wait()
+            loading = Path(folder, "config.yaml").stat().st_mtime - began
+            for path in sorted(checkpoints.glob("step-*")):
+                if cardzoo.evaluate(path, "rule", deals=10_000, seed=seed).ci95[0] > 0:
+                    # The deals that picked the checkpoint flatter it, so report others.
+                    fresh = cardzoo.evaluate(path, "rule", deals=50_000, seed=seed + 1000)
+                    payoff = f"{fresh.mean_payoff:+.3f} ± {fresh.ci95[1] - fresh.mean_payoff:.3f}"
+                    row(
+                        seed,
+                        f"{path.stat().st_mtime - began:.0f}",
+                        f"{loading:.0f}",
+                        f"{read_info(path).steps:,}",
+                        payoff,
+                    )
+                    break
+            else:
+                row(seed, "not within 2M decisions", "", "", "")
+
+
+def memory() -> None:
+    """Resident memory through a run of ten times the default length. Needs Linux's /proc."""
+    steps = 10 * load_config("schnapsen").total_steps
+    samples = []
+    with tempfile.TemporaryDirectory() as folder:
+        process = start_training(folder, f"total_steps={steps}")
+        while process.poll() is None:
+            pages = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])
+            samples.append(pages * os.sysconf("SC_PAGE_SIZE") / 1e6)
+            time.sleep(0.5)
+    if process.returncode:
+        raise RuntimeError(f"The run failed with status {process.returncode}.")
+    tenth = len(samples) // 10
+    medians = [statistics.median(samples[part * tenth : (part + 1) * tenth]) for part in (0, 1, 4, 9)]
+    heading(f"Resident MB over {steps:,} decisions", "1st tenth", "2nd", "5th", "10th", "peak")
+    row(*(f"{each:.0f}" for each in (*medians, max(samples))))
