@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.checkpoint import PolicyInfo, read_info
 from cardzoo.baselines.custom import CustomAgent, FactoryAgent
+from cardzoo.baselines.shipped import load_shipped
 from cardzoo.baselines.simple import RandomAgent, RuleAgent
 from cardzoo.envs.errors import CardzooError, unknown
 from cardzoo.envs.game import Game, GameOptions
@@ -20,6 +21,8 @@ BUILT_IN: dict[str, Callable[[str, Game, GameOptions, int | None], Agent]] = {
     "random-v0": RandomAgent,
     "rule-v0": RuleAgent,
 }
+SHIPPED = ("ppo-v0",)
+NAMES = (*BUILT_IN, *SHIPPED)
 
 
 class UnknownAgentError(CardzooError):
@@ -28,7 +31,7 @@ class UnknownAgentError(CardzooError):
 
     def __str__(self) -> str:
         name, also_valid = self.args
-        names = [*(each.removesuffix("-v0") for each in BUILT_IN), *also_valid]
+        names = [*(each.removesuffix("-v0") for each in NAMES), *also_valid]
         return f"{unknown('agent', name, names)} Or give a checkpoint, a run folder or py:module:factory."
 
 
@@ -56,9 +59,7 @@ class AgentName(NamedTuple):
     @property
     def built_in(self) -> str | None:
         """The versioned name, if it is one of ours. A bare name means v0."""
-        return next(
-            (each for each in BUILT_IN if self.base.lower() in (each, each.removesuffix("-v0"))), None
-        )
+        return next((each for each in NAMES if self.base.lower() in (each, each.removesuffix("-v0"))), None)
 
     @property
     def checkpoint(self) -> Path | None:
@@ -89,8 +90,8 @@ def load_agent(
 ) -> Agent:
     """The agent called `name`, for `game` with `options`.
 
-    `name` is `random`, `rule`, the path of a checkpoint or run folder, or `py:module:factory`. A checkpoint
-    knows its game, and samples its moves unless `greedy`.
+    `name` is `random`, `rule`, `ppo`, the path of a checkpoint or run folder, or `py:module:factory`. A
+    checkpoint knows its game. It and `ppo` sample their moves unless `greedy`.
     """
     if not isinstance(name, str | os.PathLike):
         raise CardzooError(f"An agent's name is a string or a path, not a {type(name).__name__}.")
@@ -107,12 +108,15 @@ def load_agent(
 
     if game is None:
         raise CardzooError(f"Say which game {parsed.base!r} is to play.")
-    if parsed.settings or greedy:
-        raise CardzooError(f"The agent {parsed.base!r} takes no settings, but got: {', '.join(settings)}.")
     game = find_game(game)
     resolved = game.parse_options(options)
     given = resolved.model_dump(include=set(options))
-    if parsed.built_in:
+    agent: Agent
+    if parsed.built_in in SHIPPED:
+        agent = load_shipped(parsed.built_in, game, resolved, seed, settings)
+    elif parsed.settings or greedy:
+        raise CardzooError(f"The agent {parsed.base!r} takes no settings, but got: {', '.join(settings)}.")
+    elif parsed.built_in:
         agent = BUILT_IN[parsed.built_in](parsed.built_in, game, resolved, seed)
     else:
         agent = FactoryAgent(parsed.base, game, given, seed)

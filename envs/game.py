@@ -4,7 +4,7 @@ import contextlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from cardzoo.envs.cards import normal_spelling
 from cardzoo.envs.errors import CardzooError, brief, unknown, whole_number
@@ -36,6 +36,10 @@ class GameOptions(Settings):
     def typical_payoff(self) -> float:
         """The rough size of a payoff between sensible players. Training divides rewards by it."""
         return 1.0
+
+    def plainest(self) -> Self:
+        """The simplest options with the same choices for the same stakes, such as one deal of a match."""
+        return self
 
     def unusual(self) -> dict[str, Any]:
         """The fewest options that give these. Changing one then changes the defaults that follow it."""

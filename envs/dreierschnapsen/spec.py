@@ -59,6 +59,10 @@ class Options(GameOptions):
     def worst_loss(self) -> float:
         return 2.0 * max(CONTRACTS.values()) * 2 ** len(DOUBLES) if self.episode == "deal" else 2.0
 
+    def plainest(self) -> Self:
+        one_deal = {"episode": "deal", "target": None}
+        return self.model_copy(update=one_deal) if self.episode == "match" else self
+
     def typical_payoff(self) -> float:
         return 10.0 if self.episode == "deal" else 1.0
 

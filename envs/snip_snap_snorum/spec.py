@@ -1,5 +1,7 @@
 """Snip Snap Snorum's options, names and features."""
 
+from typing import Self
+
 from pydantic import Field
 
 from cardzoo.envs.cards import Deck
@@ -27,6 +29,9 @@ class Options(GameOptions):
 
     def worst_loss(self) -> float:
         return float(self.dealt_to(0))
+
+    def plainest(self) -> Self:
+        return self.model_copy(update={"auto_follow": True})
 
     def typical_payoff(self) -> float:
         return 6.0
