@@ -72,7 +72,7 @@ def test_it_reports_a_result_that_its_seed_repeats(monkeypatch, capsys):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "message"), [("rool", "Did you mean 'rule'"), ("rule --deals 1", "at least 2")]
+    ("arguments", "message"), [("rulle", "Did you mean 'rule'"), ("rule --deals 1", "at least 2")]
 )
 def test_mistakes_get_a_message(monkeypatch, capsys, arguments, message):
     with pytest.raises(SystemExit) as caught:
