@@ -1,8 +1,8 @@
 """The PettingZoo AEC env, for any game."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
@@ -19,6 +19,9 @@ from cardzoo.envs.game import Game
 from cardzoo.envs.registry import find_game
 from cardzoo.envs.seeding import deal_streams
 from cardzoo.envs.view import agent_name
+
+if TYPE_CHECKING:
+    from cardzoo.envs.game_record import Record
 
 RENDER_MODES = ("ansi", "human")
 SETTINGS = ("render_mode", "render_view", "on_illegal")
@@ -111,14 +114,14 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         """
         position = self._position_in(options)
         stream = deal_streams(seed, 1) if seed is not None or self._stream is None else self._stream.copy()
-        states = self.blank_state()
+        states, shuffle = self.blank_state(), stream.item()
         drivers_for(self.game).deal_one(states, stream, 0)
         if position is not None:
             set_position = self.game.load_engine().set_position
             if set_position is None:
                 raise CardzooError(f"{self.game.name} can't start from a position.")
             set_position(first_record(states), self.options, position)
-        self.start_from(states, stream)
+        self.start_from(states, stream, shuffle)
 
     def _position_in(self, options: Mapping[str, Any] | None) -> object:
         if options is None:
@@ -135,10 +138,10 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         """An array of one state that holds the options and no cards."""
         return np.frombuffer(bytearray(self._blank), self.game.load_engine().dtype)
 
-    def start_from(self, states: States, stream: Streams) -> None:
+    def start_from(self, states: States, stream: Streams, shuffle: int | None = None) -> None:
         """Begin an episode at a state that the engine made, and take later deals from `stream`."""
         self._stream = stream
-        self._episode = Episode(self.game, self.options, states)
+        self._episode = Episode(self.game, self.options, states, shuffle)
         self.agents = self.possible_agents.copy()
         self.agent_selection = self.agents[self._episode.player]
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -227,6 +230,12 @@ class CardEnv(AECEnv):  # type: ignore[misc]
     def text(self, agent: str | None = None) -> str:
         """The table as `agent` sees it, or with all cards open."""
         return self.episode.text(None if agent is None else self._seat(agent))
+
+    def record(self, players: Sequence[str] | None = None) -> "Record":
+        """The episode so far, to save and replay. `players` names the seats."""
+        from cardzoo.envs.game_record import Record  # which makes envs in its turn
+
+        return Record.of(self.episode, players)
 
     def render(self) -> str | None:
         if self.render_mode is None:

@@ -1,8 +1,8 @@
 """What a game supplies for the fronts to play it."""
 
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -63,6 +63,15 @@ class Engine:
     """Given a freshly dealt state, the options and a user's position: make it that, or refuse."""
     is_secret: Callable[[Any, int], bool] | None = None
     """Whether the other seats don't see which action this is, as with a discard face down."""
+    position_of: Callable[[Any], dict[str, Any]] | None = None
+    """The inverse of `set_position`, for a state that it or a deal has made. Records then name the cards."""
+
+    # For episodes of several deals. The step that ends one deals the next, so the table as the deal ended
+    # is found by taking that step again in an episode of one deal.
+    single_deal: Mapping[str, int] = field(default_factory=dict)
+    """The values of option fields that make the deal under way the last."""
+    carried_over: tuple[str, ...] = ()
+    """The fields that one deal hands on to the next, such as the score."""
 
     # The fields that say where cards lie unseen, which lets a check for leaks swap two of them.
     card_names: tuple[str, ...]
@@ -89,6 +98,9 @@ class Engine:
         for name, (kind, *_) in (record_dtype(BaseState).fields or {}).items():
             if name not in fields or fields[name] != kind:
                 raise CardzooError(f"The state must extend BaseState, and keep its field {name!r} as {kind}.")
+        for name in (*self.single_deal, *self.carried_over):
+            if name not in fields:
+                raise CardzooError(unknown("field in single_deal or carried_over:", name, fields))
         for name, kind in fields.items():
             if kind.base.kind not in "biuf":
                 raise CardzooError(f"The state's field {name!r} must hold numbers, not {kind.base}.")

@@ -16,13 +16,26 @@ from cardzoo.envs.view import TableView, agent_name, as_text
 class Episode:
     """Takes over `states`, an array of one state. Its callers validate the actions."""
 
-    def __init__(self, game: Game, options: GameOptions, states: States) -> None:
+    def __init__(self, game: Game, options: GameOptions, states: States, shuffle: int | None = None) -> None:
         self.game, self.options, self.states = game, options, states
-        self.opening = states.tobytes()
+        self.shuffle = shuffle
+        """The value of the stream that it was dealt from."""
+        self.given = {0: states.tobytes()}
+        """The states that no step made, by the number of actions before them: the first, and positions."""
         self.actions: list[int] = []
         self.forfeited_by: Seat | None = None
         self._drivers = drivers_for(game)
         self.player, self.legal = self._drivers.turn(states, 0)
+
+    @classmethod
+    def dealt(cls, game: Game, options: GameOptions, shuffle: int) -> "Episode":
+        states = game.load_engine().blank_states(options)
+        drivers_for(game).deal_one(states, np.array([shuffle], np.uint64), 0)
+        return cls(game, options, states, shuffle)
+
+    @property
+    def opening(self) -> bytes:
+        return self.given[0]
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_drivers"}
@@ -35,6 +48,17 @@ class Episode:
     def step(self, action: int) -> None:
         self.actions.append(action)
         self.player, self.legal = self._drivers.step_one(self.states, 0, action)
+
+    def lay_out(self, state: bytes) -> None:
+        """Go on from `state`, in place of the deal that has just been dealt."""
+        self.states.view(np.uint8)[:] = np.frombuffer(state, np.uint8)
+        self.given[len(self.actions)] = state
+        self.player, self.legal = self._drivers.turn(self.states, 0)
+
+    def restarted(self) -> "Episode":
+        """A copy, as it was before the first action."""
+        states = np.frombuffer(bytearray(self.opening), self.states.dtype)
+        return Episode(self.game, self.options, states, self.shuffle)
 
     def forfeit(self) -> None:
         self.forfeited_by, self.legal = self.player, 0
@@ -73,8 +97,7 @@ class Episode:
 
     def seen_by(self, seat: Seat) -> Hashable:
         """The seat, its first observation, then each action that it saw and the observation after it."""
-        engine = self.game.load_engine()
-        replay = Episode(self.game, self.options, np.frombuffer(bytearray(self.opening), engine.dtype))
+        engine, replay = self.game.load_engine(), self.restarted()
         seen: list[Hashable] = [seat, replay.observe(seat)[0].tobytes()]
         for action in self.actions:
             secret = (
@@ -83,6 +106,8 @@ class Episode:
                 and engine.is_secret(first_record(replay.states), action)
             )
             replay.step(action)
+            if state := self.given.get(len(replay.actions)):
+                replay.lay_out(state)
             seen += [None if secret else self.game.action_names[action], replay.observe(seat)[0].tobytes()]
         if self.forfeited_by is not None:
             seen.append("forfeit")

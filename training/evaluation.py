@@ -1,7 +1,8 @@
 """Measuring one agent against another on duplicate deals."""
 
 import math
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +12,14 @@ from numpy.typing import NDArray
 from cardzoo import __version__
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.loading import as_agent, trained_for
+from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import CardzooError, whole_number
 from cardzoo.envs.game import Game, GameOptions
+from cardzoo.envs.logged_tables import LoggedTables
 from cardzoo.envs.registry import find_game, game_by_id
 from cardzoo.envs.seeding import checked_seed, deal_streams, derived_seed
 from cardzoo.envs.tables import Tables
+from cardzoo.training.record_folder import RecordFolder
 
 DEFAULT_DEALS = 5000
 MAX_DEALS = 100_000_000
@@ -93,18 +97,27 @@ def evaluate(
     *,
     deals: int = DEFAULT_DEALS,
     seed: int = 0,
+    record: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Evaluation:
     """Play each deal once with `agent` in each seat and `opponent` in all the others.
 
     Either is a name for `load_agent`, or an object with `act`. A checkpoint brings its game and options;
-    `options` given here override those. The deals depend on `seed` alone.
+    `options` given here override those. The deals depend on `seed` alone. `record` names a new or empty
+    folder, which gets a record of each game.
     """
-    return evaluate_with(agent, opponent, game, options, deals=deals, seed=seed)
+    return evaluate_with(agent, opponent, game, options, deals=deals, seed=seed, record=record)
 
 
 def evaluate_with(
-    agent: Any, opponent: Any, game: str | Game | None, options: Mapping[str, Any], *, deals: int, seed: int
+    agent: Any,
+    opponent: Any,
+    game: str | Game | None,
+    options: Mapping[str, Any],
+    *,
+    deals: int,
+    seed: int,
+    record: str | os.PathLike[str] | None = None,
 ) -> Evaluation:
     """`evaluate`, for options that a user typed and that must not be taken for its arguments."""
     deals, seed = whole_number("deals", deals, 2, MAX_DEALS), checked_seed(seed)
@@ -113,7 +126,10 @@ def evaluate_with(
     players = [
         as_agent(each, game, options, agent_seed(seed, role)) for role, each in enumerate((agent, opponent))
     ]
-    payoffs = play_duplicate(players[0], players[1], game, resolved, deals, seed)
+    keep = None
+    if record is not None:
+        keep = RecordFolder(record, players[0].name, players[1].name, deals, resolved.seats).add
+    payoffs = play_duplicate(players[0], players[1], game, resolved, deals, seed, keep)
     first, second = ((each.name, each.mode) for each in players)
     return Evaluation(payoffs, *first, *second, game.id, resolved.model_dump(), seed)
 
@@ -141,16 +157,22 @@ def setting_for(
 
 
 def play_duplicate(
-    agent: Agent, opponent: Agent, game: Game, options: GameOptions, deals: int, seed: int
+    agent: Agent,
+    opponent: Agent,
+    game: Game,
+    options: GameOptions,
+    deals: int,
+    seed: int,
+    keep: Callable[[int, int, Episode], None] | None = None,
 ) -> NDArray[np.float64]:
-    """The agent's payoffs [deal, seat]."""
+    """The agent's payoffs [deal, seat]. `keep` is given each finished game, after its deal and that seat."""
     streams = deal_streams(seed, deals)
     payoffs = np.empty((deals, options.seats))
     for start in range(0, deals, _TABLES_AT_ONCE):
         chunk = slice(start, start + _TABLES_AT_ONCE)
         # One seat at a time, so that no batch shows an agent two sides of one deal.
         for seat in range(options.seats):
-            tables = Tables(game, options, len(streams[chunk]), seed)
+            tables = (LoggedTables if keep else Tables)(game, options, len(streams[chunk]), seed)
             tables.streams[:] = streams[chunk]
             tables.deal(tables.all)
             while tables.legal.any():
@@ -159,4 +181,7 @@ def play_duplicate(
                     if len(on_turn):
                         tables.step(on_turn, player.choose(*tables.observe(on_turn)))
             payoffs[chunk, seat] = tables.payoffs[:, seat]
+            if keep and isinstance(tables, LoggedTables):
+                for table in range(len(tables.all)):
+                    keep(start + table, seat, tables.episode(table))
     return payoffs

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from cardzoo.envs.cards import SUIT_WORDS, card_set, members, suit_number
+from cardzoo.envs.cards import SUIT_WORDS, SUITS, card_set, members, suit_number
 from cardzoo.envs.compiled.records import NONE, Seat
 from cardzoo.envs.dreierschnapsen.cards import ALL_CARDS, RANKS
 from cardzoo.envs.dreierschnapsen.contracts import BETTLER, NORMAL, WITHOUT_TRUMPS, open_to
@@ -85,6 +85,28 @@ def set_position(state: State, options: Options, given: object) -> None:
         forehand_has_named_suit(state, state.face_down),
         f"forehand, seat {state.forehand}, has no {SUIT_WORDS[state.named_suit]} and can't have named them",
     )
+
+
+def position_of(state: State) -> dict[str, Any]:
+    hands = [DECK.names_in(state.hands[seat]) + DECK.names_in(state.to_come[seat]) for seat in range(SEATS)]
+    position: dict[str, Any] = {"hands": [" ".join(hand) for hand in hands]}
+    if state.face_down:
+        position["talon"] = " ".join(DECK.names_in(state.face_down))
+    position["forehand"] = int(state.forehand)
+    if any(score := [int(state.score[seat]) for seat in range(SEATS)]):
+        position["score"] = score
+    if state.named_suit != NONE:
+        position["trump"] = SUITS[state.named_suit]
+    if state.contract != NONE:
+        position |= {
+            "contract": list(CONTRACTS)[state.contract],
+            "declarer": int(state.declarer),
+            "doubling": 1 << int(state.doubles),
+            "leader": int(state.player),
+            "points": [int(state.points[side]) for side in range(2)],
+            "tricks": [int(state.tricks[side]) for side in range(2)],
+        }
+    return position
 
 
 def _check_sizes(position: DreierschnapsenPosition) -> None:

@@ -4,7 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from cardzoo.envs.cards import SUIT_WORDS, card_set, suit_number
+from cardzoo.envs.cards import SUIT_WORDS, SUITS, card_set, suit_number
+from cardzoo.envs.compiled.records import NONE
 from cardzoo.envs.positions import CardNames, Position, refuse_unless
 from cardzoo.envs.schnapsen.cards import RANKS
 from cardzoo.envs.schnapsen.rules import clear_table
@@ -53,6 +54,22 @@ def set_position(state: State, options: Options, given: object) -> None:
         refuse_unless(then <= now, f"points_at_close is {then}, but seat {other} has only {now} points now")
         state.closer, state.points_at_close = position.closed_by, then
         state.trick_at_close = bool(state.has_trick[other]) and (then > 0 or now == 0)
+
+
+def position_of(state: State) -> dict[str, Any]:
+    position: dict[str, Any] = {"hands": [" ".join(DECK.names_in(state.hands[seat])) for seat in range(2)]}
+    if state.talon_size:
+        position["talon"] = " ".join(DECK.names[state.talon[at]] for at in reversed(range(state.talon_size)))
+    else:
+        position["trump"] = SUITS[state.trump]
+    position["leader"] = int(state.player)
+    points = [int(state.points[seat]) for seat in range(2)]
+    has_trick = [bool(state.has_trick[seat]) for seat in range(2)]
+    if any(points) or any(has_trick):
+        position |= {"points": points, "has_trick": has_trick}
+    if state.closer != NONE:
+        position |= {"closed_by": int(state.closer), "points_at_close": int(state.points_at_close)}
+    return position
 
 
 def _check_close(position: SchnapsenPosition, options: Options) -> None:

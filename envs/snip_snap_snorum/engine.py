@@ -13,6 +13,7 @@ ENGINE = Engine(
     configure=rules.configure,
     view=view.view,
     set_position=position.set_position,
+    position_of=position.position_of,
     card_names=spec.DECK.names,
     hidden_card_sets=("hands",),
 )

@@ -1,5 +1,7 @@
 """Starting Snip Snap Snorum from given cards."""
 
+from typing import Any
+
 from cardzoo.envs.cards import card_set
 from cardzoo.envs.positions import Position, refuse_unless
 from cardzoo.envs.snip_snap_snorum.rules import State, clear_table
@@ -14,3 +16,8 @@ def set_position(state: State, options: Options, given: object) -> None:
         dealt = options.dealt_to(seat)
         refuse_unless(len(hand) <= dealt, f"seat {seat} holds {len(hand)} cards, but is dealt only {dealt}")
         state.hands[seat] = card_set(hand)
+
+
+def position_of(state: State) -> dict[str, Any]:
+    hands = [" ".join(DECK.names_in(state.hands[seat])) for seat in range(state.seats)]
+    return {"hands": hands, "leader": int(state.player)}
