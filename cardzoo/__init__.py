@@ -12,10 +12,14 @@ from cardzoo.envs.errors import CallOrderError, CardzooError, IllegalActionError
 if TYPE_CHECKING:
     from cardzoo import experimental as experimental
     from cardzoo.baselines.loading import load_agent
+    from cardzoo.baselines.solvers.exact import NodeBudgetError, solve
     from cardzoo.envs.aec import make
     from cardzoo.envs.batch import make_batch
     from cardzoo.envs.worlds import sample_env
     from cardzoo.training.evaluation import Evaluation, evaluate
+    from cardzoo.training.exploitation import Exploit, exploit
+    from cardzoo.training.ladder.results import Ladder
+    from cardzoo.training.ladder.round_robin import ladder
     from cardzoo.training.run import train
 
 __version__ = "0.1.0"
@@ -23,12 +27,18 @@ __all__ = [
     "CallOrderError",
     "CardzooError",
     "Evaluation",
+    "Exploit",
     "IllegalActionError",
+    "Ladder",
+    "NodeBudgetError",
     "evaluate",
+    "exploit",
+    "ladder",
     "load_agent",
     "make",
     "make_batch",
     "sample_env",
+    "solve",
     "train",
 ]
 
@@ -40,6 +50,12 @@ _HOMES = {
     "Evaluation": "training.evaluation",
     "evaluate": "training.evaluation",
     "train": "training.run",
+    "Ladder": "training.ladder.results",
+    "ladder": "training.ladder.round_robin",
+    "Exploit": "training.exploitation",
+    "exploit": "training.exploitation",
+    "NodeBudgetError": "baselines.solvers.exact",
+    "solve": "baselines.solvers.exact",
 }
 
 

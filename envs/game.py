@@ -19,6 +19,7 @@ MAX_MEMBERS = 63
 """Of a bit set, which is a signed 64-bit integer."""
 _ARGUMENTS = {"game", "seed", "threads", "copy", "num_envs", "render_mode", "render_view", "on_illegal"}
 _ARGUMENTS |= {"name", "greedy", "agent", "opponent", "seat", "deals", "observation", "episodes"}
+_ARGUMENTS |= {"agents", "checkpoints", "out", "overrides", "resume", "progress", "record"}
 """Those of the functions that also take a game's options as keywords."""
 
 

@@ -2,6 +2,8 @@ import pytest
 from tiny_runs import tiny_config
 
 import cardzoo
+from cardzoo.cli import main
+from cardzoo.envs import registry
 
 
 @pytest.fixture(scope="session")
@@ -16,3 +18,22 @@ def trained(tmp_path_factory):
         eval={"every": 50_000, "deals": 100, "final_deals": 1000},
     )
     return cardzoo.train(config, tmp_path_factory.mktemp("runs") / "trained")
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs `cardzoo ARGUMENTS` in this process, and gives its status, stdout and stderr."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as exit:
+            main([str(each) for each in arguments])
+        return exit.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def own_registry(monkeypatch):
+    """The games that a test registers are gone afterwards."""
+    for name in ("_games", "_homes", "_originals"):
+        monkeypatch.setattr(registry, name, dict(getattr(registry, name)))

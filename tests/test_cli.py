@@ -7,39 +7,28 @@ from setups import GAMES
 from tiny_runs import tiny_config, write_config
 
 import cardzoo
-from cardzoo.cli import main
 from cardzoo.training.config_file import load_config, shipped_configs
 
 
-@pytest.fixture
-def run(capsys):
-    def command(*arguments):
-        with pytest.raises(SystemExit) as exit:
-            main([str(each) for each in arguments])
-        return exit.value.code, *capsys.readouterr()
-
-    return command
-
-
-def test_list(run):
-    status, out, _ = run("list")
+def test_list(command):
+    status, out, _ = command("list")
     assert status == 0
     assert all(name in out for name in (*GAMES, *shipped_configs(), "rule", "random", "hand_size"))
 
 
-def test_train_with_overrides_and_then_eval_the_folder(run, tmp_path):
+def test_train_with_overrides_and_then_eval_the_folder(command, tmp_path):
     config = write_config(tmp_path, tiny_config())
-    status, out, err = run(
+    status, out, err = command(
         "train", config, "options.rules=vu", "eval.opponents=rule", "--out", tmp_path / "run"
     )
     assert status == 0 and "100%" in err
     assert load_config(tmp_path / "run").options["rules"] == "vu"
     assert "(sampled) against rule-v0" in out
-    assert out in run("eval", tmp_path / "run", "rule", "--deals", 20)[1]
+    assert out in command("eval", tmp_path / "run", "rule", "--deals", 20)[1]
 
 
-def test_eval_json_holds_what_it_takes_to_repeat_it(run):
-    status, out, _ = run(
+def test_eval_json_holds_what_it_takes_to_repeat_it(command):
+    status, out, _ = command(
         "eval",
         "rule",
         "random",
@@ -65,13 +54,13 @@ def test_eval_json_holds_what_it_takes_to_repeat_it(run):
     )
 
 
-def test_json_stays_clean_when_a_users_agent_prints(run, tmp_path):
+def test_json_stays_clean_when_a_users_agent_prints(command, tmp_path):
     (tmp_path / "noisy.py").write_text(
         "class Noisy:\n"
         "    def __init__(self, game, seed): print('loading')\n"
         "    def act(self, observations, masks): return masks.argmax(1)\n"
     )
-    _, out, err = run(
+    _, out, err = command(
         "eval", f"py:{tmp_path}/noisy.py:Noisy", "rule", "--game", "schnapsen", "--deals", 2, "--json"
     )
     assert json.loads(out)["games"] == 4 and "loading" in err
@@ -94,8 +83,8 @@ def test_json_stays_clean_when_a_users_agent_prints(run, tmp_path):
         ("train schnapsen ppo.num_envs=1e13", "allocate"),
     ],
 )
-def test_a_mistake_gives_one_message_and_no_traceback(run, arguments, cause):
-    status, out, err = run(*arguments.split())
+def test_a_mistake_gives_one_message_and_no_traceback(command, arguments, cause):
+    status, out, err = command(*arguments.split())
     assert status != 0 and not out
     assert cause in err and "Traceback" not in err
 

@@ -94,6 +94,8 @@ class Config(Settings):
     """torch's CPU threads in each rank. By default, torch's own choice."""
     opponents: dict[str, Annotated[Float, Field(ge=0)]] = Field(default={SELF: 1.0})
     """Who sits in the other seats, with a weight for its share of the games: `self`, `past` or any agent."""
+    start_from: str | None = None
+    """A policy whose weights to begin with: `ppo`, a checkpoint or a run folder. `network` must match it."""
     checkpoint_every: Int = Field(default=2_000_000, ge=1)
     """Steps between checkpoints."""
     rank_timeout: Float = Field(default=300, gt=0)

@@ -14,6 +14,7 @@ import torch
 
 from cardzoo.baselines.checkpoint import PolicyInfo
 from cardzoo.baselines.encoding import Encoder, widen_range
+from cardzoo.baselines.loading import load_agent
 from cardzoo.baselines.networks import build_network
 from cardzoo.baselines.policy import Policy, network_tensors, policy_tensors
 from cardzoo.envs.errors import CardzooError
@@ -45,6 +46,8 @@ class Trainer:
         self.optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
         self.input_range = np.array([[1], [0]], np.float32).repeat(encoder.layout.size, axis=1)
         """As in `Policy`. Empty until the first rollout."""
+        if config.start_from is not None:
+            self._set_policy(_first_policy(config.start_from, config).tensors())
         self.opponents = Opponents(config, self._info())
         if self.opponents.past is not None:
             self.opponents.pool.append(policy_tensors(self.network, self.opponents.past.input_range))
@@ -99,6 +102,10 @@ class Trainer:
         policy.set_tensors(policy_tensors(self.network, self.input_range))
         return policy
 
+    def _set_policy(self, tensors: Tensors) -> None:
+        self.network.load_state_dict(network_tensors(tensors))
+        self.input_range[:] = tensors["input_range"].numpy()
+
     def _info(self) -> PolicyInfo:
         options = self.config.resolved()["options"]
         return PolicyInfo(game=self.game.id, options=options, network=self.config.network, steps=self.steps)
@@ -141,9 +148,7 @@ class Trainer:
         self.updates, self.steps, self.episodes, ranks = state["counters"].tolist()
         if ranks != self.ranks.count:
             raise CardzooError(f"The run had {ranks} rank(s), and can't be resumed with {self.ranks.count}.")
-        policy = _part("policy", state)
-        self.network.load_state_dict(network_tensors(policy))
-        self.input_range[:] = policy["input_range"].numpy()
+        self._set_policy(_part("policy", state))
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": _numbered("adam", state)})
         self.opponents.pool.clear()
         self.opponents.pool.extend(_numbered("pool", state).values())
@@ -152,6 +157,16 @@ class Trainer:
         self.collector.games.tables.restore(_part("games", own))
         self.collector.experience.restore(_part("experience", own))
         self.opponents.learner_seats[:] = own["learner_seats"]
+
+
+def _first_policy(name: str, config: Config) -> Policy:
+    policy = load_agent(name, config.game, seed=0, **config.options)
+    if not isinstance(policy, Policy):
+        raise CardzooError(f"start_from needs a trained policy, and {name} has no weights.")
+    theirs, ours = policy.info.network.model_dump(), config.network.model_dump()
+    if needed := [f"network.{key}={theirs[key]}" for key in ours if ours[key] != theirs[key]]:
+        raise CardzooError(f"To start from {name}, the config needs its network: {', '.join(needed)}.")
+    return policy
 
 
 @contextmanager

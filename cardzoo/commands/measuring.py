@@ -1,5 +1,87 @@
 """`cardzoo ladder` and `cardzoo exploit`."""
 
+import json
+import sys
+from contextlib import redirect_stdout
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from cardzoo.commands.arguments import AGENT_HELP, AsJson, GameName, GameOptions, Seed
+from cardzoo.envs.errors import CardzooError
+
 app = typer.Typer()
+
+PICTURE_FORMATS = (".png", ".svg", ".pdf")
+
+
+@app.command()
+def ladder(
+    agents: Annotated[list[str], typer.Argument(metavar="AGENT...", help=AGENT_HELP)],
+    game: GameName = None,
+    option: GameOptions = None,
+    deals: Annotated[int, typer.Option(help="Every pair plays the same ones, from each seat.")] = 2000,
+    seed: Seed = 0,
+    checkpoints: Annotated[
+        bool, typer.Option("--checkpoints", help="Enter every checkpoint of each run folder.")
+    ] = False,
+    plot: Annotated[Path | None, typer.Option(help="Save a picture here: .png, .svg or .pdf.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Play a round robin, and rate the agents. Runs that differ only in their seed are also pooled."""
+    if plot is not None and plot.suffix.lower() not in PICTURE_FORMATS:
+        raise CardzooError(f"The name of a plot ends in one of {', '.join(PICTURE_FORMATS)}: not {plot}.")
+    from rich.console import Console
+    from rich.progress import track
+
+    from cardzoo.training.config_file import parse_assignments
+    from cardzoo.training.ladder.picture import draw_ladder
+    from cardzoo.training.ladder.round_robin import ladder_with
+
+    console = Console(stderr=True)
+    watch = partial(track, description="Playing", console=console, disable=not console.is_terminal)
+    options = parse_assignments(option or ())
+    with redirect_stdout(sys.stderr):  # whatever a user's agent prints must not spoil the result
+        result = ladder_with(
+            agents, game, options, deals=deals, seed=seed, checkpoints=checkpoints, watch=watch
+        )
+    spelt = " ".join(f"{key}={value}" for key, value in result.options.items() if value is not None)
+    heading = f"{result.game} {spelt}: {result.deals:,} deals from seed {result.seed}"
+    print(json.dumps(result.to_dict()) if as_json else f"{heading}\n{result}", flush=True)
+    if plot is not None:  # last, so that a folder that can't be written loses no result
+        plot.parent.mkdir(parents=True, exist_ok=True)
+        plot.write_bytes(draw_ladder(result, plot.suffix.lower().removeprefix(".")))
+
+
+@app.command()
+def exploit(
+    agent: Annotated[str, typer.Argument(help=AGENT_HELP)],
+    overrides: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[KEY=VALUE]...", help="For the response's config, such as total_steps=2e7."),
+    ] = None,
+    game: GameName = None,
+    option: GameOptions = None,
+    deals: Annotated[int, typer.Option(help="To measure the response on, from each seat.")] = 20_000,
+    seed: Seed = 0,
+    out: Annotated[Path | None, typer.Option(help="The response's run folder.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on from its last checkpoint.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Train a response to AGENT. What that wins is a lower bound on AGENT's exploitability."""
+    from cardzoo.training.config_file import parse_assignments
+    from cardzoo.training.exploitation import exploit_with
+    from cardzoo.training.interruption import Interrupted
+
+    training = {"out": out, "overrides": overrides or (), "resume": resume, "progress": True}
+    try:
+        with redirect_stdout(sys.stderr):
+            result = exploit_with(
+                agent, game, parse_assignments(option or ()), deals=deals, seed=seed, **training
+            )
+    except Interrupted:
+        print("Stopped and saved. To go on, give the same command with --resume.", file=sys.stderr)
+        raise typer.Exit(130) from None
+    print(json.dumps(result.to_dict()) if as_json else result)

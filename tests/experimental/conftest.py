@@ -12,10 +12,8 @@ def example():
 
 
 @pytest.fixture(autouse=True)
-def own_registry(monkeypatch):
-    """The games that these tests register are gone afterwards."""
-    for name in ("_games", "_homes", "_originals"):
-        monkeypatch.setattr(registry, name, dict(getattr(registry, name)))
+def _own_registry(own_registry):
+    pass
 
 
 @pytest.fixture

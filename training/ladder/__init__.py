@@ -1,0 +1,1 @@
+"""A round robin among agents on shared deals."""
