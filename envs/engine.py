@@ -13,6 +13,7 @@ from cardzoo.envs.compiled.records import Actions, BaseState, Features, Seat, fi
 from cardzoo.envs.errors import CardzooError, brief, unknown
 from cardzoo.envs.game import MAX_MEMBERS, GameOptions, require_names
 from cardzoo.envs.layout import require_distinct
+from cardzoo.envs.narration import Narrator
 from cardzoo.envs.view import TableView
 
 States = NDArray[np.void]
@@ -65,6 +66,8 @@ class Engine:
     """Whether the other seats don't see which action this is, as with a discard face down."""
     position_of: Callable[[Any], dict[str, Any]] | None = None
     """The inverse of `set_position`, for a state that it or a deal has made. Records then name the cards."""
+    narrator: Narrator = field(default_factory=Narrator)
+    """Tells people what happens. The plain one only names the actions."""
 
     # For episodes of several deals. The step that ends one deals the next, so the table as the deal ended
     # is found by taking that step again in an episode of one deal.

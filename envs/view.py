@@ -1,7 +1,8 @@
-"""The table as one seat sees it, by card names. Text is drawn from this, whatever the game."""
+"""The table as one seat sees it, by card names. Text and pictures are drawn from this, whatever the game."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,8 @@ class Pile:
     """How many more there are."""
     excluded: tuple[str, ...] = ()
     """Unseen cards that the viewer knows not to be here."""
+    lies: Literal["spread", "stacked", "under", "over", "in the trick", "gone"] = "spread"
+    """How pictures show it. `under` and `over` are for one card, crosswise to the pile before it."""
 
     def __str__(self) -> str:
         text = " ".join([*self.cards, *["??"] * self.hidden]) or "-"
@@ -26,6 +29,14 @@ class Area:
 
     piles: Mapping[str, Pile]
     facts: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] | None = None
+    """What pictures show in place of the facts, in a few words each."""
+
+
+class Play(NamedTuple):
+    seat: int
+    card: str
+    call: str = ""
 
 
 @dataclass(frozen=True)
@@ -33,10 +44,18 @@ class TableView:
     middle: Area
     seats: tuple[Area, ...]
     """By seat number. Each has a pile called "hand"."""
+    trick: tuple[Play, ...] = ()
+    """For pictures: the cards in play in the middle, in order. They are in some pile too."""
+    trump: str = ""
+    """For pictures: the trump suit's letter, if there is one."""
 
 
 def agent_name(seat: int) -> str:
     return f"player_{seat}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def as_text(view: TableView, heading: str) -> str:

@@ -1,4 +1,14 @@
-from cardzoo.envs.dreierschnapsen import observation, position, rules, sampling, scoring, spec, state, view
+from cardzoo.envs.dreierschnapsen import (
+    narration,
+    observation,
+    position,
+    rules,
+    sampling,
+    scoring,
+    spec,
+    state,
+    view,
+)
 from cardzoo.envs.engine import Engine
 
 ENGINE = Engine(
@@ -14,6 +24,7 @@ ENGINE = Engine(
     view=view.view,
     set_position=position.set_position,
     position_of=position.position_of,
+    narrator=narration.DreierschnapsenNarrator(),
     single_deal={"is_match": False},
     carried_over=("score",),
     is_secret=rules.is_secret,

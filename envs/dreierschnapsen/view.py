@@ -1,8 +1,8 @@
 """A game of three-player Schnapsen by card names."""
 
-from cardzoo.envs.cards import SUIT_WORDS, members
+from cardzoo.envs.cards import SUIT_WORDS, SUITS, members
 from cardzoo.envs.compiled.records import NONE, Seat
-from cardzoo.envs.dreierschnapsen.contracts import WITHOUT_TRUMPS
+from cardzoo.envs.dreierschnapsen.contracts import RACES_TO_66, WITHOUT_TRUMPS
 from cardzoo.envs.dreierschnapsen.spec import CONTRACTS, DECK, DOUBLES, PHASES, SEATS
 from cardzoo.envs.dreierschnapsen.state import (
     DECLARER,
@@ -15,15 +15,25 @@ from cardzoo.envs.dreierschnapsen.state import (
     shown_by,
     unseen_by,
 )
-from cardzoo.envs.view import Area, Pile, TableView, agent_name
+from cardzoo.envs.view import Area, Pile, Play, TableView, agent_name, counted
 
 CONTRACT_NAMES = tuple(name.capitalize() for name in CONTRACTS)
 
 
 def view(state: State, viewer: Seat | None) -> TableView:
-    middle = Area(_middle_piles(state, viewer), _middle_facts(state))
-    seats = (Area(_seat_piles(state, seat, viewer), _seat_facts(state, seat)) for seat in range(SEATS))
-    return TableView(middle, tuple(seats))
+    middle = Area(_middle_piles(state, viewer), _middle_facts(state), _middle_notes(state))
+    seats = tuple(
+        Area(_seat_piles(state, seat, viewer), _seat_facts(state, seat), _seat_notes(state, seat))
+        for seat in range(SEATS)
+    )
+    trick = [DECK.names[card] for card in (state.led, state.second) if card != NONE]
+    plays = (Play((int(state.player) - len(trick) + at) % SEATS, card) for at, card in enumerate(trick))
+    return TableView(middle, seats, tuple(plays), SUITS[state.named_suit] if has_trumps(state) else "")
+
+
+def has_trumps(state: State) -> bool:
+    unused = state.phase >= DOUBLING and state.contract in members(WITHOUT_TRUMPS)
+    return state.named_suit != NONE and not unused
 
 
 def _pile(cards: int, visible: bool = True) -> Pile:
@@ -38,10 +48,10 @@ def _middle_piles(state: State, viewer: Seat | None) -> dict[str, Pile]:
     return {
         "talon": face_down if state.phase < DISCARDING else Pile(),
         "discards": face_down if state.phase >= DISCARDING else Pile(),
-        "trick": Pile(tuple(DECK.names[card] for card in open_trick)),
-        "declarer's tricks": _pile(state.declarer_won),
-        "defenders' tricks": _pile(in_tricks & ~int(state.declarer_won)),
-        "out of play": _pile(state.set_aside),
+        "trick": Pile(tuple(DECK.names[card] for card in open_trick), lies="in the trick"),
+        "declarer's tricks": Pile(DECK.names_in(state.declarer_won), lies="gone"),
+        "defenders' tricks": Pile(DECK.names_in(in_tricks & ~int(state.declarer_won)), lies="gone"),
+        "out of play": Pile(DECK.names_in(state.set_aside), lies="gone"),
     }
 
 
@@ -49,8 +59,7 @@ def _middle_facts(state: State) -> dict[str, str]:
     facts = {} if state.over else {"phase": PHASES[state.phase]}
     facts["forehand"] = agent_name(state.forehand)
     if state.named_suit != NONE:
-        unused = state.phase >= DOUBLING and state.contract in members(WITHOUT_TRUMPS)
-        facts["trump"] = ("none, in place of " if unused else "") + SUIT_WORDS[state.named_suit]
+        facts["trump"] = ("" if has_trumps(state) else "none, in place of ") + SUIT_WORDS[state.named_suit]
     if state.contract != NONE:
         label = "contract" if state.phase >= DOUBLING else "highest bid"
         facts[label] = f"{CONTRACT_NAMES[state.contract]} by {agent_name(state.declarer)}"
@@ -58,12 +67,19 @@ def _middle_facts(state: State) -> dict[str, str]:
         facts[f"{DOUBLES[step].replace('_', ' ')} by"] = agent_name(state.doublers[step])
     if state.phase == PLAY:
         for label, side in (("declarer's points", DECLARER), ("defenders' points", DEFENDERS)):
-            tricks = f"{state.tricks[side]} trick{'' if state.tricks[side] == 1 else 's'}"
+            tricks = counted(state.tricks[side], "trick")
             pending = f" and {state.pending[side]} pending" if state.pending[side] else ""
             facts[label] = f"{state.points[side]}{pending} ({tricks})"
     if state.must_lead != NONE:
         facts["must lead from the marriage in"] = SUIT_WORDS[state.must_lead]
     return facts
+
+
+def _middle_notes(state: State) -> tuple[str, ...]:
+    if state.phase < DOUBLING:
+        return (PHASES[state.phase].capitalize(),)
+    contract = CONTRACT_NAMES[state.contract] + (f" ×{1 << int(state.doubles)}" if state.doubles else "")
+    return (contract,) if has_trumps(state) else (contract, "No trumps")
 
 
 def _seat_piles(state: State, seat: Seat, viewer: Seat | None) -> dict[str, Pile]:
@@ -88,3 +104,18 @@ def _seat_facts(state: State, seat: Seat) -> dict[str, str]:
         "score": f"{state.score[seat]} of {state.target}" if state.is_match else "",
     }
     return {label: text for label, text in facts.items() if text}
+
+
+def _seat_notes(state: State, seat: Seat) -> tuple[str, ...]:
+    side = DECLARER if seat == state.declarer else DEFENDERS
+    if state.phase < DISCARDING:
+        notes = ["forehand"] * bool(seat == state.forehand)
+        bids = [CONTRACT_NAMES[contract] for contract in members(state.bids[seat])]
+        notes += ["passed"] if seat in members(state.passed) else bids[-1:]
+    else:
+        notes = ["declarer" if side == DECLARER else "defender"]
+    if state.phase == PLAY:
+        racing = state.contract in members(RACES_TO_66)
+        notes.append(f"{state.points[side]} points" if racing else counted(state.tricks[side], "trick"))
+        notes += [f"{state.pending[side]} pending"] * bool(state.pending[side])
+    return (*notes, f"score {state.score[seat]}/{state.target}") if state.is_match else tuple(notes)

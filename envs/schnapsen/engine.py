@@ -1,5 +1,15 @@
 from cardzoo.envs.engine import Engine
-from cardzoo.envs.schnapsen import observation, position, rules, sampling, scoring, spec, state, view
+from cardzoo.envs.schnapsen import (
+    narration,
+    observation,
+    position,
+    rules,
+    sampling,
+    scoring,
+    spec,
+    state,
+    view,
+)
 
 ENGINE = Engine(
     state=state.State,
@@ -14,6 +24,7 @@ ENGINE = Engine(
     view=view.view,
     set_position=position.set_position,
     position_of=position.position_of,
+    narrator=narration.SchnapsenNarrator(),
     single_deal={"episode": state.DEAL},
     carried_over=("score",),
     card_names=spec.DECK.names,

@@ -1,24 +1,26 @@
 """A game of Schnapsen by card names."""
 
-from cardzoo.envs.cards import SUIT_WORDS, members
+from cardzoo.envs.cards import SUIT_WORDS, SUITS, members
 from cardzoo.envs.compiled.records import NONE, Seat
 from cardzoo.envs.schnapsen.spec import DECK
 from cardzoo.envs.schnapsen.state import DEAL, State
-from cardzoo.envs.view import Area, Pile, TableView, agent_name
+from cardzoo.envs.view import Area, Pile, Play, TableView, agent_name
 
 
 def view(state: State, viewer: Seat | None) -> TableView:
-    return TableView(_middle(state, viewer), tuple(_seat(state, seat, viewer) for seat in range(2)))
+    seats = tuple(_seat(state, seat, viewer) for seat in range(2))
+    trick = () if state.led == NONE else (Play(1 - int(state.player), DECK.names[state.led]),)
+    return TableView(_middle(state, viewer), seats, trick, SUITS[state.trump])
 
 
 def _middle(state: State, viewer: Seat | None) -> Area:
     talon = [DECK.names[state.talon[place]] for place in range(state.talon_size)]
     face_down = tuple(talon[:0:-1])  # in drawing order
     piles = {
-        "talon": Pile(face_down) if viewer is None else Pile(hidden=len(face_down)),
-        "face up": Pile(tuple(talon[:1])),
-        "led": Pile(() if state.led == NONE else (DECK.names[state.led],)),
-        "out of play": Pile(DECK.names_in(state.set_aside)),
+        "talon": Pile(face_down) if viewer is None else Pile(hidden=len(face_down), lies="stacked"),
+        "face up": Pile(tuple(talon[:1]), lies="under" if state.closer == NONE else "over"),
+        "led": Pile(() if state.led == NONE else (DECK.names[state.led],), lies="in the trick"),
+        "out of play": Pile(DECK.names_in(state.set_aside), lies="gone"),
     }
     facts = {"trump": SUIT_WORDS[state.trump], "first lead": agent_name(state.first_leader)}
     if state.closer != NONE:
@@ -26,7 +28,7 @@ def _middle(state: State, viewer: Seat | None) -> Area:
         facts["closed by"] = f"{agent_name(state.closer)} against {state.points_at_close} points and {trick}"
     if state.must_lead != NONE:
         facts["must lead from the marriage in"] = SUIT_WORDS[state.must_lead]
-    return Area(piles, facts)
+    return Area(piles, facts, () if state.closer == NONE else ("Talon closed",))
 
 
 def _seat(state: State, seat: Seat, viewer: Seat | None) -> Area:
@@ -47,4 +49,16 @@ def _seat(state: State, seat: Seat, viewer: Seat | None) -> Area:
         facts["has shown"] = " ".join(DECK.names_in(held & shown))
     if state.episode != DEAL:
         facts["score"] = f"{state.score[seat]} of {state.target}"
-    return Area({"hand": hand, "won": Pile(DECK.names_in(state.won[seat]))}, facts)
+    return Area(
+        {"hand": hand, "won": Pile(DECK.names_in(state.won[seat]), lies="gone")}, facts, _notes(state, seat)
+    )
+
+
+def _notes(state: State, seat: Seat) -> tuple[str, ...]:
+    notes = (
+        f"{state.points[seat]} points",
+        f"{state.pending[seat]} pending" if state.pending[seat] else "",
+        "closed" if state.closer == seat else "",
+        "" if state.episode == DEAL else f"score {state.score[seat]}/{state.target}",
+    )
+    return tuple(filter(None, notes))

@@ -1,5 +1,5 @@
 from cardzoo.envs.engine import Engine
-from cardzoo.envs.snip_snap_snorum import observation, position, rules, spec, view
+from cardzoo.envs.snip_snap_snorum import narration, observation, position, rules, spec, view
 
 ENGINE = Engine(
     state=rules.State,
@@ -14,6 +14,7 @@ ENGINE = Engine(
     view=view.view,
     set_position=position.set_position,
     position_of=position.position_of,
+    narrator=narration.SnorumNarrator(),
     card_names=spec.DECK.names,
     hidden_card_sets=("hands",),
 )

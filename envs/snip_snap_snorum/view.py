@@ -1,9 +1,10 @@
 """A game of Snip Snap Snorum by card names."""
 
+from cardzoo.envs.cards import members
 from cardzoo.envs.compiled.records import Seat
 from cardzoo.envs.snip_snap_snorum.rules import ALL_CARDS, State
 from cardzoo.envs.snip_snap_snorum.spec import DECK
-from cardzoo.envs.view import Area, Pile, TableView, agent_name
+from cardzoo.envs.view import Area, Pile, Play, TableView, agent_name, counted
 
 CALLS = ("Snip", "Snap", "Snorum", "High cockalorum", "Jingo")
 
@@ -19,17 +20,28 @@ def view(state: State, viewer: Seat | None) -> TableView:
     seats = range(state.seats)
     in_game = sum(int(state.hands[seat] | state.played[seat]) for seat in seats)
     facts = {"first lead": agent_name(state.opener)}
-    if state.run_length:
-        facts["run"] = _called_run(int(state.run_card), int(state.run_length), ended=False)
-    elif state.ended_length:
-        facts["last run"] = _called_run(int(state.ended_card), int(state.ended_length), ended=True)
-    middle = Area({"out of play": Pile(DECK.names_in(ALL_CARDS & ~in_game))}, facts)
-    return TableView(middle, tuple(_seat(state, seat, viewer) for seat in seats))
+    if run := latest_run(state):
+        facts["run" if state.run_length else "last run"] = " ".join(
+            f"{card} ({call})" for _, card, call in run
+        )
+    middle = Area({"out of play": Pile(DECK.names_in(ALL_CARDS & ~in_game), lies="gone")}, facts, notes=())
+    return TableView(middle, tuple(_seat(state, seat, viewer) for seat in seats), run)
 
 
-def _called_run(last: int, length: int, *, ended: bool) -> str:
-    cards = DECK.names[last + 1 - length : last + 1]
-    return " ".join(f"{card} ({call})" for card, call in zip(cards, calls(length, ended=ended), strict=True))
+def latest_run(state: State) -> tuple[Play, ...]:
+    """The run under way, or else the one that ended last."""
+    ended = not state.run_length
+    last, length = map(
+        int, (state.ended_card, state.ended_length) if ended else (state.run_card, state.run_length)
+    )
+    if not length:
+        return ()
+    played_by = {card: seat for seat in range(state.seats) for card in members(state.played[seat])}
+    cards = range(last + 1 - length, last + 1)
+    return tuple(
+        Play(played_by.get(card, int(state.player)), DECK.names[card], call)
+        for card, call in zip(cards, calls(length, ended=ended), strict=True)
+    )
 
 
 def _seat(state: State, seat: Seat, viewer: Seat | None) -> Area:
@@ -39,4 +51,5 @@ def _seat(state: State, seat: Seat, viewer: Seat | None) -> Area:
     else:
         owed = (DECK.names[state.run_card + 1],) if state.run_length and seat == state.player else ()
         hand = Pile(owed, len(cards) - len(owed))
-    return Area({"hand": hand, "played": Pile(DECK.names_in(state.played[seat]))}, {"cards": str(len(cards))})
+    piles = {"hand": hand, "played": Pile(DECK.names_in(state.played[seat]), lies="gone")}
+    return Area(piles, {"cards": str(len(cards))}, (counted(len(cards), "card"),))

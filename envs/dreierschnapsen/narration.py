@@ -1,0 +1,249 @@
+"""Three-player Schnapsen in words."""
+
+from collections.abc import Iterator, Sequence
+from types import MappingProxyType
+
+from cardzoo.envs.cards import SUIT_WORDS, SUITS, members
+from cardzoo.envs.compiled.records import NONE
+from cardzoo.envs.dreierschnapsen.contracts import BETTLER, NORMAL, RACES_TO_66, SCHNAPSERS, ZEHNERGANG
+from cardzoo.envs.dreierschnapsen.spec import CONTRACTS, DECK, SEATS
+from cardzoo.envs.dreierschnapsen.state import (
+    AUCTION,
+    DECLARER,
+    DEFENDERS,
+    DISCARDING,
+    DOUBLING,
+    MARRY,
+    PASS,
+    PLAY,
+    TRUMP_CALL,
+    State,
+)
+from cardzoo.envs.dreierschnapsen.view import CONTRACT_NAMES, has_trumps
+from cardzoo.envs.narration import Event, Narrator, Step, Voice, listed, spelled
+from cardzoo.envs.schnapsen.narration import (
+    CARD_POINTS,
+    marriage_label,
+    told_choices,
+    told_marriage,
+    told_score,
+    told_trick,
+)
+from cardzoo.envs.schnapsen.state import OUT
+from cardzoo.envs.view import counted
+
+_SCHNAPSER = "reach 66 within four tricks, and lose none on the way"
+_GOALS = (
+    "reach 66 before the defenders do",
+    "take no trick, with no trumps",
+    _SCHNAPSER,
+    "take every trick, with no trumps",
+    "take every trick, with no trumps and the ace as the lowest rank",
+    _SCHNAPSER,
+    "take every trick",
+    "take every trick",
+)
+_TASKS = ("name trumps", "bid or pass", "discard", "name the contract", "double or pass")
+_DOUBLES = ("double", "redouble", "double again")
+_FOLLOWING = "A seat must follow suit, or else trump, and must beat the best card so far if it can."
+
+
+class DreierschnapsenNarrator(Narrator):
+    title = "Three-player Schnapsen"
+    short_game = MappingProxyType({"episode": "deal", "target": None})
+
+    def opening(self, state: State, voice: Voice) -> Iterator[Event]:
+        yield Event(
+            f"{voice.does(state.forehand, 'are')} forehand.",
+            f"One seat will play a contract against the other two. {CARD_POINTS}: that is also their order.",
+        )
+        if state.phase == PLAY:
+            contract = CONTRACT_NAMES[state.contract]
+            yield Event(f"{voice.does(state.declarer, 'play')} {contract}.", _goal(state.contract))
+
+    def events(self, step: Step, voice: Voice) -> Iterator[Event]:
+        told = (_trump_call, _auction, _discard, _naming, _doubling, _play)[step.before.phase]
+        yield from told(step, voice)
+        if step.after.over:
+            yield from _end_of_deal(step.before, step.after, voice)
+
+    def waiting(self, state: State, voice: Voice) -> str:
+        if state.phase == PLAY:
+            task = "lead" if state.led == NONE else "follow"
+        elif state.phase == DOUBLING:
+            task = f"{_DOUBLES[state.doubles]} or pass"
+        else:
+            task = (
+                "open the auction"
+                if state.phase == AUCTION and state.contract == NONE
+                else _TASKS[state.phase]
+            )
+        return f"{voice.does(state.player, 'are')} to {task}."
+
+    def choices(self, state: State, legal: Sequence[str], voice: Voice) -> str:
+        seat, waiting = state.player, self.waiting(state, voice)
+        if state.phase == PLAY:
+            held = int(state.hands[seat]).bit_count()
+            return told_choices(seat, legal, voice, held=held, leading=state.led == NONE)
+        if state.phase == DISCARDING:
+            return f"{waiting[:-1]} {'one more card' if state.face_down else 'any two cards'}."
+        if state.phase == DOUBLING:
+            return waiting
+        if legal == ["pass"]:
+            return f"{voice.does(seat, 'have')} no higher bid, and must pass."
+        values = (name.rpartition(":")[2] for name in legal if name != "pass")
+        words = (
+            SUIT_WORDS[SUITS.index(each)] if state.phase == TRUMP_CALL else each.capitalize()
+            for each in values
+        )
+        return f"{waiting[:-1]}: {listed(words, 'or')}."
+
+    def label(self, state: State, name: str) -> str:
+        kind, _, value = name.partition(":")
+        if kind == "bid":
+            return f"{value.capitalize()} ({_value(list(CONTRACTS).index(value))})"
+        if kind == "trump":
+            return SUIT_WORDS[SUITS.index(value)].capitalize()
+        return marriage_label(name) or (_DOUBLES[state.doubles] if kind == "double" else name).capitalize()
+
+
+def _value(contract: int) -> str:
+    return "1 to 3" if contract == NORMAL else str(list(CONTRACTS.values())[contract])
+
+
+def _goal(contract: int) -> str:
+    return f"{CONTRACT_NAMES[contract]} is worth {_value(contract)}: the declarer must {_GOALS[contract]}."
+
+
+def _cards(cards: int) -> str:
+    return listed(map(spelled, DECK.names_in(cards)))
+
+
+def _trump_call(step: Step, voice: Voice) -> Iterator[Event]:
+    yield Event(
+        f"{voice.does(step.seat, 'name')} {SUIT_WORDS[step.after.named_suit]} as trumps.",
+        "Forehand names the suit of one of its first three cards.",
+    )
+    text = "Each seat picks up three more cards."
+    if voice.viewer is not None:
+        text += f" {voice.does(voice.viewer, 'get')} {_cards(step.before.to_come[voice.viewer])}."
+    yield Event(text, "The auction follows, and forehand has to bid.")
+
+
+def _auction(step: Step, voice: Voice) -> Iterator[Event]:
+    seat, action, _, before, after = step
+    if action == PASS:
+        yield Event(f"{voice.does(seat, 'pass')}.", "A seat that passes is out of the auction.")
+    else:
+        yield Event(f"{voice.does(seat, 'bid')} {CONTRACT_NAMES[after.contract]}.", _goal(after.contract))
+    if after.phase != AUCTION:
+        declarer = after.declarer
+        talon = f"the talon: {_cards(before.face_down)}" if voice.sees(declarer) else "the talon"
+        yield Event(
+            f"{voice.does(declarer, 'are')} the declarer, and {voice.verb(declarer, 'take')} {talon}.",
+            "The last seat in the auction takes the two spare cards, and then discards any two.",
+        )
+
+
+def _discard(step: Step, voice: Voice) -> Iterator[Event]:
+    card = spelled(step.name) if voice.sees(step.seat) else "a card"
+    yield Event(
+        f"{voice.does(step.seat, 'discard')} {card}.", "Discards lie face down, and count for nobody."
+    )
+
+
+def _naming(step: Step, voice: Voice) -> Iterator[Event]:
+    named, bid = step.after.contract, step.before.contract
+    raised = "" if named == bid else f", up from {CONTRACT_NAMES[bid]}"
+    yield Event(
+        f"{voice.does(step.seat, 'name')} the contract: {CONTRACT_NAMES[named]}{raised}.",
+        f"The declarer plays its bid, or a higher contract. {_goal(named)}",
+    )
+
+
+def _doubling(step: Step, voice: Voice) -> Iterator[Event]:
+    seat, action, _, before, after = step
+    verb, *again = _DOUBLES[before.doubles].split()
+    rule = "A defender may double, then the declarer may redouble, then a defender may double again."
+    if action == PASS:
+        yield Event(f"{voice.does(seat, 'decline')} to {_DOUBLES[before.doubles]}.", rule)
+    else:
+        yield Event(
+            f"{' '.join([voice.does(seat, verb), *again])}: the deal counts ×{1 << int(after.doubles)}.", rule
+        )
+    if after.phase == PLAY:
+        first = (
+            "Forehand leads first in a contract with"
+            if has_trumps(after)
+            else "The declarer leads first without"
+        )
+        yield Event("Play begins.", f"{first} trumps. {_FOLLOWING}")
+
+
+def _play(step: Step, voice: Voice) -> Iterator[Event]:
+    seat, action, name, before, after = step
+    if action >= MARRY:
+        gained, waiting = (
+            int(each.sum()) for each in (after.points - before.points, after.pending - before.pending)
+        )
+        yield Event(
+            told_marriage(step, voice, gained, waiting),
+            "A king and queen of one suit are worth 20, or 40 in trumps, once the side has a trick. "
+            "One of the two must be led.",
+        )
+        return
+    yield Event(f"{voice.does(seat, 'lead' if before.led == NONE else 'play')} {spelled(name)}.")
+    if before.second != NONE:
+        yield _trick(step, voice)
+
+
+def _trick(step: Step, voice: Voice) -> Event:
+    seat, _, name, before, after = step
+    winner, cards = int(after.player), (DECK.names[before.led], DECK.names[before.second], name)
+    won_by, trump = cards[(winner - seat - 1) % SEATS], SUITS[after.named_suit] if has_trumps(after) else ""
+    text = f"{voice.does(winner, 'take')} the trick with {spelled(won_by)}"
+    if after.contract in members(RACES_TO_66):
+        side = DECLARER if winner == after.declarer else DEFENDERS
+        married = int(before.pending[side] - after.pending[side])
+        worth = int(after.points[side] - before.points[side]) - married
+        total = f"The {'declarer has' if side == DECLARER else 'defenders have'} {after.points[side]}"
+        text += f", for {worth} points{f' plus {married} from marrying' if married else ''}. {total}"
+    rule = told_trick(won_by, cards[0], cards, trump)
+    if trump and trump != cards[0][1] and [card[1] for card in cards].count(trump) > 1:
+        rule = "The highest trump wins."
+    return Event(
+        f"{text}.", rule + (" In Zehnergang the ace is the lowest." if after.contract == ZEHNERGANG else "")
+    )
+
+
+def _end_of_deal(before: State, after: State, voice: Voice) -> Iterator[Event]:
+    gains = [int(after.score[seat] - before.score[seat]) for seat in range(SEATS)]
+    made, contract = gains[after.declarer] > 0, int(after.contract)
+    outcome = f"{voice.does(after.declarer, 'make' if made else 'lose')} the {CONTRACT_NAMES[contract]}"
+    yield Event(f"{outcome}: {_reason(after, made)}.", _goal(contract))
+    rule = "The declarer scores a contract that is made, and each defender one that is lost."
+    if contract == NORMAL:
+        rule += " Going out in Normal scores 3 against no trick, 2 against under 33, and all else 1."
+    doubled = f" ({max(gains) >> int(after.doubles)} ×{1 << int(after.doubles)})" if after.doubles else ""
+    winners = [seat for seat in range(SEATS) if gains[seat]]
+    yield Event(f"{voice.all_do(winners, 'score')} {counted(max(gains), 'game point')}{doubled}.", rule)
+    if after.is_match:
+        yield told_score([after.score[seat] for seat in range(SEATS)], after.target, voice)
+
+
+def _reason(state: State, made: bool) -> str:
+    winners, side = ("the declarer", DECLARER) if made else ("the defenders", DEFENDERS)
+    if (
+        state.contract in members(RACES_TO_66)
+        and state.points[side] >= OUT
+        and (made or state.contract == NORMAL)
+    ):
+        against = f"{state.points[1 - side]}" if state.tricks[1 - side] else "no trick"
+        return f"{winners} reached {state.points[side]} points against {against}"
+    if state.contract == NORMAL:
+        return f"nobody reached {OUT}, and {winners} took the last trick"
+    if state.contract == BETTLER:
+        return f"the declarer took {'no' if made else 'a'} trick"
+    if state.contract in members(SCHNAPSERS) and not state.tricks[DEFENDERS]:
+        return f"four tricks brought only {state.points[DECLARER]} points"
+    return "the declarer took every trick" if made else "the defenders took a trick"

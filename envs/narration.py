@@ -1,0 +1,105 @@
+"""Telling people what happens. A game's narrator reads the states before and after each real step."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+SUIT_SYMBOLS = dict(zip("SHDC", "♠♥♦♣", strict=True))
+_IRREGULAR = {"are": "is", "have": "has", "marry": "marries", "go": "goes", "pass": "passes"}
+
+
+class Event(NamedTuple):
+    text: str
+    rule: str = ""
+    """The rule behind it, as a beginner would want to hear it."""
+
+
+class Step(NamedTuple):
+    """An action, with the states around it. If it ended a deal, `after` is that deal's end, and `over`."""
+
+    seat: int
+    action: int
+    name: str
+    before: Any
+    after: Any
+
+
+@dataclass(frozen=True)
+class Voice:
+    """Whom a story is told to, and what the seats are called in it."""
+
+    names: Sequence[str]
+    viewer: int | None
+    """The seat whose knowledge the story keeps to, or None with all cards open."""
+    you: int | None = None
+    """The seat that is spoken to."""
+
+    def sees(self, seat: int) -> bool:
+        return self.viewer is None or self.viewer == seat
+
+    def name(self, seat: int) -> str:
+        """For the middle of a sentence."""
+        return "you" if seat == self.you else self.names[seat]
+
+    def does(self, seat: int, verb: str) -> str:
+        """`You take` or `Anna takes`, to begin a sentence."""
+        return f"{'You' if seat == self.you else self.names[seat]} {self.verb(seat, verb)}"
+
+    def verb(self, seat: int, verb: str) -> str:
+        return verb if seat == self.you else _IRREGULAR.get(verb, f"{verb}s")
+
+    def all_do(self, seats: Sequence[int], verb: str) -> str:
+        """`does`, for one seat or several."""
+        if len(seats) == 1:
+            return self.does(seats[0], verb)
+        others = [self.names[seat] for seat in seats if seat != self.you]
+        return f"{listed(['You'] * (self.you in seats) + others)} {verb}"
+
+
+class Narrator:
+    """The plain narrator, which a game's own extends. None may tell a seat what its view hides."""
+
+    title = ""
+    """What people call the game."""
+    long_game: Mapping[str, Any] = MappingProxyType({})
+    """The options that people play with, unless they choose others."""
+    short_game: Mapping[str, Any] = MappingProxyType({})
+    """The options that keep a game short enough to learn it from."""
+
+    def opening(self, state: Any, voice: Voice) -> Iterable[Event]:
+        """As a deal begins."""
+        yield Event("The cards are dealt.")
+
+    def events(self, step: Step, voice: Voice) -> Iterable[Event]:
+        yield Event(f"{voice.does(step.seat, 'play')} {spelled(step.name)}.")
+
+    def waiting(self, state: Any, voice: Voice) -> str:
+        """Who is on turn and for what, as all can see it."""
+        return f"{voice.does(state.player, 'are')} on turn."
+
+    def choices(self, state: Any, legal: Sequence[str], voice: Voice) -> str:
+        """What the seat on turn can do, told to someone who sees its cards."""
+        return f"{voice.does(state.player, 'choose')} {listed(map(spelled, legal), 'or')}."
+
+    def label(self, state: Any, name: str) -> str:
+        """For the button of an action that is not a card."""
+        return name[:1].upper() + name[1:].replace(":", " ")
+
+
+def rank_and_suit(card: str) -> tuple[str, str] | None:
+    """`("10", "H")` for `TH`, and None for a name that is not of a French-suited card."""
+    if len(card) == 2 and card[0] in "A23456789TJQK" and card[1] in SUIT_SYMBOLS:
+        return card[0].replace("T", "10"), card[1]
+    return None
+
+
+def spelled(card: str) -> str:
+    """`TH` as `10♥`. Other names stay as they are."""
+    parts = rank_and_suit(card)
+    return parts[0] + SUIT_SYMBOLS[parts[1]] if parts else card
+
+
+def listed(items: Iterable[str], last_joint: str = "and") -> str:
+    *others, last = items
+    return f"{', '.join(others)} {last_joint} {last}" if others else last
