@@ -17,13 +17,13 @@ from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import CallOrderError, CardzooError, IllegalActionError, brief, one_of, unknown
 from cardzoo.envs.game import Game
 from cardzoo.envs.registry import find_game
+from cardzoo.envs.rendering import RENDER_FPS, RENDER_MODES, rendered
 from cardzoo.envs.seeding import deal_streams
 from cardzoo.envs.view import agent_name
 
 if TYPE_CHECKING:
     from cardzoo.envs.game_record import Record
 
-RENDER_MODES = ("ansi", "human")
 SETTINGS = ("render_mode", "render_view", "on_illegal")
 
 
@@ -49,6 +49,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         self.metadata = {
             "name": f"{self.game.name}_v{self.game.version}",
             "render_modes": list(RENDER_MODES),
+            "render_fps": RENDER_FPS,
             "is_parallelizable": False,
         }
         self.agents: list[str] = []
@@ -237,15 +238,11 @@ class CardEnv(AECEnv):  # type: ignore[misc]
 
         return Record.of(self.episode, players)
 
-    def render(self) -> str | None:
-        if self.render_mode is None:
-            raise CardzooError(f"To render, make the env with a render_mode: {' or '.join(RENDER_MODES)}.")
-        viewers = {"open": None, "turn": self.possible_agents[self.episode.player]}
-        text = self.text(viewers.get(self.render_view, self.render_view))
-        if self.render_mode == "ansi":
-            return text
-        print(text, end="\n\n")
-        return None
+    def render(self) -> Any:
+        """Text in the mode `ansi`, and a picture [height, width, 3] in `rgb_array`. `human` prints."""
+        fixed = self._seats.get(self.render_view)
+        viewer = self.episode.player if self.render_view == "turn" else fixed
+        return rendered(self.render_mode, self.episode, viewer, near=fixed or 0)
 
     def close(self) -> None:
         """There is nothing to release."""

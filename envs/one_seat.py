@@ -79,11 +79,7 @@ class OneSeatEnv(Seating, gymnasium.Env[Features, Any]):
         return self._observe()[1]
 
     def render(self) -> Any:
-        text = self._text(self._dealer.episode, self.seat)
-        if self.render_mode == "ansi":
-            return text
-        print(text, end="\n\n")
-        return None
+        return self._rendered(self._dealer.episode, self.seat)
 
     def _play_others(self, episode: Episode) -> None:
         while episode.legal and episode.player != self.seat:

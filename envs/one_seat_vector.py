@@ -12,9 +12,10 @@ from cardzoo.envs.actions import action_array, illegal_action
 from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.records import NONE, Features
 from cardzoo.envs.drivers import Flags, Indices, Masks, first_illegal
-from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import CallOrderError, CardzooError, IllegalActionError, brief, unknown, whole_number
 from cardzoo.envs.game import Game
+from cardzoo.envs.logged_tables import LoggedTables
+from cardzoo.envs.rendering import no_render_mode
 from cardzoo.envs.seating import ONLY_WAIT, WAIT, Opponent, Seating, not_wait, wait_only
 from cardzoo.envs.seeding import checked_seed, deal_streams
 from cardzoo.envs.tables import Tables
@@ -41,7 +42,9 @@ class OneSeatVectorEnv(Seating, VectorEnv[Features, Any, NDArray[Any]]):
         self.single_observation_space, self.single_action_space = self._new_spaces()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._tables = Tables(self.game, self.options, self.num_envs, 0)
+        self._tables = (LoggedTables if self.render_mode else Tables)(
+            self.game, self.options, self.num_envs, 0
+        )
         self._seats = np.zeros(self.num_envs, np.int64)
         self._paid = np.zeros(self.num_envs, np.bool_)
         """Where an episode's end has been reported, and the next has not begun."""
@@ -103,20 +106,16 @@ class OneSeatVectorEnv(Seating, VectorEnv[Features, Any, NDArray[Any]]):
 
     def render(self) -> Any:
         self._require_games("render")
-        texts = tuple(
-            self._text(self._episode(table), seat) for table, seat in enumerate(self._seats.tolist())
-        )
-        if self.render_mode == "ansi":
-            return texts
-        print(*texts, sep="\n\n", end="\n\n")
-        return None
-
-    def _episode(self, table: int) -> Episode:
-        episode = Episode(self.game, self.options, self._tables.states[table : table + 1].copy())
-        if self._forfeited[table]:
-            episode.player = int(self._seats[table])
-            episode.forfeit()
-        return episode
+        if not isinstance(self._tables, LoggedTables):
+            raise no_render_mode()
+        frames = []
+        for table, seat in enumerate(self._seats.tolist()):
+            episode = self._tables.episode(table)
+            if self._forfeited[table]:
+                episode.player = seat
+                episode.forfeit()
+            frames.append(self._rendered(episode, seat))
+        return None if self.render_mode == "human" else tuple(frames)
 
     def _require_games(self, call: str) -> None:
         if not self._awaits_actions:

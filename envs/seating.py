@@ -6,12 +6,13 @@ import numpy as np
 from gymnasium import spaces
 
 from cardzoo.envs.actions import ON_ILLEGAL
-from cardzoo.envs.aec import RENDER_MODES, CardEnv
+from cardzoo.envs.aec import CardEnv
 from cardzoo.envs.compiled.records import Features
 from cardzoo.envs.drivers import Indices, Masks
 from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import CardzooError, brief, is_integer, one_of
 from cardzoo.envs.game import Game
+from cardzoo.envs.rendering import RENDER_FPS, RENDER_MODES, rendered
 from cardzoo.envs.seeding import derived_seed
 
 WAIT = 0
@@ -57,7 +58,7 @@ class Seating:
         one_of("render_view", render_view, ("seat", "open"))
         self.on_illegal, self.render_mode, self.render_view = on_illegal, render_mode, render_view
         # Each env has its own, since Gymnasium's vectors write into it.
-        self.metadata = {"render_modes": list(RENDER_MODES), "render_fps": 1}
+        self.metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}
 
     def _new_spaces(self) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
         features = spaces.Box(0, 1, (self.game.observation.size,), np.float32)
@@ -70,10 +71,9 @@ class Seating:
     def _seed_opponent(self, seed: int) -> None:
         self.opponent.reseed(derived_seed(seed, 1) % 2**32)  # small enough for any library
 
-    def _text(self, episode: Episode, seat: int) -> str:
-        if self.render_mode is None:
-            raise CardzooError(f"To render, make the env with a render_mode: {' or '.join(RENDER_MODES)}.")
-        return episode.text(None if self.render_view == "open" else seat)
+    def _rendered(self, episode: Episode, seat: int) -> Any:
+        viewer = None if self.render_view == "open" else seat
+        return rendered(self.render_mode, episode, viewer, near=seat, whole_round=True)
 
 
 def wait_only(masks: Masks, rows: Any = ...) -> None:

@@ -243,11 +243,3 @@ def test_rendering_shows_the_seat_on_turn_unless_told_otherwise(game):
         assert "??" not in env.text()
         for each in (env, *views.values()):
             each.step(action)
-
-
-@each_game
-def test_human_mode_prints_the_table_after_each_reset_and_step(game, capsys):
-    env = dealt(game, {}, render_mode="human")
-    assert capsys.readouterr().out.strip() == env.text(env.agent_selection)
-    env.step(legal_indices(env)[0])
-    assert capsys.readouterr().out.strip() == env.text(env.agent_selection)

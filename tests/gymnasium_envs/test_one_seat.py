@@ -136,4 +136,5 @@ def test_text_shows_the_learners_view(capsys):
         texts[view] = env.render()
     assert "9S" in texts["seat"] and "7D" not in texts["seat"] and "7D" in texts["open"]
     single(SNORUM, players=2, seat=0, render_mode="human").reset(options=position)
-    assert capsys.readouterr().out.strip() == texts["seat"]
+    printed = capsys.readouterr().out
+    assert "9♠" in printed and "7♦" not in printed

@@ -1,0 +1,1 @@
+"""Scenes as pictures and in the terminal. Nothing here loads until something is drawn."""
