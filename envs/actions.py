@@ -12,14 +12,16 @@ from cardzoo.envs.game import Game
 ON_ILLEGAL = ("raise", "forfeit")
 
 
-def illegal_action(game: Game, action: object, legal: int, who: str) -> IllegalActionError:
+def illegal_action(game: Game, action: Any, legal: int, who: str) -> IllegalActionError:
     """The error for `action`, which names it and the bit set of `legal` ones."""
     names = game.action_names
     index = action_in_range(game, action)
     if index is not None:
         cause = f"Action {index} ({names[index]}) is not legal for {who}."
     elif is_integer(action):
-        cause = f"Action {action} of {who} is out of range: actions run from 0 to {len(names) - 1}."
+        cause = (
+            f"Action {brief(int(action))} of {who} is out of range: actions run from 0 to {len(names) - 1}."
+        )
     else:
         cause = f"The action of {who} must be an integer, not {brief(action)} ({type(action).__name__})."
     allowed = ", ".join(f"{each} ({names[each]})" for each in members(legal))

@@ -10,7 +10,7 @@ from cardzoo.envs.errors import CallOrderError, CardzooError, brief, whole_numbe
 from cardzoo.envs.game import Game
 from cardzoo.envs.recycling import Recycler
 from cardzoo.envs.registry import find_game
-from cardzoo.envs.tables import Tables
+from cardzoo.envs.tables import Tables, checked_num_envs
 from cardzoo.envs.threads import run_split
 
 
@@ -44,7 +44,7 @@ class BatchEnv:
         self.options = game.parse_options(options, beside=("seed", "threads", "copy"))
         if not isinstance(copy, bool | np.bool_):
             raise CardzooError(f"copy must be True or False, not {brief(copy)}.")
-        self.num_envs = whole_number("num_envs", num_envs, 1)
+        self.num_envs = checked_num_envs(game, num_envs, observations=2 if copy else 1)
         self.num_players = self.options.seats
         self.num_features = game.observation.size
         self.num_actions = len(game.action_names)

@@ -1,5 +1,7 @@
 """Card names and numbers. A card's number is `suit * ranks in a suit + rank`, lowest rank first."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,18 +10,20 @@ from cardzoo.envs.errors import CardzooError, brief
 
 SUITS = "SHDC"
 SUIT_WORDS = ("spades", "hearts", "diamonds", "clubs")
-_SYMBOLS = str.maketrans("♠♥♦♣♤♡♢♧", SUITS * 2, "\ufe0e\ufe0f ")
+_SYMBOLS = str.maketrans("♠♥♦♣♤♡♢♧", SUITS * 2, "\ufe0e\ufe0f")
+_SYMBOL_FIRST = re.compile(r"^([♠♥♦♣♤♡♢♧])(.+)$")
 
 
 def normal_spelling(name: str) -> str:
-    """`10♥` and `th` as `TH`."""
+    """`10♥`, `♥10` and `th` as `TH`."""
+    name = _SYMBOL_FIRST.sub(r"\2\1", "".join(name.split()))
     return name.translate(_SYMBOLS).upper().replace("10", "T")
 
 
 def suit_number(name: object) -> int:
     spelling = normal_spelling(name) if isinstance(name, str) else ""
     for suit, (letter, word) in enumerate(zip(SUITS, SUIT_WORDS, strict=True)):
-        if spelling in (letter, word.upper()):
+        if spelling in (letter, word.upper(), word.upper().removesuffix("S")):
             return suit
     raise CardzooError(f"Unknown suit {brief(name)}. Choose from: {', '.join(SUITS)}.")
 
@@ -60,8 +64,8 @@ class Deck:
     def numbers(self, *piles: Iterable[object]) -> list[list[int]]:
         """The card numbers of each pile of names. No card may come twice."""
         numbered = [[self.number(name) for name in pile] for pile in piles]
-        cards = [card for pile in numbered for card in pile]
-        if repeated := sorted({card for card in cards if cards.count(card) > 1}):
+        counts = Counter(card for pile in numbered for card in pile)
+        if repeated := sorted(card for card, times in counts.items() if times > 1):
             raise CardzooError(f"Repeated card: {' '.join(self.names[card] for card in repeated)}.")
         return numbered
 

@@ -20,9 +20,16 @@ class CallOrderError(CardzooError, RuntimeError):
     """A call that makes no sense yet, or any more, such as `step` before `reset`."""
 
 
+class _Shortener(reprlib.Repr):
+    def repr_int(self, value: int, level: int) -> str:
+        # Python refuses to print thousands of digits.
+        return super().repr_int(value, level) if value.bit_length() < 1000 else "<a huge number>"
+
+
 def brief(value: object) -> str:
     """A `repr` that stays short whatever the user passed."""
-    shortener = reprlib.Repr()
+    shortener = _Shortener()
+    shortener.maxlevel = 3
     shortener.maxstring = shortener.maxother = 80
     return shortener.repr(value)
 
@@ -31,7 +38,8 @@ def unknown(kind: str, name: object, valid: Iterable[object]) -> str:
     """The message for a name that is not among the valid ones, with the nearest of them."""
     names = [str(each) for each in valid]
     by_lower_case = {each.lower(): each for each in names}
-    nearest = difflib.get_close_matches(str(name).lower(), by_lower_case, n=1)
+    spelling = name[:200] if isinstance(name, str) else brief(name)
+    nearest = difflib.get_close_matches(spelling.lower(), by_lower_case, n=1)
     hint = f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
     choices = f"Choose from: {', '.join(names)}." if names else "There are none to choose from."
     return f"Unknown {kind} {brief(name)}.{hint} {choices}"

@@ -41,9 +41,10 @@ def find_game(name: str | Game) -> Game:
     """
     if isinstance(name, Game):
         return _originals.get(name, name)
-    if str(name).strip().startswith(PREFIX):
-        return _load(name.strip())
-    spelling = _plain(str(name).strip().removeprefix("cardzoo/"))
+    text = name.strip() if isinstance(name, str) else brief(name)
+    if text.startswith(PREFIX):
+        return _load(text)
+    spelling = _plain(text).removeprefix("cardzoo/")
     for game in _games.values():
         if _plain(game.id) in (spelling, f"{spelling}_v0"):
             return game
@@ -56,6 +57,11 @@ def find_game(name: str | Game) -> Game:
 def game_by_id(game_id: str) -> Game:
     """The registered game that a file names. This never imports anything."""
     if game_id not in _games:
+        if versions := [game.id for game in _games.values() if game.name == game_id.rpartition("-v")[0]]:
+            raise CardzooError(
+                f"The file is for {brief(game_id)}, an env version that this cardzoo does not have. "
+                f"It has {', '.join(versions)}."
+            )
         raise CardzooError(
             f"The game {brief(game_id)} is not registered, and a saved file may not name code to run. "
             f"If it is your own game, name its code with --game {PREFIX}file.py:GAME, or game= in Python."

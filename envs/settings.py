@@ -1,5 +1,6 @@
 """Validated groups of settings: a game's options, a position, a config."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Self, get_args
 
@@ -8,6 +9,13 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from cardzoo.envs.errors import CardzooError, brief, unknown
+
+MAYBE_THOUSANDS = re.compile(r"\s*[1-9][0-9]{0,2}\.000\s*")
+_MOST_COMPLAINTS = 10
+
+
+class MaybeThousands(float):
+    """A number that was written like `10.000`, which in much of the world is ten thousand."""
 
 
 def _plain(value: Any) -> Any:
@@ -21,17 +29,31 @@ def _as_number(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError(f"must be a number, not {str(value).lower()}")
     if isinstance(value, str):
-        for kind in (int, float):
-            try:
-                return kind(value)
-            except ValueError:
-                continue
+        value = _number_in(value)
+    if isinstance(value, int) and value.bit_length() > 128:
+        raise ValueError(f"{brief(value)} is too large")
     return value
 
 
-FROM_TEXT = BeforeValidator(_as_number)
+def _number_in(text: str) -> int | float:
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            continue
+    raise ValueError(f"must be a number, written like 0.5, 3e-4 or 10_000, not {brief(text)}")
+
+
+def _as_whole_number(value: Any) -> Any:
+    if isinstance(value, MaybeThousands) or (isinstance(value, str) and MAYBE_THOUSANDS.fullmatch(value)):
+        whole = int(float(value))
+        raise ValueError(f"{whole}.000 could mean {whole} or {whole}000. Write one of those")
+    return _as_number(value)
+
+
+FROM_TEXT = BeforeValidator(_as_whole_number)
 Int = Annotated[int, FROM_TEXT]
-Float = Annotated[float, FROM_TEXT]
+Float = Annotated[float, BeforeValidator(_as_number)]
 
 
 class Settings(BaseModel):
@@ -47,9 +69,23 @@ class Settings(BaseModel):
         if not isinstance(values, Mapping):
             raise CardzooError(f"Expected a mapping of each {noun} to its value, not {brief(values)}.")
         try:
-            return cls.model_validate({key: _plain(value) for key, value in values.items()})
+            return cls.model_validate(cls._tidied(values))
         except ValidationError as error:
-            raise CardzooError("\n".join(cls._explain(each, noun) for each in error.errors())) from None
+            complaints = (cls._explain(each, noun) for each in error.errors()[:_MOST_COMPLAINTS])
+            raise CardzooError("\n".join(complaints)) from None
+
+    @classmethod
+    def _tidied(cls, values: Mapping[Any, Any]) -> dict[Any, Any]:
+        """Without sections and lists that were left empty."""
+        tidy = {key: _plain(value) for key, value in values.items()}
+        for key in tidy.keys() & cls.model_fields.keys():
+            value, field = tidy[key], cls.model_fields[key]
+            kind = field.annotation
+            if value is None and field.default_factory is not None:
+                del tidy[key]
+            elif isinstance(value, Mapping) and isinstance(kind, type) and issubclass(kind, Settings):
+                tidy[key] = kind._tidied(value)
+        return tidy
 
     @classmethod
     def _explain(cls, error: ErrorDetails, noun: str) -> str:
@@ -64,6 +100,10 @@ class Settings(BaseModel):
         if error["type"] == "literal_error":
             choices = error["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
             return f"Bad {noun} {key!r}: {unknown('value', error['input'], choices)}"
+        if error["input"] is None:
+            return f"Bad {noun} {key!r}: it has no value."
+        if error["type"] in ("model_type", "dict_type"):
+            return f"Bad {noun} {key!r}: should hold keys and values, not {brief(error['input'])}."
         cause = error["msg"].replace("Input should", "should")
         return f"Bad {noun} {key!r}: {cause[0].lower()}{cause[1:]}, not {brief(error['input'])}."
 

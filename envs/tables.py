@@ -8,10 +8,26 @@ from numpy.typing import NDArray
 from cardzoo.envs.actions import action_array, illegal_action
 from cardzoo.envs.compiled.records import NONE, Features, first_record
 from cardzoo.envs.drivers import Drivers, Indices, Masks, drivers_for, first_illegal
-from cardzoo.envs.errors import CardzooError
+from cardzoo.envs.errors import CardzooError, whole_number
 from cardzoo.envs.game import Game, GameOptions
+from cardzoo.envs.memory import require_memory
 from cardzoo.envs.seeding import deal_streams
 from cardzoo.envs.view import agent_name
+
+MAX_TABLES = 10**15
+
+
+def bytes_for_tables(game: Game, count: int, *, observations: int = 2) -> int:
+    """Roughly what `count` games take, with so many `observations` of each: by default, two steps' worth."""
+    observation = 4 * game.observation.size + len(game.action_names)
+    return count * (game.load_engine().dtype.itemsize + 100 + observations * observation)
+
+
+def checked_num_envs(game: Game, num_envs: Any, *, observations: int = 2) -> int:
+    """A user's `num_envs`, if so many games fit in memory."""
+    count = whole_number("num_envs", num_envs, 1, MAX_TABLES)
+    require_memory(bytes_for_tables(game, count, observations=observations), f"num_envs={count:,}")
+    return count
 
 
 class Tables:
@@ -88,7 +104,10 @@ class Tables:
     def restore(self, snapshot: dict[str, NDArray[Any]]) -> None:
         if snapshot["states"].nbytes != self.states.nbytes or len(snapshot["streams"]) != len(self.all):
             raise CardzooError(f"The saved games are not {len(self.all)} games of {self.game.id}.")
-        self.states[:] = snapshot["states"].view(self.states.dtype)
+        states = snapshot["states"].view(self.states.dtype)
+        if not np.isin(states["player"], range(self.options.seats)).all():
+            raise CardzooError(f"The saved games are not games of {self.options.seats} seats.")
+        self.states[:] = states
         self.streams[:] = snapshot["streams"].view(np.uint64)
         for table in range(len(self.all)):
             self.players[table], self.legal[table] = self.drivers.turn(self.states, table)

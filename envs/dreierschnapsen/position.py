@@ -31,6 +31,8 @@ NEED_A_CONTRACT = ("declarer", "doubling", "points", "tricks")
 
 
 class DreierschnapsenPosition(Position):
+    hands: list[CardNames]
+    """In the order of dealing, since forehand calls trumps on the first three."""
     talon: CardNames | None = None
     forehand: SeatNumber | None = None
     trump: Any = None
