@@ -1,18 +1,19 @@
-"""The policy file: safetensors, with a description of itself in the header. Reading that needs no torch."""
+"""The policy file: what its header says about the game and the network. Reading that needs no torch."""
 
 import json
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
-from safetensors import SafetensorError, safe_open
+from pydantic import Field, field_validator, model_validator
 
+from cardzoo.baselines.tensor_files import Shapes, make_header, read_header
 from cardzoo.envs.errors import CardzooError
+from cardzoo.envs.registry import all_games
 from cardzoo.envs.settings import Int, Settings
 
 POLICY_FILE = "policy.safetensors"
 POLICY_FORMAT = "cardzoo-policy"
-FORMAT_VERSION = 1
+MAX_POLICY_BYTES = 2**30
 
 
 class NetworkConfig(Settings):
@@ -30,6 +31,14 @@ class NetworkConfig(Settings):
     """Your own network in place of `kind` and `hidden`, as `py:module:name` or `py:file.py:name`."""
     arguments: dict[str, Any] = Field(default_factory=dict)
     """Keyword arguments for `factory`."""
+
+    @field_validator("arguments")
+    @classmethod
+    def _as_they_will_be_saved(cls, arguments: dict[str, Any]) -> Any:
+        try:
+            return json.loads(json.dumps(arguments))
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"they go into the checkpoint, so they must be plain data: {error}") from None
 
     @model_validator(mode="after")
     def _arguments_need_a_factory(self) -> Self:
@@ -50,25 +59,6 @@ class PolicyInfo(Settings):
         return make_header(POLICY_FORMAT, self.model_dump())
 
 
-def make_header(kind: str, content: dict[str, Any]) -> dict[str, str]:
-    # One entry, because safetensors writes several in no fixed order.
-    return {"cardzoo": json.dumps({"format": kind, "format_version": FORMAT_VERSION, **content})}
-
-
-def read_header(path: Path, kind: str) -> dict[str, Any]:
-    """The content that `make_header` was given, if `path` is a whole file of that kind."""
-    try:
-        with safe_open(path, "numpy") as file:
-            header = json.loads((file.metadata() or {}).get("cardzoo", "{}"))
-    except (SafetensorError, OSError, ValueError) as error:
-        raise CardzooError(f"{path} is not a whole safetensors file: {error}") from error
-    if not isinstance(header, dict) or header.pop("format", None) != kind:
-        raise CardzooError(f"{path} is a safetensors file, but not a {kind} file.")
-    if (version := header.pop("format_version", None)) != FORMAT_VERSION:
-        raise CardzooError(f"{path} has format version {version}, and this cardzoo reads {FORMAT_VERSION}.")
-    return header
-
-
 def policy_file(path: Path) -> Path:
     """`path`, or the latest policy if it is a run folder."""
     if not path.is_dir():
@@ -79,9 +69,17 @@ def policy_file(path: Path) -> Path:
 
 
 def read_info(path: Path) -> PolicyInfo:
-    path = policy_file(path)
-    header = read_header(path, POLICY_FORMAT)
+    return read_description(policy_file(path))[0]
+
+
+def read_description(file: Path) -> tuple[PolicyInfo, Shapes]:
+    """What a policy file says about itself, and the shapes of the tensors that it really holds."""
+    header = read_header(file, POLICY_FORMAT, max_bytes=MAX_POLICY_BYTES)
     try:
-        return PolicyInfo.parse(header, "header key")
+        info = PolicyInfo.parse(header.content, "header key")
+        for game in all_games():
+            if game.id == info.game:
+                game.parse_options(info.options)
     except CardzooError as error:
-        raise CardzooError(f"{path} has a damaged header. {error}") from None
+        raise CardzooError(f"{file} has a damaged header, or is from a later cardzoo. {error}") from None
+    return info, header.shapes

@@ -1,5 +1,7 @@
 """A trained network as an agent, and its way to and from a file."""
 
+import math
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,14 +12,18 @@ import torch
 from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent
-from cardzoo.baselines.checkpoint import PolicyInfo, policy_file, read_info
+from cardzoo.baselines.checkpoint import NetworkConfig, PolicyInfo, policy_file, read_description
 from cardzoo.baselines.encoding import Encoded, Encoder, sample_actions
 from cardzoo.baselines.networks import build_network
+from cardzoo.baselines.tensor_files import Shapes
 from cardzoo.envs.compiled.records import Features
 from cardzoo.envs.drivers import Indices, Masks
-from cardzoo.envs.errors import CardzooError
+from cardzoo.envs.errors import CardzooError, brief
 from cardzoo.envs.game import Game
 from cardzoo.envs.registry import find_game, game_by_id
+from cardzoo.envs.seeding import checked_seed
+
+MAX_WEIGHTS = 100_000_000
 
 
 class Policy(Agent):
@@ -60,7 +66,16 @@ class Policy(Agent):
         np.clip(encoded.inputs, self.input_range[0], self.input_range[1], out=encoded.inputs)
         with torch.inference_mode():
             logits, _ = self.network(torch.from_numpy(encoded.inputs))
-        return encoded, logits.numpy()
+        array = logits.numpy()
+        if (
+            not np.isfinite(array).all()
+            and not np.isfinite(np.where(encoded.masks, array, -np.inf).max(1)).all()
+        ):
+            cause = (
+                "the observation holds NaN" if np.isnan(observations).any() else "its weights have diverged"
+            )
+            raise CardzooError(f"The network of {self.name} gives NaN or infinity: {cause}.")
+        return encoded, array
 
     def tensors(self) -> dict[str, torch.Tensor]:
         """A copy of all that training has taught it."""
@@ -68,7 +83,7 @@ class Policy(Agent):
 
     def set_tensors(self, tensors: dict[str, torch.Tensor]) -> None:
         self.network.load_state_dict(network_tensors(tensors))
-        self.input_range[:] = tensors["input_range"].numpy()
+        self.input_range[:] = tensors["input_range"].float().numpy()
 
     def to_bytes(self) -> bytes:
         return safetensors.torch.save(self.tensors(), self.info.header())
@@ -94,26 +109,60 @@ def network_tensors(tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]
     return {name.removeprefix("network."): value for name, value in tensors.items() if name != "input_range"}
 
 
+def network_shapes(game: Game, config: NetworkConfig) -> Shapes:
+    """Those of a policy's tensors, for one of our own networks. Nothing is allocated."""
+    layout = Encoder(game, config).layout
+    with torch.device("meta"):
+        return _shapes(build_network(game, layout, config), layout.size)
+
+
+def _shapes(network: torch.nn.Module, inputs: int) -> Shapes:
+    shapes = {f"network.{name}": tuple(each.shape) for name, each in network.state_dict().items()}
+    return shapes | {"input_range": (2, inputs)}
+
+
+def checked_size(shapes: Mapping[str, Sequence[int]]) -> int:
+    """The number of weights, if it is within the limit."""
+    weights = sum(map(math.prod, shapes.values()))
+    if weights > MAX_WEIGHTS:
+        raise CardzooError(f"The network has {weights:,} weights, and the limit is {MAX_WEIGHTS:,}.")
+    return weights
+
+
 def load_policy(
     path: Path, game: str | Game | None, *, seed: int | None, greedy: bool, factory: str | None
 ) -> Policy:
     """`factory` must name the network's code if the checkpoint is of a user's own network."""
-    info = read_info(path)
-    game = game_by_id(info.game) if game is None else find_game(game)
-    if game.id != info.game:
-        raise CardzooError(f"{path} was trained for {info.game}, and can't play {game.id}.")
+    game, file = None if game is None else find_game(game), policy_file(path)
+    info, shapes = read_description(file)
+    if game is not None and game.id != info.game:
+        raise CardzooError(f"{path} was trained for {brief(info.game)[1:-1]}, and can't play {game.id}.")
     if info.network.factory is not None and factory is None:
         raise CardzooError(
             f"{path} holds the weights of a user's own network, and a file may not name code to run. "
-            f"If you trust that code, name it yourself: {path}:network={info.network.factory}"
+            f"If you trust that code, name it yourself: {path}:network={repr(info.network.factory)[1:-1]}"
         )
     info = info.model_copy(update={"network": info.network.model_copy(update={"factory": factory})})
-    policy = Policy(str(path), game, info, seed=seed, greedy=greedy)
-    tensors = safetensors.torch.load_file(policy_file(path))
-    if not all(tensor.isfinite().all() for tensor in tensors.values()):
-        raise CardzooError(f"{path} holds weights that are not finite numbers.")
+    seed = checked_seed(seed)
     try:
-        policy.set_tensors(tensors)
-    except (RuntimeError, KeyError, ValueError) as error:
-        raise CardzooError(f"The weights in {path} don't fit its network: {error}") from error
+        game = game or game_by_id(info.game)
+        checked_size(shapes)
+        if factory is None:  # before building, since the header may claim a giant
+            _require_shapes(shapes, network_shapes(game, info.network))
+        policy = Policy(str(path), game, info, seed=seed, greedy=greedy)
+        _require_shapes(shapes, _shapes(policy.network, policy.encoder.layout.size))
+        policy.set_tensors(safetensors.torch.load_file(file))
+        if not all(tensor.isfinite().all() for tensor in policy.tensors().values()):
+            raise CardzooError("It holds weights that are not finite numbers.")
+    except (CardzooError, safetensors.SafetensorError) as error:
+        raise CardzooError(f"{path}: {error}") from error.__cause__
     return policy
+
+
+def _require_shapes(found: Shapes, needed: Shapes) -> None:
+    for name in needed | found:
+        if found.get(name) != needed.get(name):
+            raise CardzooError(
+                f"Its weights don't fit its network: {brief(name)} is {found.get(name, 'absent')}, "
+                f"and should be {needed.get(name, 'absent')}."
+            )

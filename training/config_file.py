@@ -1,58 +1,34 @@
 """Reading configs: shipped ones, files as people save them, and `key=value` overrides."""
 
-import copy
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from cardzoo import configs
 from cardzoo.envs.errors import CardzooError, brief, unknown
-from cardzoo.envs.plugins import PREFIX
+from cardzoo.envs.plain_data import MAX_DEPTH, TOO_DEEP, plain_copy
 from cardzoo.envs.text_files import read_text
 from cardzoo.training.config import Config
+from cardzoo.training.named_code import require_code_named, with_files_beside
+from cardzoo.training.yaml_text import parse_yaml as parse_yaml
 
 CONFIG_FILE = "config.yaml"
-MAX_CONFIG_BYTES = 2**16
+METRICS_FILE = "metrics.jsonl"
+RESUME_FILE = "resume.safetensors"
+MAX_CONFIG_BYTES = 2**17
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | Config
 Overrides = Iterable[str] | Mapping[str, Any]
-
-
-class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, where YAML would silently keep the last."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(
-                        None, None, f"the key {key.value!r} is repeated", key.start_mark
-                    )
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-def parse_yaml(content: str | bytes, source: str) -> Any:
-    try:
-        return yaml.load(content, _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        problem = "a tab, where YAML allows only spaces" if "'\\t'" in str(error.problem) else error.problem
-        raise CardzooError(f"{source}{line}: {problem}.") from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise CardzooError(f"{source} is not YAML in UTF-8 or UTF-16: {error}") from None
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     """`["a.b=1", "c=[x, y]"]` as `{"a.b": 1, "c": ["x", "y"]}`."""
     values = {}
     for assignment in assignments:
-        key, equals, text = (part.strip() for part in assignment.partition("="))
-        if not equals or not key:
-            raise CardzooError(f"{assignment!r} should read key=value.")
+        key, equals, text = (part.strip() for part in str(assignment).partition("="))
+        if not equals or not key or not isinstance(assignment, str):
+            raise CardzooError(f"{brief(assignment)} should read key=value.")
         if key in values:
             raise CardzooError(f"{key!r} is given twice.")
         values[key] = parse_yaml(text, f"The value of {key}")
@@ -65,65 +41,112 @@ def shipped_configs() -> dict[str, Path]:
 
 def config_path(name: str | os.PathLike[str]) -> Path:
     """The file that `name` means: itself, a shipped config, or a run folder's."""
-    path = Path(name)
-    if path.is_file():
+    path = user_path(name)
+    if os.path.isfile(path):  # noqa: PTH113 (pathlib's tests raise on an overlong name)
         return path
-    if shipped := shipped_configs().get(str(name).lower().replace("-", "_")):
+    if isinstance(name, str) and (shipped := shipped_configs().get(name.lower().replace("-", "_"))):
         return shipped
-    if (path / CONFIG_FILE).is_file():
+    if os.path.isdir(path):  # noqa: PTH112
+        if not (path / CONFIG_FILE).exists():
+            raise CardzooError(f"{path} is a folder, and has no {CONFIG_FILE}.")
         return path / CONFIG_FILE
+    if os.path.exists(path):  # noqa: PTH110
+        return path  # and reading it says what it is
     raise CardzooError(
         f"There is no config file {path}. {unknown('shipped config', path.stem, shipped_configs())}"
     )
 
 
+def user_path(name: str | os.PathLike[str]) -> Path:
+    """A shell leaves the `~` in `--out=~/runs` as it is."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises on an unknown user)
+
+
+def holds_run(folder: Path) -> bool:
+    return any((folder / name).exists() for name in (METRICS_FILE, RESUME_FILE))
+
+
+def run_named_by(source: ConfigSource) -> Path | None:
+    """The run folder that `source` is, or whose config it is."""
+    if not isinstance(source, str | os.PathLike):
+        return None
+    file = config_path(source)
+    as_folder = file.parent == user_path(source)
+    return file.parent if as_folder or (file.name == CONFIG_FILE and holds_run(file.parent)) else None
+
+
+def read_values(path: Path) -> dict[str, Any]:
+    """A config file's keys and values. Nothing is validated, so no code runs."""
+    values = parse_yaml(read_text(path, max_bytes=MAX_CONFIG_BYTES), str(path))
+    if not isinstance(values, dict):
+        found = "is empty" if values is None else f"holds {brief(values)}"
+        raise CardzooError(f"{path} should hold keys and values, such as 'game: schnapsen', but {found}.")
+    with naming(path):
+        return _in_sections(values)
+
+
 def load_config(source: ConfigSource, overrides: Overrides = ()) -> Config:
-    where = ""
-    if isinstance(source, Config):
-        values: Any = source.model_dump()
-    elif isinstance(source, Mapping):
-        values = copy.deepcopy(dict(source))
+    changes, run = _override_values(overrides), run_named_by(source)
+    if isinstance(source, Config | Mapping):
+        given = source.model_dump() if isinstance(source, Config) else source
+        values = _in_sections(plain_copy(given, "The config"))
     elif isinstance(source, str | os.PathLike):
-        path = config_path(source)
-        values, where = parse_yaml(read_text(path, max_bytes=MAX_CONFIG_BYTES), str(path)), f"{source}: "
-        if not isinstance(values, dict):
-            raise CardzooError(f"{path} should hold keys and values, such as 'game: schnapsen'.")
-        values = _with_files_beside(path.resolve().parent, values)
+        values = read_values(path := config_path(source))
+        if run is None:
+            values = with_files_beside(path.resolve().parent, values)
     else:
         raise CardzooError(f"A config is a name, a path or a mapping, not {brief(source)}.")
 
-    if not isinstance(overrides, Mapping):
-        overrides = parse_assignments([overrides] if isinstance(overrides, str) else overrides)
-    for key, value in overrides.items():
-        _assign(values, key, value)
-    try:
+    for key, value in changes.items():
+        section, name = _place_of(key, values)
+        section[name] = value
+    if run is not None:
+        require_code_named(values, changes, run / CONFIG_FILE)
+    with naming(source):
         return Config.parse(values, "config key")
+
+
+@contextmanager
+def naming(source: ConfigSource) -> Iterator[None]:
+    """Begins the message of a mistake with the config's file, if it has one."""
+    try:
+        yield
     except CardzooError as error:
-        raise CardzooError(f"{where}{error}") from None
+        if not isinstance(source, str | os.PathLike):
+            raise
+        raise CardzooError(f"{os.fspath(source)}: {error}") from error.__cause__
 
 
-def _with_files_beside(folder: Path, value: Any) -> Any:
-    """`value`, with each `py:file.py:name` whose file lies in the config's `folder` pointing there."""
-    if isinstance(value, dict):
-        return {
-            _with_files_beside(folder, key): _with_files_beside(folder, each) for key, each in value.items()
-        }
-    if isinstance(value, list):
-        return [_with_files_beside(folder, each) for each in value]
-    if isinstance(value, str) and value.startswith(PREFIX):
-        file, _, name = value.removeprefix(PREFIX).rpartition(":")
-        if file.endswith(".py") and (folder / file).is_file():
-            return f"{PREFIX}{folder / file}:{name}"
-    return value
+def _override_values(overrides: Overrides) -> dict[str, Any]:
+    if isinstance(overrides, Mapping):
+        return {str(key): value for key, value in plain_copy(overrides, "The overrides").items()}
+    if not isinstance(overrides, Iterable):
+        raise CardzooError(f"overrides are 'key=value' strings or a mapping, not {brief(overrides)}.")
+    return parse_assignments([overrides] if isinstance(overrides, str) else overrides)
 
 
-def _assign(values: dict[str, Any], key: str, value: Any) -> None:
+def _in_sections(given: dict[Any, Any]) -> dict[str, Any]:
+    """With each key such as `ppo.epochs` moved into its section."""
+    dotted = [key for key in given if isinstance(key, str) and "." in key]
+    values = {key: value for key, value in given.items() if key not in dotted}
+    for key in dotted:
+        section, name = _place_of(key, values)
+        if name in section:
+            raise CardzooError(f"The key {brief(key)} is repeated in its section.")
+        section[name] = given[key]
+    return values
+
+
+def _place_of(key: str, values: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    """The section of `values` that a dotted `key` belongs in, and its name there."""
     # An opponent's name may be a path, with dots of its own.
     *sections, name = key.split(".", 1 if key.startswith("opponents.") else -1)
+    if len(sections) > MAX_DEPTH:
+        raise CardzooError(f"Can't set {brief(key)}: {TOO_DEEP}.")
     for section in sections:
         if values.get(section) is None:
             values[section] = {}
         if not isinstance(values[section], dict):
             raise CardzooError(f"Can't set {key!r}: {section!r} is {brief(values[section])}, not a section.")
         values = values[section]
-    values[name] = value
+    return values, name

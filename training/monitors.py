@@ -1,12 +1,18 @@
 """Where a run's metrics show while it goes on: the terminal and TensorBoard."""
 
 import importlib.util
+import io
+import sys
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO, Any, cast
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from cardzoo.training.whole_files import append_whole, writing
 
 Monitor = Callable[[dict[str, float]], None]
 
@@ -15,22 +21,51 @@ def has_tensorboard() -> bool:
     return importlib.util.find_spec("tensorboard") is not None
 
 
-@contextmanager
-def tensorboard(folder: Path, first_step: int) -> Iterator[Monitor]:
-    from torch.utils.tensorboard import SummaryWriter
+def tensorboard(folder: Path, first_step: int) -> Monitor:
+    """Writes each row at once, where a SummaryWriter would buffer it in a thread and lose it in a crash."""
+    from tensorboard.compat.proto.event_pb2 import Event, SessionLog  # type: ignore[import-untyped]
+    from tensorboard.compat.proto.summary_pb2 import Summary  # type: ignore[import-untyped]
+    from tensorboard.summary.writer.record_writer import RecordWriter  # type: ignore[import-untyped]
+
+    def write(**fields: object) -> None:
+        RecordWriter(record := io.BytesIO()).write(Event(wall_time=time.time(), **fields).SerializeToString())
+        append_whole(path, record.getvalue())
 
     def show(row: dict[str, float]) -> None:
-        for key, value in row.items():
-            writer.add_scalar(key if "/" in key else f"train/{key}", value, row["step"])
+        tags = {key if "/" in key else f"train/{key}": value for key, value in row.items()}
+        values = [Summary.Value(tag=tag, simple_value=value) for tag, value in tags.items()]
+        write(step=row["step"], summary=Summary(value=values))
 
-    with SummaryWriter(str(folder / "tensorboard"), purge_step=first_step + 1) as writer:
-        yield show
+    path = folder / "tensorboard" / f"events.out.tfevents.{time.time():.6f}"
+    with writing(path.parent):
+        path.parent.mkdir(exist_ok=True)
+    write(file_version="brain.Event:2")
+    write(step=first_step + 1, session_log=SessionLog(status=SessionLog.START))  # hides the later rows
+    return show
+
+
+class _Stderr:
+    """A terminal or a pipe that has closed must not cost the run its checkpoint."""
+
+    def __init__(self) -> None:
+        self._stream = sys.stderr
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> None:
+        with suppress(OSError):
+            self._stream.write(text)
+            self._stream.flush()
+
+    def flush(self) -> None:
+        """Each write has done so."""
 
 
 @contextmanager
 def progress_bar(title: str, first_step: int, total_steps: int) -> Iterator[Monitor]:
     """A bar on stderr, and above it a line for each evaluation, which is all that a log file gets."""
-    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    console = Console(file=cast(IO[str], _Stderr()), markup=False, highlight=False, soft_wrap=True)
     columns = (BarColumn(), TaskProgressColumn(), TextColumn("{task.fields[speed]}"), TimeRemainingColumn())
 
     def show(row: dict[str, float]) -> None:

@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from cardzoo.envs.errors import CardzooError
 
 T = TypeVar("T")
+_FOREVER = 1e7
+"""Seconds. Much more overflows torch's clocks."""
 
 
 class RankLostError(CardzooError):
@@ -110,7 +112,7 @@ def join_ranks(device_name: str, timeout: float) -> Iterator[Ranks]:
     if starts_group:
         try:
             dist.init_process_group(
-                "nccl" if device.type == "cuda" else "gloo", timeout=timedelta(seconds=timeout)
+                "nccl" if device.type == "cuda" else "gloo", timeout=timedelta(seconds=min(timeout, _FOREVER))
             )
         except (RuntimeError, ValueError) as error:
             raise RankLostError(f"Could not reach the other ranks: {str(error).splitlines()[0]}") from error

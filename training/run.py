@@ -1,7 +1,10 @@
 """A training run from its config to its final evaluation."""
 
+import logging
 import os
+import shlex
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,19 +12,32 @@ from typing import Any
 
 import torch
 
-from cardzoo.baselines.loading import load_agent
-from cardzoo.envs.errors import CardzooError
+from cardzoo.envs.errors import CardzooError, brief
 from cardzoo.envs.registry import find_game
 from cardzoo.envs.seeding import derived_seed
 from cardzoo.training import monitors
 from cardzoo.training.config import Config
-from cardzoo.training.config_file import CONFIG_FILE, ConfigSource, Overrides, config_path, load_config
+from cardzoo.training.config_file import (
+    CONFIG_FILE,
+    RESUME_FILE,
+    ConfigSource,
+    Overrides,
+    config_path,
+    load_config,
+    naming,
+    run_named_by,
+    user_path,
+)
 from cardzoo.training.curves import draw_curves
 from cardzoo.training.evaluation import Evaluation, agent_seed, evaluate
 from cardzoo.training.interruption import Interrupted, stop_requests
+from cardzoo.training.named_code import overrides_naming_code
+from cardzoo.training.preflight import checked_trainer
 from cardzoo.training.ranks import join_ranks
-from cardzoo.training.run_folder import RESUME_FILE, RunFolder, default_folder, read_metrics, write_whole
+from cardzoo.training.resume_file import restore
+from cardzoo.training.run_folder import CURVES_FILE, RunFolder, default_folder
 from cardzoo.training.trainer import EVALUATION, Trainer
+from cardzoo.training.whole_files import write_whole
 
 
 @dataclass(frozen=True)
@@ -51,92 +67,116 @@ def train(
     a new one in `runs/`. With `resume`, the run in it goes on exactly as if it had never stopped.
     """
     source, config = config, load_config(config, overrides)
+    if not isinstance(out, str | os.PathLike | None):
+        raise CardzooError(f"out is the path of a folder, not {brief(out)}.")
     with join_ranks(config.device, config.rank_timeout) as ranks, ExitStack() as cleanup:
         if config.threads is not None:
             cleanup.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(config.threads)
-        # Whatever may be refused comes before anything is written.
-        trainer = Trainer(config, ranks)
-        for name in config.eval.opponents:
-            load_agent(name, config.game, seed=0, **config.options)
+        with naming(source):
+            trainer = checked_trainer(config, ranks)
 
-        path = ranks.from_leader(lambda: _default_out(source, config, resume) if out is None else Path(out))
-        folder = cleanup.enter_context(closing(RunFolder(path)))
-        seconds = (
-            _resume(trainer, folder) if resume else ranks.from_leader(lambda: folder.create(config)) or 0
-        )
-        shown = cleanup.enter_context(ExitStack())
-        watchers = [folder.log, *_monitors(trainer, path, progress, shown)] if ranks.leads else []
-        _train_to_the_end(trainer, folder, watchers, seconds)
-        shown.close()
-        if not ranks.leads:
-            return Run(path, trainer.steps, {})
-        _draw(trainer, folder)
-        return Run(path, trainer.steps, _evaluate(trainer, str(path), config.eval.final_deals, seed=0))
+        with stop_requests() as stop_requested:
+            path = ranks.from_leader(
+                lambda: _default_out(source, config, resume) if out is None else user_path(out)
+            )
+            folder = cleanup.enter_context(closing(RunFolder(path)))
+            seconds = (
+                _resume(trainer, folder) if resume else ranks.from_leader(lambda: folder.create(config)) or 0
+            )
+            with ExitStack() as shown:
+                watchers = [folder.log, *_monitors(trainer, path, progress, shown)] if ranks.leads else []
+                _train(trainer, folder, watchers, seconds, stop_requested)
+            if ranks.leads:
+                _draw(trainer, folder)
+        if not trainer.finished or stop_requested():
+            raise Interrupted(
+                f"Stopped at {trainer.steps:,} steps. Go on with: {_resume_command(trainer, path)}"
+            )
+        final = _evaluate(trainer, str(path), config.eval.final_deals, seed=0) if ranks.leads else {}
+        return Run(path, trainer.steps, final)
 
 
 def _default_out(source: ConfigSource, config: Config, resume: bool) -> Path:
-    if not isinstance(source, str | os.PathLike):
-        return default_folder(find_game(config.game).name, resume)
-    file = config_path(source)
-    if resume and file.name == CONFIG_FILE and (file.parent / RESUME_FILE).exists():
-        return file.parent
-    return default_folder(file.stem, resume)
+    if resume and (run := run_named_by(source)) is not None:
+        return run
+    name = find_game(config.game).name
+    if isinstance(source, str | os.PathLike):
+        file = config_path(source)
+        name = (file.resolve().parent.name if file.name == CONFIG_FILE else file.stem) or name
+    return default_folder(name, resume)
+
+
+def _resume_command(trainer: Trainer, path: Path) -> str:
+    folder = str(path) if len(path.parts) > 1 else f"./{path}"  # a bare name may be a shipped config's
+    code = overrides_naming_code(trainer.config.resolved())
+    command = " ".join(["cardzoo train", shlex.quote(folder), "--resume", *code])
+    return command if trainer.ranks.count == 1 else f"torchrun as before, and -m {command}"
 
 
 def _resume(trainer: Trainer, folder: RunFolder) -> float:
     """Go back to the last checkpoint, and return the seconds that it had taken to get there."""
-    state, notes = trainer.ranks.from_leader(lambda: folder.reopen(trainer.config))
-    try:
-        if state:
-            trainer.restore(state)
-    except CardzooError:
-        raise
-    except (KeyError, ValueError, RuntimeError) as error:
-        raise CardzooError(f"{folder.path / RESUME_FILE} does not fit the run's config: {error!r}") from error
+    saved = trainer.ranks.from_leader(lambda: folder.reopen(trainer.config))
+    if saved is not None:
+        restore(trainer, saved.state, folder.path / RESUME_FILE)
     if trainer.ranks.leads:
+        folder.go_back_to(trainer.updates)
         folder.write_config(trainer.config)
-        folder.keep_metrics(trainer.updates)
-        if trainer.updates:
-            folder.save_policy(trainer.policy())  # the run may have died between the two files
-    return float(notes.get("seconds", 0))
+        if saved is not None:
+            folder.save_policy(trainer.policy())  # the run may have died between the files
+    return 0 if saved is None else saved.notes.seconds
 
 
 def _monitors(trainer: Trainer, path: Path, progress: bool, stack: ExitStack) -> list[monitors.Monitor]:
     shown = [monitors.tensorboard(path, trainer.steps)] if monitors.has_tensorboard() else []
     if progress:
-        shown.append(monitors.progress_bar(path.name[:24], trainer.steps, trainer.config.total_steps))
-    return [stack.enter_context(each) for each in shown]
+        bar = monitors.progress_bar(path.name[:24], trainer.steps, trainer.config.total_steps)
+        shown.append(stack.enter_context(bar))
+    return shown
 
 
-def _train_to_the_end(
-    trainer: Trainer, folder: RunFolder, watchers: list[monitors.Monitor], seconds: float
+def _train(
+    trainer: Trainer,
+    folder: RunFolder,
+    watchers: list[monitors.Monitor],
+    seconds: float,
+    stop_requested: Callable[[], bool],
 ) -> None:
+    """Until the run is finished or any rank is asked to stop. Either way its state is saved."""
     config, ranks = trainer.config, trainer.ranks
-    began = time.perf_counter() - seconds
-    with stop_requests() as stop_requested:
-        while not trainer.finished:
-            steps_before, time_before = trainer.steps, time.perf_counter()
+    began, stopping = time.perf_counter() - seconds, False
+    while not (trainer.finished or stopping):
+        steps_before, time_before = trainer.steps, time.perf_counter()
+        try:
             row = trainer.advance()
-            row["steps_per_second"] = (trainer.steps - steps_before) / (time.perf_counter() - time_before)
-            if ranks.leads and (trainer.finished or trainer.just_passed(config.eval.every)):
-                row |= _evaluation_metrics(trainer)
-            row["seconds"] = time.perf_counter() - began
-            for watcher in watchers:
-                watcher(row)
+        except torch.cuda.OutOfMemoryError as error:
+            raise CardzooError(
+                "The GPU is out of memory. Lower ppo.batch_size, ppo.minibatch_size or the network's size."
+            ) from error
+        row["steps_per_second"] = (trainer.steps - steps_before) / (time.perf_counter() - time_before)
+        if ranks.leads and (trainer.finished or trainer.just_passed(config.eval.every)):
+            row |= _evaluation_metrics(trainer)
+        row["seconds"] = time.perf_counter() - began
+        for watcher in watchers:
+            watcher(row)
 
-            stopping = bool(ranks.max(stop_requested.is_set()))
-            if stopping or trainer.finished or trainer.just_passed(config.checkpoint_every):
-                state = trainer.snapshot()
-                if ranks.leads:
-                    folder.save_state(state, {"seconds": row["seconds"]})
-                    folder.save_policy(trainer.policy())
-            if stopping and not trainer.finished:
-                if ranks.leads:
-                    _draw(trainer, folder)
-                raise Interrupted(
-                    f"Stopped at {trainer.steps:,} steps. Go on with: cardzoo train {folder.path} --resume"
-                )
+        stopping = bool(ranks.max(stop_requested()))
+        if stopping or trainer.finished or trainer.just_passed(config.checkpoint_every):
+            state = trainer.snapshot()
+            if ranks.leads:
+                _require_finite(state, trainer.updates)
+                folder.save_state(state, config, row["seconds"])
+                folder.save_policy(trainer.policy())
+
+
+def _require_finite(state: dict[str, torch.Tensor], update: int) -> None:
+    """The trainer watches the loss and the weights, but a network's buffers can diverge first."""
+    for name, tensor in state.items():
+        if name.startswith("policy/") and not tensor.isfinite().all():
+            raise CardzooError(
+                f"Training diverged in update {update}: {name} became NaN or infinite. "
+                "The last checkpoint is kept."
+            )
 
 
 def _evaluate(trainer: Trainer, name: str, deals: int, seed: int) -> dict[str, Evaluation]:
@@ -159,4 +199,9 @@ def _evaluation_metrics(trainer: Trainer) -> dict[str, Any]:
 
 def _draw(trainer: Trainer, folder: RunFolder) -> None:
     title = f"{folder.path.name}: {trainer.game.id}, {trainer.collector.games.options}"
-    write_whole(folder.path / "curves.png", draw_curves(read_metrics(folder.path), title))
+    try:
+        picture = draw_curves(folder.rows(), title.replace("$", r"\$"))  # or matplotlib sees a formula
+    except (ValueError, TypeError) as error:  # such as from edited rows, which must not cost the evaluation
+        logging.getLogger("cardzoo").warning("Could not draw %s: %s", folder.path / CURVES_FILE, error)
+    else:
+        write_whole(folder.path / CURVES_FILE, picture)

@@ -1,52 +1,56 @@
 """The files of a training run."""
 
-import itertools
-import json
-import os
+import re
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-import safetensors.torch
-import torch
-import yaml
 from filelock import FileLock, Timeout
 
-from cardzoo.baselines.checkpoint import POLICY_FILE, make_header, read_header
+from cardzoo.baselines.checkpoint import POLICY_FILE
 from cardzoo.baselines.policy import Policy
 from cardzoo.envs.errors import CardzooError
+from cardzoo.training import metrics_file
 from cardzoo.training.config import Config
-from cardzoo.training.config_file import CONFIG_FILE, load_config
+from cardzoo.training.config_changes import differences
+from cardzoo.training.config_file import (
+    CONFIG_FILE,
+    METRICS_FILE,
+    RESUME_FILE,
+    holds_run,
+    naming,
+    read_values,
+)
+from cardzoo.training.resume_file import Saved, read_saved, resume_bytes
+from cardzoo.training.trainer import Tensors
+from cardzoo.training.whole_files import PARTIAL_FILES, flush_to_disk, write_whole, writing
+from cardzoo.training.yaml_text import dump_yaml
 
-METRICS_FILE = "metrics.jsonl"
-RESUME_FILE = "resume.safetensors"
-RESUME_FORMAT = "cardzoo-resume"
+CHECKPOINTS = "checkpoints"
+CURVES_FILE = "curves.png"
 LOCK_FILE = ".lock"
 FREE_ON_RESUME = ("total_steps", "device", "threads", "checkpoint_every", "rank_timeout", "eval")
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Whatever happens meanwhile, `path` holds either its old content or all of the new."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+_RUNS = Path("runs")
 
 
 def default_folder(name: str, resume: bool) -> Path:
-    """`runs/name`, then `runs/name-2` and so on: the first that is free, or to resume, the last in use."""
-    candidates = (Path("runs", name if number == 1 else f"{name}-{number}") for number in itertools.count(1))
-    if not resume:
-        return next(path for path in candidates if not path.exists())
-    return [Path("runs", name), *itertools.takewhile(Path.exists, candidates)][-1]
+    """`runs/name`, then `runs/name-2` and so on: the next, or to resume, the last that holds a run.
+
+    A new one is made here and now, so that runs which start together get one each.
+    """
+    matches = (re.fullmatch(rf"{re.escape(name)}(?:-([1-9][0-9]*))?", path.name) for path in _RUNS.glob("*"))
+    numbers = [int(match[1] or 1) for match in matches if match]
+    if resume:
+        return _numbered(name, max((each for each in numbers if holds_run(_numbered(name, each))), default=1))
+    _RUNS.mkdir(exist_ok=True)
+    number = max(numbers, default=0)
+    while True:
+        with suppress(FileExistsError):
+            (path := _numbered(name, number := number + 1)).mkdir()
+            return path
 
 
-def read_metrics(folder: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in (folder / METRICS_FILE).read_text("utf-8").splitlines()]
+def _numbered(name: str, number: int) -> Path:
+    return _RUNS / (name if number == 1 else f"{name}-{number}")
 
 
 class RunFolder:
@@ -54,86 +58,94 @@ class RunFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._metrics = path / METRICS_FILE
         self._lock = FileLock(path / LOCK_FILE)
 
     def create(self, config: Config) -> None:
         self._require_empty()
-        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise CardzooError(f"Could not make the folder {self.path}: {error.strerror}.") from error
         self._acquire()
         self._require_empty()  # another run may have been quicker
+        write_whole(self._metrics, b"")  # first, since this is what tells a run's config from a user's
         self.write_config(config)
 
-    def reopen(self, config: Config) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
-        """The last saved state and its notes, both empty if the run stopped before its first checkpoint."""
-        if not (self.path / CONFIG_FILE).is_file():
-            raise CardzooError(f"There is no run to resume in {self.path}.")
+    def reopen(self, config: Config) -> Saved | None:
+        """What was saved last, or None if the run stopped before its first checkpoint. Nothing changes."""
+        if not holds_run(self.path):
+            raise CardzooError(f"There is no run to resume in {self.path}. To start one, leave out --resume.")
         self._acquire()
-        self._require_same(config)
-        if not (self.path / RESUME_FILE).exists():
-            if (self.path / POLICY_FILE).exists():
-                raise CardzooError(f"{self.path} has lost its {RESUME_FILE}, so it can't be resumed.")
-            return {}, {}
-        notes = read_header(self.path / RESUME_FILE, RESUME_FORMAT)
-        return safetensors.torch.load((self.path / RESUME_FILE).read_bytes()), notes
+        saved = read_saved(self.path / RESUME_FILE) if (self.path / RESUME_FILE).exists() else None
+        if saved is None and any((self.path / name).exists() for name in (POLICY_FILE, CHECKPOINTS)):
+            raise CardzooError(f"{self.path} has lost its {RESUME_FILE}, so it can't be resumed.")
+        if saved is not None and saved.notes.config is not None:
+            self._require_same(saved.notes.config, RESUME_FILE, config)
+        elif saved is not None or not self._is_blank():
+            self._require_same(read_values(self.path / CONFIG_FILE), CONFIG_FILE, config)
+        return saved
+
+    def go_back_to(self, updates: int) -> None:
+        """Remove what was written after the last checkpoint."""
+        for folder in (self.path, self.path / CHECKPOINTS):
+            for partial in folder.glob(PARTIAL_FILES):
+                partial.unlink()
+        metrics_file.keep_rows(self._metrics, updates)
 
     def close(self) -> None:
         self._lock.release()
 
     def write_config(self, config: Config) -> None:
-        text = yaml.safe_dump(config.resolved(), sort_keys=False, allow_unicode=True)
-        write_whole(self.path / CONFIG_FILE, text.encode())
+        write_whole(self.path / CONFIG_FILE, dump_yaml(config.resolved()).encode())
 
-    def keep_metrics(self, rows: int) -> None:
-        """Drop the rows from after the last checkpoint: the resumed run writes them again."""
-        path = self.path / METRICS_FILE
-        lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
-        write_whole(path, b"".join(line for line in lines[:rows] if line.endswith(b"\n")))
+    def log(self, row: metrics_file.Row) -> None:
+        metrics_file.append_row(self._metrics, row)
 
-    def log(self, row: dict[str, Any]) -> None:
-        with (self.path / METRICS_FILE).open("a", encoding="utf-8") as file:
-            file.write(json.dumps(row) + "\n")
+    def rows(self) -> list[metrics_file.Row]:
+        return metrics_file.read_rows(self._metrics)
 
-    def save_state(self, state: dict[str, torch.Tensor], notes: dict[str, Any]) -> None:
-        write_whole(self.path / RESUME_FILE, safetensors.torch.save(state, make_header(RESUME_FORMAT, notes)))
+    def save_state(self, state: Tensors, config: Config, seconds: float) -> None:
+        flush_to_disk(self._metrics)  # or a power cut could leave a checkpoint without its rows
+        write_whole(self.path / RESUME_FILE, resume_bytes(state, config.resolved(), seconds))
 
     def save_policy(self, policy: Policy) -> None:
         content = policy.to_bytes()
-        (self.path / "checkpoints").mkdir(exist_ok=True)
-        write_whole(self.path / "checkpoints" / f"step-{policy.info.steps:012d}.safetensors", content)
+        with writing(self.path / CHECKPOINTS):
+            (self.path / CHECKPOINTS).mkdir(exist_ok=True)
+        write_whole(self.path / CHECKPOINTS / f"step-{policy.info.steps:012d}.safetensors", content)
         write_whole(self.path / POLICY_FILE, content)
 
     def _acquire(self) -> None:
+        if (self.path / LOCK_FILE).is_symlink():
+            raise CardzooError(f"{self.path / LOCK_FILE} is a link to some other file. Remove it.")
         try:
             self._lock.acquire(timeout=0)
         except Timeout:
             raise CardzooError(f"Another process is training in {self.path}.") from None
+        except OSError as error:
+            raise CardzooError(f"Could not lock {self.path}: {error.strerror or error}.") from error
+
+    def _is_blank(self) -> bool:
+        """True as well if a run died between its first two files."""
+        has_rows = self._metrics.exists() and self._metrics.stat().st_size > 0
+        return not (has_rows or (self.path / CONFIG_FILE).exists())
 
     def _require_empty(self) -> None:
-        if (self.path / CONFIG_FILE).exists():
-            raise CardzooError(f"{self.path} already holds a run. Add --resume, or choose another --out.")
         if self.path.is_file():
             raise CardzooError(f"{self.path} is a file. A run needs a folder.")
-        for name in (POLICY_FILE, METRICS_FILE, RESUME_FILE, "checkpoints"):
+        if holds_run(self.path) and (self.path / CONFIG_FILE).exists():
+            raise CardzooError(f"{self.path} already holds a run. Add --resume, or choose another --out.")
+        others = [] if self._is_blank() else [CONFIG_FILE, METRICS_FILE]
+        for name in (*others, POLICY_FILE, RESUME_FILE, CURVES_FILE, CHECKPOINTS):
             if (self.path / name).exists():
                 raise CardzooError(f"A run would overwrite {self.path / name}. Choose another --out.")
 
-    def _require_same(self, config: Config) -> None:
-        saved, given = (_flat(each.resolved()) for each in (load_config(self.path / CONFIG_FILE), config))
-        changes = [
-            f"{key} was {saved.get(key)!r} and is now {given.get(key)!r}"
-            for key in saved | given
-            if repr(saved.get(key)) != repr(given.get(key)) and key.partition(".")[0] not in FREE_ON_RESUME
-        ]
+    def _require_same(self, earlier: dict[str, object], file: str, config: Config) -> None:
+        with naming(self.path / file):
+            changes = differences(earlier, config, free=FREE_ON_RESUME)
         if changes:
             raise CardzooError(
                 f"The config is not that of the run in {self.path}: {'; '.join(changes)}. "
                 f"On resuming, only these may change: {', '.join(FREE_ON_RESUME)}."
             )
-
-
-def _flat(config: dict[str, Any]) -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in config.items():
-        is_section = isinstance(value, dict) and key != "opponents"  # their order decides their tables
-        flat |= {f"{key}.{name}": each for name, each in value.items()} if is_section else {key: value}
-    return flat

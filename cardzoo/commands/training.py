@@ -27,16 +27,18 @@ def train(
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the run's last checkpoint.")] = False,
 ) -> None:
     """Train PPO, and then measure the policy."""
-    from cardzoo.training.config_file import load_config
+    from cardzoo.training.interruption import STOPPED_STATUS, Interrupted, exit_on_signals
 
-    load_config(config, overrides or ())  # a mistake is reported before torch takes its time to load
-    from cardzoo.training.interruption import Interrupted
-    from cardzoo.training.run import train
+    with exit_on_signals("Stopped. If the run had begun, --resume goes on from its last checkpoint."):
+        from cardzoo.training.config_file import load_config
 
-    try:
-        run = train(config, out, overrides=overrides or (), resume=resume, progress=True)
-    except Interrupted as stop:
-        print(stop, file=sys.stderr)
-        raise typer.Exit(130) from None
+        load_config(config, overrides or ())  # a mistake is reported before torch takes its time to load
+        from cardzoo.training.run import train
+
+        try:
+            run = train(config, out, overrides=overrides or (), resume=resume, progress=True)
+        except Interrupted as stop:
+            print(stop, file=sys.stderr)
+            raise typer.Exit(STOPPED_STATUS) from None
     for evaluation in run.evaluations.values():
         print(evaluation)

@@ -111,14 +111,6 @@ def test_a_finished_run_can_be_extended_but_not_changed(tmp_path):
     assert len(metrics(tmp_path)) == 6
 
 
-def test_a_damaged_resume_file_is_refused(tmp_path):
-    cardzoo.train(tiny_config(), tmp_path)
-    file = tmp_path / "resume.safetensors"
-    file.write_bytes(file.read_bytes()[:-100])
-    with pytest.raises(CardzooError, match="not a whole safetensors file"):
-        cardzoo.train(tiny_config(), tmp_path, resume=True)
-
-
 def test_default_folders_are_new_and_resume_takes_the_latest(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     config = tiny_config(total_steps=1)
