@@ -46,7 +46,7 @@ class _Dumper(_Resolver, yaml.SafeDumper):
 
 def _represent_text(dumper: yaml.SafeDumper, text: str) -> yaml.Node:
     """Line breaks and odd spaces are escaped, or `parse_yaml` would tidy them."""
-    return dumper.represent_scalar(_TAG + "str", text, None if text.isprintable() else '"')
+    return dumper.represent_scalar(_TAG + "str", text, None if text.isprintable() and text != "<<" else '"')
 
 
 _Dumper.add_representer(str, _represent_text)
@@ -122,7 +122,7 @@ class _Builder:
     def _mapping(self, node: yaml.Node, keys: tuple[str, ...], depth: int) -> dict[str, Any]:
         values: dict[str, Any] = {}
         for key, value in node.value:
-            if not isinstance(key, yaml.ScalarNode) or key.value == "<<":
+            if not isinstance(key, yaml.ScalarNode) or (key.value == "<<" and not key.style):
                 _refuse(key, "a key must be a name, and not a list, a mapping or a merge (<<)")
             if key.value in values:
                 _refuse(key, f"the key {brief('.'.join((*keys, key.value)))} is repeated")
