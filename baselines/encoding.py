@@ -45,7 +45,10 @@ def suit_actions(game: Game) -> tuple[Table, Table]:
 
 
 class Encoder:
-    """Leaves out ignored groups and sorts the suits. All else stays in the observation's order."""
+    """Leaves out ignored groups and sorts the suits.
+
+    All else stays in the observation's order, but that `per_suit` gets one suit after another, then the rest.
+    """
 
     def __init__(self, game: Game, config: NetworkConfig) -> None:
         for name in config.ignore:
@@ -56,10 +59,12 @@ class Encoder:
             raise CardzooError("network.ignore leaves nothing of the observation.")
         everything = np.arange(game.observation.size, dtype=np.uint32)
         kept = np.concatenate([everything[game.observation.slices[name]] for name in self.layout.slices])
-        suit_inputs, actions_by_suit = suit_features(self.layout)[0], suit_actions(game)[0]
+        (suit_inputs, other_inputs), actions_by_suit = suit_features(self.layout), suit_actions(game)[0]
         sorts = config.sort_suits and bool(game.actions_by_suit)
         self._sort_keys = kept[suit_inputs] if sorts else np.empty((4, 0), np.uint32)
         self._sources = kept[_relabellings(suit_inputs, len(kept))]
+        if config.kind == "per_suit" and config.factory is None:
+            self._sources = self._sources.take(np.concatenate([*suit_inputs, other_inputs]), axis=1)
         self._meanings = _relabellings(actions_by_suit, len(game.action_names))
 
     def encode(self, observations: Features, masks: Masks, out: Encoded | None = None) -> Encoded:

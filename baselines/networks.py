@@ -17,10 +17,11 @@ from cardzoo.envs.plugins import load_user_object
 HEAD_GAIN = 0.01  # the first policy is all but uniform
 
 
-def _linear(inputs: int, outputs: int, gain: float = math.sqrt(2)) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
+def _linear(inputs: int, outputs: int, gain: float = math.sqrt(2), *, bias: bool = True) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs, bias)
     nn.init.orthogonal_(layer.weight, gain)
-    nn.init.zeros_(layer.bias)
+    if bias:
+        nn.init.zeros_(layer.bias)
     return layer
 
 
@@ -40,7 +41,6 @@ class Mlp(nn.Module):
 class PerSuit(nn.Module):
     """Each layer treats the four suits alike, and tells each about the rest through their mean."""
 
-    input_order: Tensor
     action_order: Tensor
 
     def __init__(self, game: Game, layout: Layout, hidden: list[int]) -> None:
@@ -52,23 +52,24 @@ class PerSuit(nn.Module):
                 f"A per_suit network needs features by suit and others; {game.name} lacks them."
             )
         self.input_sizes = [by_suit.size, other_inputs.size]
-        input_order = np.concatenate([by_suit.ravel(), other_inputs]).astype(np.int64)
         action_order = np.concatenate([actions.ravel(), other_actions]).argsort()
-        self.register_buffer("input_order", torch.from_numpy(input_order), persistent=False)
         self.register_buffer("action_order", torch.from_numpy(action_order), persistent=False)
-        self.own = nn.ModuleList(_linear(*widths) for widths in pairwise([by_suit.shape[1], *hidden]))
+        self.own = nn.ModuleList(
+            _linear(*widths, bias=False) for widths in pairwise([by_suit.shape[1], *hidden])
+        )
         self.shared = nn.ModuleList(_linear(*widths, 1) for widths in pairwise([other_inputs.size, *hidden]))
         self.suit_head = _linear(hidden[-1], actions.shape[1], HEAD_GAIN)
         self.table_head = _linear(hidden[-1], other_actions.size + 1, HEAD_GAIN)
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        suits, table = inputs.index_select(1, self.input_order).split_with_sizes(self.input_sizes, dim=1)
-        suits = suits.reshape(len(inputs), 4, self.input_sizes[0] // 4)
+        suits, table = inputs.split_with_sizes(self.input_sizes, dim=1)
+        # [4, N, width]: with the suits first, pooling and spreading run over whole blocks of memory.
+        suits = suits.view(len(inputs), 4, self.input_sizes[0] // 4).transpose(0, 1).contiguous()
         for own, shared in zip(self.own, self.shared, strict=True):
-            suits = (own(suits) + shared(table).unsqueeze(1)).relu_()
-            table = suits.mean(dim=1)
+            suits = own(suits).add_(shared(table)).relu_()
+            table = suits.sum(dim=0).mul_(1 / 4)  # its gradient is quicker than `mean`'s
         outputs = self.table_head(table)
-        logits = torch.cat([self.suit_head(suits).flatten(1), outputs[:, :-1]], dim=1)
+        logits = torch.cat([*self.suit_head(suits), outputs[:, :-1]], dim=1)
         return logits.index_select(1, self.action_order), outputs[:, -1]
 
 
