@@ -125,10 +125,12 @@ def widen_range(input_range: Features, inputs: Features) -> None:
     """Make the bounds [2, I] take in `inputs`."""
     low, high = input_range[0], input_range[1]
     for row in range(len(inputs)):
+        outside = 0  # hardly any row is, and only looking is far quicker
         for index in range(len(low)):
-            value = inputs[row, index]
-            low[index] = value if value < low[index] else low[index]
-            high[index] = value if value > high[index] else high[index]
+            outside += (inputs[row, index] < low[index]) | (inputs[row, index] > high[index])
+        for index in range(len(low) if outside else 0):
+            low[index] = min(low[index], inputs[row, index])
+            high[index] = max(high[index], inputs[row, index])
 
 
 @kernel
