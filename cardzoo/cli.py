@@ -4,16 +4,16 @@ import sys
 
 import typer
 
-from cardzoo.commands import evaluation, measuring, training
+from cardzoo.commands import evaluation, measuring, playing, training
 from cardzoo.envs.errors import CardzooError
 
 app = typer.Typer(
-    help="Train and measure agents on card games with hidden information.",
+    help="Train, measure and play agents on card games with hidden information.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (training, evaluation, measuring):
+for commands in (training, evaluation, measuring, playing):
     app.registered_commands += commands.app.registered_commands
 
 

@@ -82,9 +82,9 @@ class Narrator:
         """What the seat on turn can do, told to someone who sees its cards."""
         return f"{voice.does(state.player, 'choose')} {listed(map(spelled, legal), 'or')}."
 
-    def label(self, state: Any, name: str) -> str:
-        """For the button of an action that is not a card."""
-        return name[:1].upper() + name[1:].replace(":", " ")
+    def offer(self, state: Any, name: str) -> Event:
+        """The words on the button of a legal action that is not a card, and what it would do."""
+        return Event(name[:1].upper() + name[1:].replace(":", " "))
 
 
 def rank_and_suit(card: str) -> tuple[str, str] | None:

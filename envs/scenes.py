@@ -41,7 +41,8 @@ class Place:
 class Choice:
     action: str
     label: str
-    is_card: bool
+    rule: str = ""
+    is_card: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,8 +151,9 @@ def _result(payoffs: tuple[float, ...], voice: Voice) -> str:
 
 
 def _choice(history: History, state: Any, name: str) -> Choice:
-    is_card = name in history.engine.card_names
-    return Choice(name, spelled(name) if is_card else history.engine.narrator.label(state, name), is_card)
+    if name in history.engine.card_names:
+        return Choice(name, spelled(name), is_card=True)
+    return Choice(name, *history.engine.narrator.offer(state, name))
 
 
 def _in_order(cards: Iterable[str], deck: tuple[str, ...]) -> list[str]:

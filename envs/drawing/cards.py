@@ -88,8 +88,8 @@ def _court_figure(pen: Pen, rank: str, suit: str) -> None:
     for y in (59, 65):
         pen.oval(50, y, 1.3, GOLD)
     {"K": _king, "Q": _queen, "J": _jack}[rank](pen, hair, trim)
-    for x in (46.4, 53.6):
-        pen.oval(x, 34.5, 1.05, BLACK, 1.3)
+    for eye in (46.4, 53.6):
+        pen.oval(eye, 34.5, 1.05, BLACK, 1.3)
     pen.line(curve((47.6, 40.6), (49, 42), (51, 42), (52.4, 40.6)), "#a8323a", 1)
     pen.line([(27, 69.6), (73, 69.6)], GOLD, 1.2)
 

@@ -1,5 +1,6 @@
 """A scene in the terminal, with colours where there are any."""
 
+import textwrap
 from collections.abc import Collection, Iterable, Sequence
 
 from rich.console import Console
@@ -28,10 +29,11 @@ class Screen:
         self._console.print(line, soft_wrap=True)
 
     def tell(self, events: Iterable[Event]) -> None:
+        width = max(self._console.width, 20)
         for event in events:
-            self.say(event.text)
+            self.say(textwrap.fill(event.text, width))
             if event.rule:
-                self.say(f"    ({event.rule})", "dim")
+                self.say(textwrap.indent(textwrap.fill(f"({event.rule})", width - 4), "    "), "dim")
 
     def draw(self, scene: Scene, near: int) -> None:
         """The seat `near` comes last, and the others before it in playing order."""

@@ -23,6 +23,7 @@ from cardzoo.envs.dreierschnapsen.view import CONTRACT_NAMES, has_trumps
 from cardzoo.envs.narration import Event, Narrator, Step, Voice, listed, spelled
 from cardzoo.envs.schnapsen.narration import (
     CARD_POINTS,
+    MARRIAGE,
     marriage_label,
     told_choices,
     told_marriage,
@@ -45,6 +46,7 @@ _GOALS = (
 )
 _TASKS = ("name trumps", "bid or pass", "discard", "name the contract", "double or pass")
 _DOUBLES = ("double", "redouble", "double again")
+_MARRIAGE = f"{MARRIAGE}They count once the side has a trick, and one of the two must be led."
 _FOLLOWING = "A seat must follow suit, or else trump, and must beat the best card so far if it can."
 
 
@@ -98,13 +100,18 @@ class DreierschnapsenNarrator(Narrator):
         )
         return f"{waiting[:-1]}: {listed(words, 'or')}."
 
-    def label(self, state: State, name: str) -> str:
+    def offer(self, state: State, name: str) -> Event:
         kind, _, value = name.partition(":")
         if kind == "bid":
-            return f"{value.capitalize()} ({_value(list(CONTRACTS).index(value))})"
+            contract = list(CONTRACTS).index(value)
+            return Event(f"{value.capitalize()} ({_value(contract)})", _goal(contract))
         if kind == "trump":
-            return SUIT_WORDS[SUITS.index(value)].capitalize()
-        return marriage_label(name) or (_DOUBLES[state.doubles] if kind == "double" else name).capitalize()
+            return Event(SUIT_WORDS[SUITS.index(value)].capitalize())
+        if kind == "double":
+            return Event(
+                _DOUBLES[state.doubles].capitalize(), "The deal then counts twice as much, for either side."
+            )
+        return Event("Pass") if kind == "pass" else Event(marriage_label(name), _MARRIAGE)
 
 
 def _value(contract: int) -> str:
@@ -186,11 +193,7 @@ def _play(step: Step, voice: Voice) -> Iterator[Event]:
         gained, waiting = (
             int(each.sum()) for each in (after.points - before.points, after.pending - before.pending)
         )
-        yield Event(
-            told_marriage(step, voice, gained, waiting),
-            "A king and queen of one suit are worth 20, or 40 in trumps, once the side has a trick. "
-            "One of the two must be led.",
-        )
+        yield Event(told_marriage(step, voice, gained, waiting), _MARRIAGE)
         return
     yield Event(f"{voice.does(seat, 'lead' if before.led == NONE else 'play')} {spelled(name)}.")
     if before.second != NONE:

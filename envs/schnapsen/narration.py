@@ -24,14 +24,20 @@ from cardzoo.envs.view import counted
 
 CARD_POINTS = "Ace 11, ten 10, king 4, queen 3, jack 2"
 _STRICT = "The follower must now beat the card led in its suit, or else follow suit, or else trump."
-_MARRIAGE = "A king and queen of one suit are worth 20, or 40 in trumps. "
+MARRIAGE = "A king and queen of one suit are worth 20, or 40 in trumps. "
 _AFTER_MARRIAGE = {
     HOUSE: "They count at once, and may stay in hand.",
     STANDARD: "They count once the seat has a trick, and one of the two must be led.",
     VU: "They count with the seat's next trick, and the king must be led.",
 }
+_OFFERS = {
+    "exchange": Event("Exchange the jack", "The jack of trumps may be swapped for the talon's face-up card."),
+    "close": Event("Close the talon", f"Nobody draws again, and the closer has to reach {OUT}. {_STRICT}"),
+    "claim": Event(f"Claim {OUT}", f"A seat on lead with {OUT} points may end the deal."),
+}
 _BY_POINTS = "Going out wins 3 game points if the loser has under 33 points, 2 if under 66, and otherwise 1."
 _BY_TRICKS = "Going out wins 3 game points if the loser has no trick, 2 if under 33 points, and otherwise 1."
+_LAST_TRICK = (" for the last trick", "If nobody goes out or closes, the last trick wins 1 game point.")
 
 
 class SchnapsenNarrator(Narrator):
@@ -49,25 +55,18 @@ class SchnapsenNarrator(Narrator):
     def events(self, step: Step, voice: Voice) -> Iterator[Event]:
         seat, action, _, before, after = step
         if action == EXCHANGE:
-            yield Event(
-                f"{voice.does(seat, 'exchange')} {_card(after.talon[0])} for {_card(before.talon[0])}.",
-                "On lead with the talon open, the jack of trumps may be swapped for the face-up card.",
-            )
+            swap = f"{_card(after.talon[0])} for {_card(before.talon[0])}"
+            yield Event(f"{voice.does(seat, 'exchange')} {swap}.", _OFFERS["exchange"].rule)
         elif action == CLOSE:
-            yield Event(
-                f"{voice.does(seat, 'close')} the talon.",
-                f"Nobody draws again, and the closer has to reach {OUT}. {_STRICT}",
-            )
+            yield Event(f"{voice.does(seat, 'close')} the talon.", _OFFERS["close"].rule)
         elif action == CLAIM:
-            yield Event(
-                f"{voice.does(seat, 'claim')}.", f"A seat on lead with {OUT} points may end the deal."
-            )
+            yield Event(f"{voice.does(seat, 'claim')}.", _OFFERS["claim"].rule)
         elif action >= MARRY:
             gained, waiting = (
                 int(each[seat]) for each in (after.points - before.points, after.pending - before.pending)
             )
             yield Event(
-                told_marriage(step, voice, gained, waiting), _MARRIAGE + _AFTER_MARRIAGE[int(before.rules)]
+                told_marriage(step, voice, gained, waiting), MARRIAGE + _AFTER_MARRIAGE[int(before.rules)]
             )
         elif before.led == NONE:
             yield Event(f"{voice.does(seat, 'lead')} {spelled(step.name)}.")
@@ -84,10 +83,8 @@ class SchnapsenNarrator(Narrator):
         held = int(state.hands[state.player]).bit_count()
         return told_choices(state.player, legal, voice, held=held, leading=state.led == NONE)
 
-    def label(self, state: State, name: str) -> str:
-        return marriage_label(name) or {"exchange": "Exchange the jack", "close": "Close the talon"}.get(
-            name, "Claim 66"
-        )
+    def offer(self, state: State, name: str) -> Event:
+        return _OFFERS.get(name) or Event(marriage_label(name), MARRIAGE + _AFTER_MARRIAGE[int(state.rules)])
 
 
 def marriage_label(name: str) -> str:
@@ -180,9 +177,6 @@ def _end_of_deal(before: State, after: State, voice: Voice) -> Iterator[Event]:
 def told_score(scores: Sequence[int], target: int, voice: Voice) -> Event:
     standing = ", ".join(f"{voice.name(seat)} {score}" for seat, score in enumerate(scores))
     return Event(f"The score is {standing}.", f"The game goes to {target}.")
-
-
-_LAST_TRICK = (" for the last trick", "If nobody goes out or closes, the last trick wins 1 game point.")
 
 
 def _going_out(state: State, winner: Seat, voice: Voice) -> tuple[str, str]:
