@@ -1,0 +1,77 @@
+// Stepping through a record, a lesson, or a game among agents.
+
+import { byId, fill, kept, make, reporting } from "./dom.js";
+import { Session } from "./session.js";
+
+export class Replaying extends Session {
+  #auto = false;
+
+  async start() {
+    const { names, finished } = this.feed.info;
+    const place = kept.get("replay");
+    const again = place?.key === this.feed.key;
+    fill(byId("view"), make("option", { value: "" }, "All cards"), names.map((name, value) => make("option", { value }, `${name}'s view`)));
+    byId("view").value = again ? (place.view ?? "") : "";
+    byId("view").onchange = reporting(() => this.#look(this.index));
+    byId("back").onclick = () => this.#go(this.index - 1);
+    byId("next").onclick = () => this.#go(this.index + 1);
+    byId("position").oninput = () => this.#go(byId("position").valueAsNumber);
+    byId("auto").onclick = () => this.#setAuto(!this.#auto);
+    await this.#look(again ? place.index : 0);
+    this.#setAuto(!finished);
+    byId("next").focus({ preventScroll: true });
+  }
+
+  #look(index) {
+    this.feed.lookFrom(byId("view").value === "" ? null : Number(byId("view").value));
+    return this.show(index);
+  }
+
+  #setAuto(on) {
+    this.#auto = on;
+    byId("auto").setAttribute("aria-pressed", on);
+    this.wake();
+  }
+
+  get #atEnd() {
+    return this.feed.info.finished && this.index === this.feed.info.total - 1;
+  }
+
+  /** Agents that are still playing make their next moves when those are asked for. */
+  #go = reporting(async (index) => {
+    this.#setAuto(false);
+    const { total, finished } = this.feed.info;
+    if (index >= 0 && index < total + !finished) await this.show(index);
+  });
+
+  async turn() {
+    if (!this.#auto) await this.nap();
+    else if (this.#atEnd) this.#setAuto(false);
+    else if (this.timeLeft > 0) await this.nap(this.timeLeft);
+    else await this.nap(0).then(() => this.#auto && this.show(this.index + 1));
+  }
+
+  feltSettings() {
+    return { near: this.feed.view ?? 0 };
+  }
+
+  actions() {
+    if (!this.#atEnd) return [];
+    return make("a", { className: "button", href: `api/${this.feed.path}/record`, download: "" }, "Save record");
+  }
+
+  shown() {
+    Object.assign(byId("position"), { max: this.feed.info.total - 1, value: this.index });
+    byId("position").setAttribute("aria-valuetext", `move ${this.scene.moves}`);
+    byId("back").disabled = this.index === 0;
+    byId("next").disabled = byId("auto").disabled = this.#atEnd;
+    kept.set("replay", { key: this.feed.key, index: this.index, view: this.feed.view });
+  }
+
+  keyPressed(event) {
+    const index = { ArrowLeft: this.index - 1, ArrowRight: this.index + 1, Home: 0, End: this.feed.info.total - 1 }[event.key];
+    if (index === undefined) return;
+    event.preventDefault();
+    this.#go(index);
+  }
+}

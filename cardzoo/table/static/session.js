@@ -1,0 +1,79 @@
+// What playing and replaying share: one scene on show, and a loop that moves on from it.
+
+import { byId, fill, kept, report } from "./dom.js";
+import { drawFelt } from "./felt.js";
+import { drawStory } from "./story.js";
+
+const PAUSE = 550;
+const PAUSE_PER_EVENT = 260;
+const RETRY = 2000;
+
+const pace = () => Number(byId("pace").value);
+byId("pace").value = kept.get("pace") ?? "1";
+byId("pace").onchange = () => kept.set("pace", byId("pace").value);
+
+export class Session {
+  index = 0;
+  scene = null;
+  closed = false;
+  #dueAt = 0;
+  #wake = () => {};
+  #latestShow = 0;
+
+  constructor(feed) {
+    this.feed = feed;
+  }
+
+  /** Take turns until the page goes elsewhere. A subclass says what a `turn` is. */
+  async run() {
+    for (let failing = false; !this.closed; ) {
+      try {
+        await this.turn();
+        if (failing) report(null);
+        failing = false;
+      } catch (problem) {
+        if (this.closed) return;
+        report(problem);
+        if (problem.status === 404) return;
+        failing = true;
+        await this.nap(RETRY);
+      }
+    }
+  }
+
+  close() {
+    this.closed = true;
+    this.wake();
+  }
+
+  /** Wait that long, or with no time given for ever, unless woken. */
+  nap(milliseconds) {
+    return new Promise((resolve) => {
+      this.#wake = resolve;
+      if (milliseconds !== undefined) setTimeout(resolve, milliseconds);
+    });
+  }
+
+  wake() {
+    this.#wake();
+  }
+
+  /** Milliseconds until people have had time to take in the scene. */
+  get timeLeft() {
+    return this.#dueAt - performance.now();
+  }
+
+  async show(index) {
+    const number = ++this.#latestShow;
+    const earlier = index === this.index + 1 ? this.scene : null;
+    this.index = index;
+    const scene = await this.feed.at(index);
+    if (this.closed || number !== this.#latestShow) return;
+    this.scene = scene;
+    const flight = drawFelt(scene, { info: this.feed.info, earlier, pace: pace(), ...this.feltSettings() });
+    this.#dueAt = performance.now() + flight + (PAUSE + PAUSE_PER_EVENT * Math.min(scene.events.length, 3)) * pace();
+    drawStory(this.feed, index);
+    fill(byId("actions"), this.actions());
+    this.shown();
+  }
+}
