@@ -1,6 +1,7 @@
 """Data-parallel training under the real torchrun, on loopback."""
 
 import os
+import resource
 import signal
 import socket
 import subprocess
@@ -14,6 +15,7 @@ import torch
 from tiny_runs import metrics, tiny_config, write_config
 
 import cardzoo
+from cardzoo.baselines.checkpoint import read_info
 
 # Each rank leaves its process id and, on exit, its own weights: rank 0 alone writes the run folder.
 NETWORK = """
@@ -48,7 +50,7 @@ def config(tmp_path):
 
 
 @contextmanager
-def launchers(nodes, config, *arguments):
+def launchers(nodes, config, *arguments, on_node_1=()):
     """Two ranks, from one launcher or from two. Each launcher has a working folder of its own."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -67,6 +69,7 @@ def launchers(nodes, config, *arguments):
             ]
             command += [f"--nproc-per-node={2 // nodes}", "--master-addr=127.0.0.1", f"--master-port={port}"]
             command += ["-m", "cardzoo", "train", str(config), "--out", "run", *arguments]
+            command += on_node_1 if node else ()
             environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
             pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
             started.append(
@@ -83,14 +86,14 @@ def run_to_the_end(nodes, config, *arguments):
     return "".join(outputs)
 
 
-def signal_rank_1_after_a_checkpoint(started, folder, number):
-    deadline = time.monotonic() + 300
-    while not (folder / "node0/run/policy.safetensors").exists():
+def rank_after_a_checkpoint(rank, started, folder):
+    """Its process id, once these launchers have saved a checkpoint of their own."""
+    deadline, checkpoints = time.monotonic() + 300, folder / "node0/run/checkpoints"
+    before = len(list(checkpoints.glob("step-*")))
+    while len(list(checkpoints.glob("step-*"))) == before:
         assert all(each.poll() is None for each in started) and time.monotonic() < deadline
         time.sleep(0.01)
-    rank_1 = int((folder / "rank1.pid").read_text())
-    os.kill(rank_1, number)
-    return rank_1
+    return int((folder / f"rank{rank}.pid").read_text())
 
 
 @pytest.mark.parametrize("nodes", [1, 2])
@@ -110,25 +113,46 @@ def test_two_ranks_play_their_own_deals_and_learn_the_same_weights(config, tmp_p
     assert output.count("mean payoff") == 1 and not (tmp_path / "node1/run").exists()
 
 
-def test_a_dead_rank_ends_the_run_with_a_message_and_it_resumes_exactly(config, tmp_path):
-    with launchers(2, config) as started:
-        signal_rank_1_after_a_checkpoint(started, tmp_path, signal.SIGKILL)
-        assert "Rank 0 lost contact with another rank" in started[0].communicate(timeout=120)[0]
-        assert started[0].returncode != 0
-    run_to_the_end(2, config, "--resume")
-    resumed = (tmp_path / "node0/run").rename(tmp_path / "resumed")
+def test_a_run_that_is_stopped_killed_and_out_of_disk_resumes_exactly(config, tmp_path):
+    run, longer = tmp_path / "node0/run", "total_steps=150_000"
+    with launchers(1, config, longer) as started:
+        rank_after_a_checkpoint(0, started, tmp_path)
+        started[0].terminate()
+        assert "Stopped at" in started[0].communicate(timeout=120)[0]
+    assert read_info(run).steps == metrics(run)[-1]["step"]
 
-    run_to_the_end(1, config)
-    assert (resumed / "policy.safetensors").read_bytes() == (
-        tmp_path / "node0/run/policy.safetensors"
-    ).read_bytes()
+    for dead, alive in ((1, 0), (0, 1)):
+        with launchers(2, config, longer, "--resume") as started:
+            os.kill(rank_after_a_checkpoint(dead, started, tmp_path), signal.SIGKILL)
+            assert (
+                f"Rank {alive} lost contact with another rank" in started[alive].communicate(timeout=120)[0]
+            )
+            assert started[alive].returncode != 0
+
+    with launchers(2, config, longer, "--resume") as started:
+        resource.prlimit(rank_after_a_checkpoint(0, started, tmp_path), resource.RLIMIT_FSIZE, (200_000,) * 2)
+        assert "resume.safetensors: File too large" in started[0].communicate(timeout=120)[0]
+
+    run_to_the_end(2, config, longer, "--resume")
+    resumed = run.rename(tmp_path / "resumed")
+    run_to_the_end(1, config, longer)
+    assert (resumed / "policy.safetensors").read_bytes() == (run / "policy.safetensors").read_bytes()
+    times = ("seconds", "steps_per_second")
+    assert metrics(resumed, without=times) == metrics(run, without=times)
     with pytest.raises(cardzoo.CardzooError, match="had 2 rank"):
         cardzoo.train(config, resumed, resume=True)
 
 
+def test_machines_with_different_configs_do_not_start(config, tmp_path):
+    with launchers(2, config, on_node_1=["seed=1"]) as started:
+        outputs = [each.communicate(timeout=120)[0] for each in started]
+    assert all("not all given the same config" in output for output in outputs)
+    assert "seed was 0 and is now 1" in outputs[1] and not (tmp_path / "node0/run").exists()
+
+
 def test_a_frozen_rank_ends_the_run_after_the_timeout(config, tmp_path):
     with launchers(2, config, "rank_timeout=15", "total_steps=1e8") as started:
-        frozen = signal_rank_1_after_a_checkpoint(started, tmp_path, signal.SIGSTOP)
+        os.kill(frozen := rank_after_a_checkpoint(1, started, tmp_path), signal.SIGSTOP)
         try:
             assert "Rank 0 lost contact with another rank" in started[0].communicate(timeout=200)[0]
         finally:
