@@ -51,11 +51,7 @@ class Record:
         if len(episode.actions) > MAX_MOVES:
             raise CardzooError(f"A record holds up to {MAX_MOVES:,} moves, not {len(episode.actions):,}.")
         record = cls(History(episode), players)
-        if not _opening_can_be_written(record.history):
-            raise CardzooError(
-                f"This episode of {record.game} has no record: it began neither with a deal, "
-                "nor with a position that the game's position_of can write down."
-            )
+        _require_writable(record.history)
         return record
 
     @classmethod
@@ -72,6 +68,7 @@ class Record:
 
     def to_json(self) -> str:
         history, deals = self.history, []
+        _require_writable(history)
         position_of, shuffle = history.engine.position_of, history.episode.shuffle
         for moment in history.moments:
             if moment.action is None:
@@ -147,13 +144,14 @@ def _checked_players(players: Sequence[str] | None, seats: int) -> list[str]:
     return [plain_name(name)[-MAX_NAME:] or agent_name(seat) for seat, name in enumerate(players)]
 
 
-def _opening_can_be_written(history: History) -> bool:
-    opening, position_of = history.moments[0].states, history.engine.position_of
-    if history.episode.shuffle is None:
-        return False
-    if position_of:
-        return True
-    return bool(Episode.dealt(history.game, history.options, history.episode.shuffle).states == opening)
+def _require_writable(history: History) -> None:
+    episode = history.episode
+    if episode.shuffle is None:
+        raise CardzooError("This episode has no record: it began neither with a deal nor with a position.")
+    if history.engine.position_of is None:
+        dealt = Episode.dealt(history.game, history.options, episode.shuffle)
+        if len(episode.given) > 1 or dealt.states != history.moments[0].states:
+            raise CardzooError(f"To record a position, the engine of {history.game.id} needs position_of.")
 
 
 def _game_named(name: str) -> Game:

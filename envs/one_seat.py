@@ -10,6 +10,7 @@ from cardzoo.envs.drivers import Masks
 from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import CallOrderError, IllegalActionError
 from cardzoo.envs.game import Game
+from cardzoo.envs.game_record import Record
 from cardzoo.envs.seating import ONLY_WAIT, Opponent, Seating, not_wait, wait_only
 from cardzoo.envs.seeding import checked_seed
 from cardzoo.envs.view import agent_name
@@ -77,6 +78,11 @@ class OneSeatEnv(Seating, gymnasium.Env[Features, Any]):
     def action_masks(self) -> Masks:
         """[A] int8: the legal actions, never all zeros. sb3-contrib looks for this name."""
         return self._observe()[1]
+
+    def record(self) -> Record:
+        """The episode so far, to save and replay."""
+        seats = range(self.options.seats)
+        return self._dealer.record(["learner" if seat == self.seat else "opponent" for seat in seats])
 
     def render(self) -> Any:
         return self._rendered(self._dealer.episode, self.seat)

@@ -176,3 +176,8 @@ def test_any_value_anywhere_gives_a_clear_error_or_a_true_record(text, data):
 def test_any_edit_of_the_text_gives_a_clear_error_or_a_true_record(text, data, cut, inserted):
     at = data.draw(st.integers(0, len(text)))
     assert_refused_or_replays(text[:at] + inserted + text[at + cut :])
+
+
+def test_the_manuals_example_is_a_record():
+    manual = (Path(__file__).parents[2] / "docs" / "playing.md").read_text("utf-8")
+    assert Record.from_json(manual.split("```json")[1].split("```")[0]).players == ["Anna", "Ben"]

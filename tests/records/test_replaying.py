@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
 from playing import dealt, finish, payoffs, play, random_actions, snapshot, start
@@ -11,6 +12,7 @@ from setups import each_game, main_setups
 import cardzoo
 from cardzoo import CardzooError
 from cardzoo.envs.game_record import Record
+from cardzoo.envs.registry import find_game
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "records"
 
@@ -107,6 +109,25 @@ def test_a_sampled_world_has_no_record():
     world = cardzoo.sample_env("schnapsen", dealt("schnapsen", {}).last()[0])
     with pytest.raises(CardzooError, match="has no record"):
         world.record()
+
+
+def test_the_gymnasium_env_records_too():
+    env = gymnasium.make("cardzoo/schnapsen-v0", seat=1)
+    over, info = False, env.reset(seed=0)[1]
+    while not over:
+        _, reward, over, _, info = env.step(info["action_mask"].argmax())
+    record = through_json(env.unwrapped)
+    assert record.players == ["opponent", "learner"] and record.payoffs[1] == reward
+
+
+def test_a_game_that_cannot_write_positions_is_recorded_by_its_shuffle(monkeypatch):
+    monkeypatch.setitem(vars(find_game("schnapsen").load_engine()), "position_of", None)
+    env = finish(dealt("schnapsen", {"episode": "match"}))
+    assert "position" not in env.record().to_json() and snapshot(through_json(env).env()) == snapshot(env)
+    with pytest.raises(CardzooError, match="needs position_of"):
+        start("schnapsen", {"hands": ["AH", "TH"], "trump": "S"}).record()
+    with pytest.raises(CardzooError, match="needs position_of"):
+        Record.load(FIXTURES / "schnapsen-match.json").to_json()
 
 
 def test_saving_never_replaces_a_file(tmp_path):
