@@ -21,7 +21,7 @@ def visit(browser, client):
     contexts, faults = [], []
 
     def open_page(address=str(client.base_url), pace="0", **settings):
-        contexts.append(browser.new_context(**settings))
+        contexts.append(browser.new_context(**{"viewport": {"width": 900, "height": 640}} | settings))
         contexts[-1].add_init_script(f"localStorage.setItem('pace', '\"{pace}\"')")
         page = contexts[-1].new_page()
         page.set_default_timeout(120_000)

@@ -2,7 +2,7 @@
 
 import { SUITS, byId, cardImage, cardWords, fill, make, withCards } from "./dom.js";
 
-const LONGEST_ROW = 9; // on a phone; a longer hand lies in two rows
+const LONGEST_ROW = 9; // on a narrow screen, a longer hand lies in two rows
 const CARD_FLIGHT = 320;
 const CARD_GAP = 380;
 
@@ -19,8 +19,10 @@ export function drawFelt(scene, { info, near, earlier = null, play = null, pace 
   fill(byId("heaps"), scene.heaps.map(drawHeap));
   fill(byId("trick"), scene.trick.map((each) => drawPlay(scene, info, each)));
   fill(byId("notes"), scene.trump && drawTrump(scene.trump), scene.notes.map((note) => make("span", {}, note)));
-  fill(byId("prompt"), withCards(scene.prompt));
-  byId("prompt").className = scene.payoffs ? "result" : "";
+  const betweenDeals = scene.turn === null && !scene.payoffs;
+  const scoring = scene.events.slice(-2).map(([text]) => text);
+  fill(byId("prompt"), withCards(betweenDeals ? scoring.join(" ") : scene.prompt));
+  byId("prompt").className = scene.payoffs ? "result" : betweenDeals ? "scoring" : "";
   byId("felt").dataset.moves = scene.moves;
   return earlier ? flyIn(scene, earlier, pace) : 0;
 }
@@ -61,7 +63,7 @@ function drawHeap({ label, cards, stacked, crosswise, covered }) {
   let pile;
   if (stacked) {
     const across = crosswise && make("span", { className: covered ? "crosswise over" : "crosswise" }, cardImage(crosswise));
-    pile = make("div", { className: crosswise ? "stack crossed" : "stack" }, across, cards.slice(0, 4).map(cardImage));
+    pile = make("div", { className: crosswise && !covered ? "stack crossed" : "stack" }, across, cards.slice(0, 4).map(cardImage));
   } else {
     const slots = [...cards, ...(crosswise ? [crosswise] : [])].map((card) => drawHandCard(card, [], null));
     pile = make("div", { className: "hand" }, slots);
