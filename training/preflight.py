@@ -33,7 +33,8 @@ def checked_trainer(config: Config, ranks: Ranks) -> Trainer:
     try:
         trainer = Trainer(config, ranks)
     except UnknownAgentError as error:
-        raise CardzooError(f"Bad config key 'opponents': {error}") from None
+        key = "start_from" if error.args[0] in (config.start_from or "") else "opponents"
+        raise CardzooError(f"Bad config key {key!r}: {error}") from None
     if config.network.factory is not None:
         checked_size({name: each.shape for name, each in trainer.network.state_dict().items()})
     for name in config.eval.opponents:

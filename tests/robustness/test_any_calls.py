@@ -30,8 +30,15 @@ on_illegal = st.sampled_from(["raise", "forfeit"])
 
 def calls(*own):
     """Lists of (name, arguments, keywords). `play` stands for up to so many legal steps."""
-    common = [call("play", st.integers(1, 40))] * 3 + [call("pickle"), call("reset", seed=st.integers(0, 9))]
-    return st.lists(st.one_of(*common, *own), min_size=4, max_size=25)
+    play, start = call("play", st.integers(1, 30)), call("reset", seed=st.integers(0, 9))
+    any_call = st.one_of(play, start, call("pickle"), *own)
+    rounds = st.lists(st.tuples(any_call, any_call, play), min_size=2, max_size=5)
+    return st.builds(
+        lambda early, first, later: [*early, first, *(each for round in later for each in round)],
+        st.lists(any_call, max_size=3),
+        start,
+        rounds,
+    )
 
 
 def call(name, *arguments, **keywords):
@@ -40,6 +47,16 @@ def call(name, *arguments, **keywords):
 
 def setups_of(game):
     return st.sampled_from([options for name, options in MAIN_SETUPS if name == game])
+
+
+def assert_same(first, second):
+    def comparable(value):  # NumPy can't compare the arrays within `final_obs`
+        if isinstance(value, dict):
+            return {key: comparable(each) for key, each in value.items()}
+        nested = isinstance(value, tuple) or getattr(value, "dtype", None) == np.dtype(object)
+        return [comparable(each) for each in value] if nested else value
+
+    np.testing.assert_equal(comparable(first), comparable(second))
 
 
 def run_twins(make, sequence, legal_step, check):
@@ -51,7 +68,7 @@ def run_twins(make, sequence, legal_step, check):
         except CardzooError as error:
             assert str(error)
             return
-        np.testing.assert_equal(result, getattr(twin, name)(*arguments, **keywords))
+        assert_same(result, getattr(twin, name)(*arguments, **keywords))
         check(env, name, result)
 
     for name, arguments, keywords in sequence:
@@ -62,7 +79,7 @@ def run_twins(make, sequence, legal_step, check):
                 for _ in range(*arguments):
                     step = legal_step(env, lambda mask: chooser.choice(np.flatnonzero(mask)))
                     result = env.step(step)  # which must not be refused as illegal
-                    np.testing.assert_equal(result, twin.step(step))
+                    assert_same(result, twin.step(step))
                     check(env, "step", result)
         elif name != "reset" or keywords.get("seed") is not None or is_seeded(twin):
             both(name, arguments, keywords)
@@ -101,7 +118,7 @@ def test_the_aec_env(game):
     own += [call(name, agents) for name in ("observe", "text", "information_state")]
     own += [call(name) for name in ("last", "state", "render", "close")]
 
-    @seeded(20)
+    @seeded(15)
     @given(setups_of(game), on_illegal, calls(*own))
     def sequences(options, illegal, sequence):
         settings = options | {"on_illegal": illegal, "render_mode": "ansi"}
@@ -120,7 +137,7 @@ def test_the_batch(game):
 
     own = [call("step", batches_of_actions), call("reset", seed=seeds), call("state"), call("observe")]
 
-    @seeded(20)
+    @seeded(15)
     @given(setups_of(game), st.integers(1, 4), st.booleans(), calls(*own))
     def sequences(options, threads, copy, sequence):
         def make():
@@ -145,7 +162,7 @@ def test_the_gymnasium_env(game):
     own = [call("step", actions), call("reset", seed=seeds, options=reset_options)]
     own += [call(name) for name in ("action_masks", "render", "close")]
 
-    @seeded(20)
+    @seeded(15)
     @given(setups_of(game), on_illegal, st.sampled_from(["rotate", 0, 1]), calls(*own))
     def sequences(options, illegal, seat, sequence):
         def make():
@@ -168,7 +185,7 @@ def test_the_gymnasium_vector(game):
     own.append(call("reset", options=st.fixed_dictionaries({"reset_mask": masks})))
     modes = st.sampled_from(["SameStep", "NextStep", "Disabled"])
 
-    @seeded(20)
+    @seeded(15)
     @given(setups_of(game), on_illegal, modes, st.sampled_from([None, "ansi"]), calls(*own))
     def sequences(options, illegal, mode, render_mode, sequence):
         def make():

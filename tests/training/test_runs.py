@@ -121,9 +121,10 @@ def test_default_folders_are_new_and_resume_takes_the_latest(tmp_path, monkeypat
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"opponents": "rul"}, "Did you mean 'rule'"),
+        ({"opponents": "rul"}, "'opponents': .*Did you mean 'rule'"),
+        ({"start_from": "pop"}, "'start_from': Unknown agent"),
         ({"opponents": "slef"}, "Did you mean 'self'"),
-        ({"eval": {"opponents": ["randm"]}}, "Did you mean 'random'"),
+        ({"eval": {"opponents": ["randm"]}}, "'eval.opponents': .*Did you mean 'random'"),
         ({"network": {"ignore": ["scores"]}}, "Did you mean 'score'"),
         ({"network": {"factory": "py:torch.nn:Linear"}}, "logits"),
     ],
