@@ -3,7 +3,7 @@ game: schnapsen
 options:
   rules: house
 seed: 0
-total_steps: 10_000_000  # the learner's decisions
+total_steps: 6_000_000   # the learner's decisions
 device: auto             # or cpu, or cuda
 
 # Who sits in the other seat, by share of the games. Try {self: 2, past: 1, rule: 1}.

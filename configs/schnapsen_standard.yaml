@@ -19,7 +19,8 @@ ppo:
   batch_size: 16384
   minibatch_size: 1024
   learning_rate: 2.0e-3  # annealed to 0
-  entropy: 0.03          # annealed to a tenth; more is slower to learn, but harder to exploit
+  entropy: 0.12          # less ends weaker
+  anneal_entropy_to: 0.25
   gae_lambda: 0.85
 
 eval:

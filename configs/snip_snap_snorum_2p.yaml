@@ -3,7 +3,7 @@ game: snip_snap_snorum
 options:
   players: 2
 seed: 0
-total_steps: 14_000_000  # the learner's decisions
+total_steps: 8_000_000   # the learner's decisions
 device: auto             # or cpu, or cuda
 
 # Who sits in the other seat, by share of the games. Try {self: 2, past: 1, rule: 1}.
@@ -19,10 +19,11 @@ network:
 
 ppo:
   num_envs: 1024
-  batch_size: 16384
+  batch_size: 8192
   minibatch_size: 1024
   learning_rate: 2.5e-3  # annealed to 0
-  entropy: 0.03          # annealed to a tenth
+  entropy: 0.1           # less ends weaker
+  anneal_entropy_to: 0.2
   gae_lambda: 0.85
 
 eval:
