@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.checkpoint import PolicyInfo, read_info
 from cardzoo.baselines.custom import CustomAgent, FactoryAgent
+from cardzoo.baselines.search.agent import SearchAgent, SearchSettings
 from cardzoo.baselines.shipped import load_shipped
 from cardzoo.baselines.simple import RandomAgent, RuleAgent
+from cardzoo.baselines.strategies import has_strategy
 from cardzoo.envs.errors import CardzooError, unknown
 from cardzoo.envs.game import Game, GameOptions
 from cardzoo.envs.plugins import PREFIX
@@ -22,7 +24,8 @@ BUILT_IN: dict[str, Callable[[str, Game, GameOptions, int | None], Agent]] = {
     "rule-v0": RuleAgent,
 }
 SHIPPED = ("ppo-v0",)
-NAMES = (*BUILT_IN, *SHIPPED)
+SEARCH = "search-v0"
+NAMES = (*BUILT_IN, SEARCH, *SHIPPED)
 
 
 class UnknownAgentError(CardzooError):
@@ -90,8 +93,8 @@ def load_agent(
 ) -> Agent:
     """The agent called `name`, for `game` with `options`.
 
-    `name` is `random`, `rule`, `ppo`, the path of a checkpoint or run folder, or `py:module:factory`. A
-    checkpoint knows its game. It and `ppo` sample their moves unless `greedy`.
+    `name` is `random`, `rule`, `search`, `ppo`, the path of a checkpoint or run folder, or
+    `py:module:factory`. A checkpoint knows its game. It and `ppo` sample their moves unless `greedy`.
     """
     if not isinstance(name, str | os.PathLike):
         raise CardzooError(f"An agent's name is a string or a path, not a {type(name).__name__}.")
@@ -114,6 +117,10 @@ def load_agent(
     agent: Agent
     if parsed.built_in in SHIPPED:
         agent = load_shipped(parsed.built_in, game, resolved, seed, settings)
+    elif parsed.built_in == SEARCH:
+        agent = _load_search(
+            game, resolved, given, seed, parsed.settings | ({"greedy": True} if greedy else {})
+        )
     elif parsed.settings or greedy:
         raise CardzooError(f"The agent {parsed.base!r} takes no settings, but got: {', '.join(settings)}.")
     elif parsed.built_in:
@@ -122,6 +129,17 @@ def load_agent(
         agent = FactoryAgent(parsed.base, game, given, seed)
     agent.options = given
     return agent
+
+
+def _load_search(
+    game: Game, options: GameOptions, given: Mapping[str, Any], seed: int | None, settings: Mapping[str, Any]
+) -> Agent:
+    """Its name keeps the settings, so that a result says what played."""
+    chosen = SearchSettings.parse(settings, "search setting")
+    default_guide = "rule" if has_strategy(game) else "random"
+    guide = load_agent(default_guide if chosen.guide is None else chosen.guide, game, seed=seed, **given)
+    spelt = ",".join(f"{key}={value}" for key, value in chosen.model_dump(exclude_none=True).items())
+    return SearchAgent(f"{SEARCH}:{spelt}" if spelt else SEARCH, game, options, seed, chosen, guide)
 
 
 def as_agent(agent: Any, game: Game, options: Mapping[str, Any], seed: int | None) -> Agent:

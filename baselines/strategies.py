@@ -8,12 +8,14 @@ from cardzoo.envs.game import Game
 from cardzoo.envs.plugins import resolve
 
 if TYPE_CHECKING:
+    from cardzoo.baselines.search.tactics import Tactics
     from cardzoo.baselines.solvers.solver import Solver
 
 Strategy = Callable[..., int]
 
 _strategies: dict[str, Strategy | str] = {}
 _solvers: dict[str, str] = {}
+_tactics: dict[str, str] = {}
 
 
 def add_strategy(game: Game, strategy: Strategy | str) -> None:
@@ -42,3 +44,12 @@ def games_with_solvers() -> list[str]:
 def solver_for(game: Game) -> "Solver | None":
     solver: Solver | None = resolve(_solvers.get(game.id))
     return solver
+
+
+def add_tactics(game: Game, tactics: str) -> None:
+    _tactics[game.id] = tactics
+
+
+def tactics_for(game: Game) -> "Tactics | None":
+    tactics: Tactics | None = resolve(_tactics.get(game.id))
+    return tactics

@@ -5,23 +5,29 @@ from collections.abc import Callable
 import gymnasium
 import pettingzoo
 
-from cardzoo.baselines.strategies import add_solver, add_strategy
+from cardzoo.baselines.strategies import add_solver, add_strategy, add_tactics
 from cardzoo.envs.game import Game
 from cardzoo.envs.registry import add_game
 
 
 def register_game(
-    game: Game, *, rule: Callable[..., int] | str | None = None, solver: str | None = None
+    game: Game,
+    *,
+    rule: Callable[..., int] | str | None = None,
+    solver: str | None = None,
+    tactics: str | None = None,
 ) -> None:
     """`rule` is the kernel behind the game's `rule` agent, or `module:name` to import it when needed.
 
-    `solver` is the `module:name` of its `Solver`.
+    `solver` and `tactics` are the `module:name` of its `Solver`, and of its `Tactics` for `search`.
     """
     add_game(game)
     if rule is not None:
         add_strategy(game, rule)
     if solver is not None:
         add_solver(game, solver)
+    if tactics is not None:
+        add_tactics(game, tactics)
     if f"cardzoo/{game.id}" not in gymnasium.registry:
         gymnasium.register(
             f"cardzoo/{game.id}",

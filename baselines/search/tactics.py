@@ -1,0 +1,33 @@
+"""What a game may add to the search, which needs no more than its engine."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from cardzoo.envs.compiled.kernel import kernel
+from cardzoo.envs.compiled.records import Seat
+
+Method = Literal["rollout", "ismcts", "guided", "pimc"]
+
+
+@kernel
+def leave_as_it_is(state: Any) -> None:
+    pass
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Tactics:
+    method: Method
+    """The one that plays best."""
+    budget: Callable[[Any], int] = lambda options: 2000
+    """Given the options: playouts that take a few milliseconds."""
+
+    # Kernels. Each takes one state first.
+    isolate: Callable[[Any], None] = leave_as_it_is
+    """Make the deal in progress the whole episode, so that no playout goes on into the luck of later ones."""
+    worth: Callable[[Any, Seat], float] | None = None
+    """What such an episode was worth to a seat, if that is not its payoff."""
+    sample: Callable[[Any, Any], Seat] | None = None
+    """In place of the engine's."""
+    infer: Callable[[Any], None] = leave_as_it_is
+    """Move the cards that the seat on turn can't see to where the others' play suggests that they are."""
