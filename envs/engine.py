@@ -101,14 +101,14 @@ class Engine:
         for name, (kind, *_) in (record_dtype(BaseState).fields or {}).items():
             if name not in fields or fields[name] != kind:
                 raise CardzooError(f"The state must extend BaseState, and keep its field {name!r} as {kind}.")
-        for name in (*self.single_deal, *self.carried_over):
-            if name not in fields:
-                raise CardzooError(unknown("field in single_deal or carried_over:", name, fields))
         for name, kind in fields.items():
             if kind.base.kind not in "biuf":
                 raise CardzooError(f"The state's field {name!r} must hold numbers, not {kind.base}.")
             if hasattr(np.record, name):
                 raise CardzooError(f"Rename the state's field {name!r}: NumPy's own attribute would hide it.")
+        for name in (*self.single_deal, *self.carried_over):
+            if name not in fields:
+                raise CardzooError(unknown("field in single_deal or carried_over:", name, fields))
 
     def _check_kernels(self) -> None:
         for name, arguments in _KERNELS.items():

@@ -7,7 +7,7 @@ import { dealTable } from "./lobby.js";
 import { Session } from "./session.js";
 import { drawInvitations } from "./story.js";
 
-const POLL = 700;
+const POLL = 400;
 
 export class Playing extends Session {
   #sending = false;
