@@ -10,6 +10,7 @@ import cardzoo
 from cardzoo.envs.game_record import Record
 
 RECORD = Path(__file__).parents[1] / "fixtures" / "records" / "schnapsen-match.json"
+DESKTOP = {"viewport": {"width": 900, "height": 640}, "reduced_motion": "reduce"}  # quick to paint
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 OFFERED = "#felt [data-action]:enabled"
 WAITING_FOR_A_PERSON = f"{OFFERED}, #actions .primary, #prompt.result"
@@ -21,7 +22,7 @@ def visit(browser, client):
     contexts, faults = [], []
 
     def open_page(address=str(client.base_url), pace="0", **settings):
-        contexts.append(browser.new_context(**{"viewport": {"width": 900, "height": 640}} | settings))
+        contexts.append(browser.new_context(**(settings or DESKTOP)))
         contexts[-1].add_init_script(f"localStorage.setItem('pace', '\"{pace}\"')")
         page = contexts[-1].new_page()
         page.set_default_timeout(120_000)
