@@ -15,12 +15,13 @@ if TYPE_CHECKING:
     from cardzoo.baselines.solvers.exact import NodeBudgetError, solve
     from cardzoo.envs.aec import make
     from cardzoo.envs.batch import make_batch
+    from cardzoo.envs.game_record import Record
     from cardzoo.envs.worlds import sample_env
     from cardzoo.training.evaluation import Evaluation, evaluate
     from cardzoo.training.exploitation import Exploit, exploit
     from cardzoo.training.ladder.results import Ladder
     from cardzoo.training.ladder.round_robin import ladder
-    from cardzoo.training.run import train
+    from cardzoo.training.run import Run, train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -31,6 +32,8 @@ __all__ = [
     "IllegalActionError",
     "Ladder",
     "NodeBudgetError",
+    "Record",
+    "Run",
     "evaluate",
     "exploit",
     "ladder",
@@ -49,7 +52,9 @@ _HOMES = {
     "load_agent": "baselines.loading",
     "Evaluation": "training.evaluation",
     "evaluate": "training.evaluation",
+    "Run": "training.run",
     "train": "training.run",
+    "Record": "envs.game_record",
     "Ladder": "training.ladder.results",
     "ladder": "training.ladder.round_robin",
     "Exploit": "training.exploitation",

@@ -12,13 +12,13 @@ from cardzoo.envs.actions import action_array, illegal_action
 from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.records import NONE, Features
 from cardzoo.envs.drivers import Flags, Indices, Masks, first_illegal
-from cardzoo.envs.errors import CallOrderError, CardzooError, IllegalActionError, brief, unknown, whole_number
+from cardzoo.envs.errors import CallOrderError, CardzooError, IllegalActionError, brief, unknown
 from cardzoo.envs.game import Game
 from cardzoo.envs.logged_tables import LoggedTables
 from cardzoo.envs.rendering import no_render_mode
 from cardzoo.envs.seating import ONLY_WAIT, WAIT, Opponent, Seating, not_wait, wait_only
 from cardzoo.envs.seeding import checked_seed, deal_streams
-from cardzoo.envs.tables import Tables
+from cardzoo.envs.tables import Tables, checked_num_envs
 from cardzoo.envs.view import agent_name
 
 Infos = dict[str, Any]
@@ -37,7 +37,8 @@ class OneSeatVectorEnv(Seating, VectorEnv[Features, Any, NDArray[Any]]):
         **settings: Any,
     ) -> None:
         super().__init__(game, opponent, **settings)
-        self.num_envs = whole_number("num_envs", num_envs, 1)
+        # The spaces hold bounds for each feature too.
+        self.num_envs = checked_num_envs(self.game, num_envs, observations=5)
         self.autoreset_mode = self.metadata["autoreset_mode"] = _autoreset_mode(autoreset_mode)
         self.single_observation_space, self.single_action_space = self._new_spaces()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)

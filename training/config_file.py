@@ -12,7 +12,7 @@ from cardzoo.envs.plain_data import MAX_DEPTH, TOO_DEEP, plain_copy
 from cardzoo.envs.text_files import read_text
 from cardzoo.training.config import Config
 from cardzoo.training.named_code import require_code_named, with_files_beside
-from cardzoo.training.yaml_text import parse_yaml as parse_yaml
+from cardzoo.training.yaml_text import parse_yaml
 
 CONFIG_FILE = "config.yaml"
 METRICS_FILE = "metrics.jsonl"

@@ -16,6 +16,7 @@ from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import CardzooError, whole_number
 from cardzoo.envs.game import Game, GameOptions
 from cardzoo.envs.logged_tables import LoggedTables
+from cardzoo.envs.memory import require_memory
 from cardzoo.envs.registry import find_game, game_by_id
 from cardzoo.envs.seeding import checked_seed, deal_streams, derived_seed
 from cardzoo.envs.tables import Tables
@@ -156,6 +157,10 @@ def setting_for(
     return found, dict(options)
 
 
+def bytes_for_deals(deals: int, seats: int) -> int:
+    return deals * (24 + 9 * seats)
+
+
 def play_duplicate(
     agent: Agent,
     opponent: Agent,
@@ -166,6 +171,7 @@ def play_duplicate(
     keep: Callable[[int, int, Episode], None] | None = None,
 ) -> NDArray[np.float64]:
     """The agent's payoffs [deal, seat]. `keep` is given each finished game, after its deal and that seat."""
+    require_memory(bytes_for_deals(deals, options.seats), f"deals={deals:,}")
     streams = deal_streams(seed, deals)
     payoffs = np.empty((deals, options.seats))
     for start in range(0, deals, _TABLES_AT_ONCE):

@@ -13,7 +13,7 @@ from cardzoo.envs.registry import find_game
 from cardzoo.envs.tables import bytes_for_tables
 from cardzoo.training.config import PAST, Config
 from cardzoo.training.config_changes import differences
-from cardzoo.training.evaluation import MAX_DEALS
+from cardzoo.training.evaluation import MAX_DEALS, bytes_for_deals
 from cardzoo.training.ranks import Ranks
 from cardzoo.training.trainer import Trainer
 
@@ -62,7 +62,9 @@ def memory_needs(config: Config, device: torch.device) -> dict[str, int]:
         "ppo.minibatch_size": ppo.minibatch_size * (decision + 3 * activations),
         "network.hidden": _COPIES_OF_WEIGHTS * weights,
         "pool.size": 3 * weights * pooled if config.opponents.get(PAST) else 0,
-        "eval.deals or eval.final_deals": max(config.eval.deals, config.eval.final_deals) * (24 + 9 * seats),
+        "eval.deals or eval.final_deals": bytes_for_deals(
+            max(config.eval.deals, config.eval.final_deals), seats
+        ),
     }
 
 

@@ -71,17 +71,18 @@ def exploit(
     as_json: AsJson = False,
 ) -> None:
     """Train a response to AGENT. What that wins is a lower bound on AGENT's exploitability."""
-    from cardzoo.training.config_file import parse_assignments
-    from cardzoo.training.exploitation import exploit_with
-    from cardzoo.training.interruption import Interrupted
+    from cardzoo.training.interruption import STOPPED_STATUS, Interrupted, exit_on_signals
 
+    stopped = "Stopped. If the response's run had begun, the same command with --resume goes on."
     training = {"out": out, "overrides": overrides or (), "resume": resume, "progress": True}
-    try:
-        with redirect_stdout(sys.stderr):
-            result = exploit_with(
-                agent, game, parse_assignments(option or ()), deals=deals, seed=seed, **training
-            )
-    except Interrupted:
-        print("Stopped and saved. To go on, give the same command with --resume.", file=sys.stderr)
-        raise typer.Exit(130) from None
+    with exit_on_signals(stopped), redirect_stdout(sys.stderr):
+        from cardzoo.training.config_file import parse_assignments
+        from cardzoo.training.exploitation import exploit_with
+
+        options = parse_assignments(option or ())
+        try:
+            result = exploit_with(agent, game, options, deals=deals, seed=seed, **training)
+        except Interrupted:
+            print(stopped)
+            raise typer.Exit(STOPPED_STATUS) from None
     print(json.dumps(result.to_dict()) if as_json else result)

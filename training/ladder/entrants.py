@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 from cardzoo.baselines.checkpoint import policy_file, read_info
 from cardzoo.baselines.loading import AgentName
 from cardzoo.envs.errors import CardzooError
-from cardzoo.envs.text_files import read_text
-from cardzoo.training.config_file import CONFIG_FILE, MAX_CONFIG_BYTES, parse_yaml
+from cardzoo.training.config_file import CONFIG_FILE, read_values
 
 _NO_PART_OF_A_RECIPE = ("seed", "device", "threads", "rank_timeout", "eval")
 
@@ -52,10 +51,7 @@ def entrants_from(agents: Sequence[Any], *, checkpoints: bool) -> list[Entrant]:
 def _from_run(folder: Path, settings: dict[str, Any], checkpoints: bool) -> list[Entrant]:
     suffix = ":" * bool(settings) + ",".join(f"{key}={value}" for key, value in settings.items())
     # Only compared, never validated: that would load any code that it names.
-    path = folder / CONFIG_FILE
-    config = parse_yaml(read_text(path, max_bytes=MAX_CONFIG_BYTES), str(path))
-    if not isinstance(config, dict):
-        raise CardzooError(f"{path} is not a run's config.")
+    config = read_values(folder / CONFIG_FILE)
     recipe = repr([each for each in config.items() if each[0] not in _NO_PART_OF_A_RECIPE]) + suffix
 
     files = sorted(folder.glob("checkpoints/step-*.safetensors")) if checkpoints else []

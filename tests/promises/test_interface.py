@@ -1,0 +1,117 @@
+"""The public names, signatures, commands and config keys. A released line of interface.txt only ever grows.
+
+To write the file after adding something:
+
+    WRITE_INTERFACE=1 .venv/bin/pytest tests/promises/test_interface.py
+"""
+
+import dataclasses
+import importlib
+import inspect
+import os
+from pathlib import Path
+
+import gymnasium
+import typer.main
+from setups import GAMES
+
+import cardzoo
+from cardzoo.baselines.loading import NAMES
+from cardzoo.cli import app
+from cardzoo.training.config import Config
+
+PINNED = Path(__file__).with_name("interface.txt")
+INTERNAL = ("Ladder.places", "Record.of")
+MEMBERS = {
+    "AEC env": "reset step observe last agent_iter render close state state_space observation_space "
+    "action_space action_names action_index observation_layout state_layout information_state text record",
+    "batch env": "reset step observe state num_envs num_players num_features num_actions action_names "
+    "observation_layout",
+    "batch step": "observation action_mask player rewards done",
+    "one-seat env": "reset step render action_masks record",
+    "vector env": "reset step action_masks",
+    "agent": "act probabilities reseed name mode",
+}
+
+
+def signature(function):
+    parameters = inspect.signature(function).parameters.values()
+    plain = [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]
+    return str(inspect.Signature(plain))
+
+
+def describe(name, value):
+    return f"{name}{signature(value)}" if inspect.isroutine(value) else name
+
+
+def names():
+    for name in cardzoo.__all__:
+        value = getattr(cardzoo, name)
+        if not inspect.isclass(value):
+            yield describe(f"cardzoo.{name}", value)
+        elif issubclass(value, Exception):
+            bases = [each for each in (cardzoo.CardzooError, ValueError) if issubclass(value, each)]
+            yield f"cardzoo.{name} is a {bases[0].__name__ if value is not bases[0] else bases[1].__name__}"
+        else:
+            fields = (
+                [each.name for each in dataclasses.fields(value)] if dataclasses.is_dataclass(value) else []
+            )
+            for member in sorted({*fields, *vars(value)}):
+                if not member.startswith("_") and f"{name}.{member}" not in INTERNAL:
+                    yield describe(f"cardzoo.{name}.{member}", getattr(value, member, None))
+
+
+def members():
+    objects = {
+        "AEC env": cardzoo.make("schnapsen"),
+        "batch env": cardzoo.make_batch("schnapsen", 1),
+        "batch step": cardzoo.make_batch("schnapsen", 1).reset(),
+        "one-seat env": gymnasium.make("cardzoo/schnapsen-v0"),
+        "vector env": gymnasium.make_vec("cardzoo/schnapsen-v0", 1),
+        "agent": cardzoo.load_agent("random", "schnapsen"),
+    }
+    for kind, value in objects.items():
+        for name in MEMBERS[kind].split():
+            yield describe(f"{kind}: {name}", getattr(value, name))
+
+
+def games():
+    for game in GAMES:
+        module = importlib.import_module(f"cardzoo.envs.{game}_v0")
+        assert module.env().options == module.raw_env().options
+        yield f"id {gymnasium.spec(f'cardzoo/{game}-v0').id}"
+        for option, default in module.env().options.model_dump().items():
+            yield f"{game}-v0 option {option}={default}"
+        # A run's resume file holds these records as bytes, so a change needs a migration.
+        yield f"{game}-v0 saved state {module.env().game.load_engine().dtype.descr}"
+
+
+def commands():
+    for name, command in typer.main.get_command(app).commands.items():
+        yield f"cardzoo {name}"
+        for each in command.params:
+            default = "" if each.default is None or each.required else f"={each.default}"
+            yield f"cardzoo {name} {'/'.join(each.opts)}{default}"
+
+
+def config_keys():
+    defaults = Config(game="schnapsen").model_dump()
+    for key in Config.all_keys():
+        section, _, name = key.rpartition(".")
+        value = defaults[section][name] if section else defaults[name]
+        if not any(each.startswith(f"{key}.") for each in Config.all_keys()):
+            yield f"config {key}" + ("" if key == "game" else f"={value}")
+
+
+def test_the_interface_is_the_pinned_one():
+    lines = [
+        *names(),
+        *members(),
+        *games(),
+        *(f"agent {each}" for each in NAMES),
+        *commands(),
+        *config_keys(),
+    ]
+    if os.environ.get("WRITE_INTERFACE"):
+        PINNED.write_text("\n".join([*lines, ""]), "utf-8", newline="\n")
+    assert lines == PINNED.read_text("utf-8").splitlines()
