@@ -37,9 +37,10 @@ from cardzoo.envs.compiled.scratch import scratch
 from cardzoo.envs.engine import Engine
 from cardzoo.envs.game import Game, GameOptions
 from cardzoo.envs.layout import Group, Layout
+from cardzoo.envs.narration import Event, Narrator, Step, Voice
 from cardzoo.envs.positions import CardNames, Position, refuse_unless
 from cardzoo.envs.settings import Float, Int
-from cardzoo.envs.view import Area, Pile, TableView, agent_name
+from cardzoo.envs.view import Area, Pile, Play, TableView, agent_name
 from cardzoo.experimental.check import CheckReport, check_game
 from cardzoo.experimental.table import GameCheckError
 from cardzoo.registration import register_game
@@ -56,6 +57,7 @@ __all__ = [
     "CheckReport",
     "Deck",
     "Engine",
+    "Event",
     "Features",
     "Flag",
     "Float",
@@ -66,13 +68,17 @@ __all__ = [
     "Int",
     "Ints",
     "Layout",
+    "Narrator",
     "Number",
     "Pile",
+    "Play",
     "Position",
     "Seat",
     "Small",
+    "Step",
     "Suit",
     "TableView",
+    "Voice",
     "above",
     "agent_name",
     "card_set",

@@ -17,7 +17,7 @@ EPISODES = ("deal", "match", "points")
 
 class Options(GameOptions):
     rules: Literal["house", "standard", "vu"] = "house"
-    """house, standard or vu."""
+    """house: the quick game. standard: the Austrian one. vu: that of VU Amsterdam's course."""
     cards: Annotated[Literal[20, 24], FROM_TEXT] = 20
     """20, or 24 with the nines."""
     hand_size: Int = Field(default=3, ge=3, le=6)
