@@ -85,6 +85,7 @@ def test_train_and_eval(package, links, tmp_path):
     shutil.rmtree(source)
     assert {name: shipped(site_packages / "cardzoo" / name) for name in MAPPED} == expected
     assert [path.name for path in site_packages.iterdir() if path.is_dir() and not path.suffix] == ["cardzoo"]
+    assert (site_packages / "cardzoo/table/static/index.html").exists()
 
     project = tmp_path / "project"
     for name in MAPPED:
@@ -103,6 +104,7 @@ def test_train_and_eval(package, links, tmp_path):
     installed("cardzoo", "train", "schnapsen", "total_steps=2000", "--out", "run")
     result = json.loads(installed("cardzoo", "eval", "run", "random", "--deals", "50", "--json"))
     assert (result["game"], result["games"]) == ("schnapsen-v0", 100)
+    installed("cardzoo", "eval", "ppo", "rule", "--game", "schnapsen", "--deals", "2")
     assert files_in(site_packages) == before
     if package is wheel_of:
         assert list((tmp_path / "home/.cache/cardzoo").iterdir())
