@@ -14,7 +14,6 @@ from cardzoo.baselines.rule.dreierschnapsen_bidding import (
     flaws,
     is_confident,
 )
-from cardzoo.baselines.search.dreierschnapsen_sampling import sample
 from cardzoo.baselines.search.tactics import Tactics
 from cardzoo.envs.compiled.bits import count, has, highest, only
 from cardzoo.envs.compiled.chance import random_below, random_member
@@ -154,4 +153,4 @@ def surprise_at_defender(state: State, seat: Seat, hand: Cards) -> float:
     return 0.0
 
 
-TACTICS = Tactics(method="rollout", budget=lambda options: 500, sample=sample, isolate=isolate, infer=infer)
+TACTICS = Tactics(method="rollout", budget=lambda options: 500, isolate=isolate, infer=infer)

@@ -27,7 +27,5 @@ class Tactics:
     """Make the deal in progress the whole episode, so that no playout goes on into the luck of later ones."""
     worth: Callable[[Any, Seat], float] | None = None
     """What such an episode was worth to a seat, if that is not its payoff."""
-    sample: Callable[[Any, Any], Seat] | None = None
-    """In place of the engine's."""
     infer: Callable[[Any], None] = leave_as_it_is
     """Move the cards that the seat on turn can't see to where the others' play suggests that they are."""

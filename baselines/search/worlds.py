@@ -61,7 +61,7 @@ class Worlds:
             engine.legal_actions,
             engine.step,
             engine.observe,
-            tactics.sample or engine.sample,
+            engine.sample,
         )
         isolate, infer = tactics.isolate, tactics.infer
         strategy = strategy_for(game) if has_strategy(game) else no_advice

@@ -50,7 +50,7 @@ def arrange(state: State, unseen: Cards, first: Seat, other: Seat, needed: int, 
         if forced & barred:
             continue
         free, wanted = held & ~(forced | barred), needed - count(forced)
-        fewest_named = 0 if forced & named or forehand_has_named_suit(state, pile) else 1
+        fewest_named = 0 if forced & named or forehand_has_named_suit(state, pile | state.face_down) else 1
         for drawn in range(fewest_named, count(free & named) + 1):
             ways = subset_count(free & named, drawn) * subset_count(free & ~named, wanted - drawn)
             total += ways

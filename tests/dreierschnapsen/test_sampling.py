@@ -91,6 +91,12 @@ def test_forehand_as_the_declarer_may_have_discarded_it():
     assert not any(spades <= third for _, _, third, _ in worlds)
 
 
+def test_forehand_knows_that_it_discarded_it():
+    hands = ["AH TH KH AD TD JC", "JH QH JD AS TS KS", "KD QD AC TC KC QC"]
+    worlds = assert_exact("gang", hands, "AH JH QC  TH QH KC  AD JD QD", "S", 0)
+    assert any(not second & named("AS TS KS") for _, second, *_ in worlds)
+
+
 def test_a_declarer_that_could_not_trump_must_have_discarded_one():
     hands = ["JH QH JD QD JC QC", "AH TH KH AS TS KD", "AD TD AC TC KC KS"]
     worlds = assert_exact("normal", hands, "JH KH KS  KC JC TS  AS TC QC", "S", 0)

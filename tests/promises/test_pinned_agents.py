@@ -2,7 +2,7 @@
 
 A released version's lines never change. To add those of a new game or version:
 
-    WRITE_AGENT_GAMES=1 .venv/bin/pytest tests/search/test_pinned_agents.py
+    WRITE_AGENT_GAMES=1 .venv/bin/pytest tests/promises/test_pinned_agents.py
 """
 
 import json
