@@ -9,7 +9,7 @@ demo: .venv/.installed  ## train a Schnapsen agent and measure it
 	$(BIN)/cardzoo train configs/schnapsen.yaml
 
 test: .venv/.installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses $(WORKERS) --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses $(WORKERS) --dist worksteal
 
 # The libraries are large, and only the modules that get used are compiled: so let Python keep those.
 test-interop: .venv-interop/.installed  ## other RL libraries, old and new Gymnasium, installs, several ranks

@@ -1,9 +1,18 @@
+import signal
+
 import pytest
 from tiny_runs import tiny_config
 
 import cardzoo
 from cardzoo.cli import main
 from cardzoo.envs import registry
+
+
+def pytest_configure():
+    # Under nohup or in the background these are ignored, and the processes under test would inherit that.
+    for number in (signal.SIGINT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session")
