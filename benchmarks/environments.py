@@ -1,6 +1,8 @@
 """The envs' speed. A decision is a random legal action, with the full observation and mask built for it."""
 
 import random
+import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import cycle
 from typing import Any
@@ -101,11 +103,26 @@ def batch() -> None:
         row(game, rate(ours), rate(skat), ratio(ours, skat), rate(limit), f"{ours / limit:.2f}")
 
 
+def side_by_side(game: str, size: int, pool: ThreadPoolExecutor) -> Work:
+    """What the machine gives two threads: an env and an agent for each, with nothing to wait for."""
+
+    def for_a_while(work: Work) -> int:
+        decisions, until = 0, time.perf_counter() + 0.25
+        while time.perf_counter() < until:
+            decisions += work()
+        return decisions
+
+    envs = [batch_env(game, size) for _ in range(2)]
+    return lambda: sum(pool.map(for_a_while, envs))
+
+
 def threads() -> None:
-    heading("Batch env, 16,384 games", "game", "two threads", "one thread", "ratio")
-    for game in GAMES:
-        rates = race({count: batch_env(game, 16384, count) for count in (1, 2)}, seconds=0.5)
-        row(game, rate(rates[2]), rate(rates[1]), ratio(rates[2], rates[1]))
+    heading("Batch env, 16,384 games", "game", "two threads", "one thread", "ratio", "two separate envs")
+    with ThreadPoolExecutor(2) as pool:
+        for game in GAMES:
+            contestants = {count: batch_env(game, 16384, count) for count in (1, 2)}
+            one, two, apart = race(contestants | {0: side_by_side(game, 16384, pool)}, seconds=0.5).values()
+            row(game, rate(two), rate(one), ratio(two, one), ratio(apart, one))
 
 
 def scaling() -> None:
