@@ -153,7 +153,7 @@ def setting_for(
         if isinstance(each, Agent) and found in (None, each.game):
             return each.game, each.options | dict(options)
     if found is None:
-        raise CardzooError("Say which game to play, with --game or game=: neither agent is a checkpoint.")
+        raise CardzooError("Say which game to play, with --game or game=: only a checkpoint knows its own.")
     return found, dict(options)
 
 
