@@ -13,7 +13,7 @@ from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import CardzooError, brief, is_integer, one_of
 from cardzoo.envs.game import Game
 from cardzoo.envs.rendering import RENDER_FPS, RENDER_MODES, rendered
-from cardzoo.envs.seeding import derived_seed
+from cardzoo.envs.seeding import agent_seed
 
 WAIT = 0
 """The one action that the mask offers when the game is over. It does nothing."""
@@ -69,7 +69,7 @@ class Seating:
         return seed % self.options.seats if self._rotates else self._fixed_seat
 
     def _seed_opponent(self, seed: int) -> None:
-        self.opponent.reseed(derived_seed(seed, 1) % 2**32)  # small enough for any library
+        self.opponent.reseed(agent_seed(seed, 1))
 
     def _rendered(self, episode: Episode, seat: int) -> Any:
         viewer = None if self.render_view == "open" else seat

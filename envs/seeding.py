@@ -21,3 +21,8 @@ def derived_seed(seed: int, *purpose: int) -> int:
 def deal_streams(seed: Any, count: int) -> NDArray[np.uint64]:
     """One stream for each of `count` tables. Table i's is the same whatever `count` is."""
     return np.random.PCG64(checked_seed(seed)).random_raw(count)
+
+
+def agent_seed(seed: int, role: int) -> int:
+    """A seed for one agent among several, small enough for any library. In `evaluate`, the opponent is 1."""
+    return derived_seed(seed, role) % 2**32

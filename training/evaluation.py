@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,20 +11,16 @@ from numpy.typing import NDArray
 
 from cardzoo import __version__
 from cardzoo.baselines.agent import Agent
+from cardzoo.baselines.duplicate import play_duplicate
 from cardzoo.baselines.loading import as_agent, trained_for
-from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import CardzooError, whole_number
-from cardzoo.envs.game import Game, GameOptions
-from cardzoo.envs.logged_tables import LoggedTables
-from cardzoo.envs.memory import require_memory
+from cardzoo.envs.game import Game
 from cardzoo.envs.registry import find_game, game_by_id
-from cardzoo.envs.seeding import checked_seed, deal_streams, derived_seed
-from cardzoo.envs.tables import Tables
+from cardzoo.envs.seeding import agent_seed, checked_seed
 from cardzoo.training.record_folder import RecordFolder
 
 DEFAULT_DEALS = 5000
 MAX_DEALS = 100_000_000
-_TABLES_AT_ONCE = 4096
 
 
 def interval(samples: NDArray[np.float64]) -> tuple[float, float]:
@@ -135,11 +131,6 @@ def evaluate_with(
     return Evaluation(payoffs, *first, *second, game.id, resolved.model_dump(), seed)
 
 
-def agent_seed(seed: int, role: int) -> int:
-    """The seed of the agent (role 0) or the opponent (1), small enough for any library."""
-    return derived_seed(seed, role) % 2**32
-
-
 def setting_for(
     agent: Any, opponent: Any, game: str | Game | None, options: Mapping[str, Any]
 ) -> tuple[Game, dict[str, Any]]:
@@ -155,39 +146,3 @@ def setting_for(
     if found is None:
         raise CardzooError("Say which game to play, with --game or game=: only a checkpoint knows its own.")
     return found, dict(options)
-
-
-def bytes_for_deals(deals: int, seats: int) -> int:
-    return deals * (24 + 9 * seats)
-
-
-def play_duplicate(
-    agent: Agent,
-    opponent: Agent,
-    game: Game,
-    options: GameOptions,
-    deals: int,
-    seed: int,
-    keep: Callable[[int, int, Episode], None] | None = None,
-) -> NDArray[np.float64]:
-    """The agent's payoffs [deal, seat]. `keep` is given each finished game, after its deal and that seat."""
-    require_memory(bytes_for_deals(deals, options.seats), f"deals={deals:,}")
-    streams = deal_streams(seed, deals)
-    payoffs = np.empty((deals, options.seats))
-    for start in range(0, deals, _TABLES_AT_ONCE):
-        chunk = slice(start, start + _TABLES_AT_ONCE)
-        # One seat at a time, so that no batch shows an agent two sides of one deal.
-        for seat in range(options.seats):
-            tables = (LoggedTables if keep else Tables)(game, options, len(streams[chunk]), seed)
-            tables.streams[:] = streams[chunk]
-            tables.deal(tables.all)
-            while tables.legal.any():
-                for player, is_agent in ((agent, True), (opponent, False)):
-                    on_turn = np.flatnonzero((tables.legal != 0) & ((tables.players == seat) == is_agent))
-                    if len(on_turn):
-                        tables.step(on_turn, player.choose(*tables.observe(on_turn)))
-            payoffs[chunk, seat] = tables.payoffs[:, seat]
-            if keep and isinstance(tables, LoggedTables):
-                for table in range(len(tables.all)):
-                    keep(start + table, seat, tables.episode(table))
-    return payoffs

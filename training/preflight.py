@@ -4,6 +4,7 @@ import os
 
 import torch
 
+from cardzoo.baselines.duplicate import bytes_for_deals
 from cardzoo.baselines.encoding import Encoder
 from cardzoo.baselines.loading import UnknownAgentError, load_agent
 from cardzoo.baselines.policy import checked_size, network_shapes
@@ -13,7 +14,7 @@ from cardzoo.envs.registry import find_game
 from cardzoo.envs.tables import bytes_for_tables
 from cardzoo.training.config import PAST, Config
 from cardzoo.training.config_changes import differences
-from cardzoo.training.evaluation import MAX_DEALS, bytes_for_deals
+from cardzoo.training.evaluation import MAX_DEALS
 from cardzoo.training.ranks import Ranks
 from cardzoo.training.trainer import Trainer
 

@@ -14,7 +14,7 @@ import torch
 
 from cardzoo.envs.errors import CardzooError, brief
 from cardzoo.envs.registry import find_game
-from cardzoo.envs.seeding import derived_seed
+from cardzoo.envs.seeding import agent_seed, derived_seed
 from cardzoo.training import monitors
 from cardzoo.training.config import Config
 from cardzoo.training.config_file import (
@@ -29,7 +29,7 @@ from cardzoo.training.config_file import (
     user_path,
 )
 from cardzoo.training.curves import draw_curves
-from cardzoo.training.evaluation import Evaluation, agent_seed, evaluate
+from cardzoo.training.evaluation import Evaluation, evaluate
 from cardzoo.training.interruption import Interrupted, stop_requests
 from cardzoo.training.named_code import overrides_naming_code
 from cardzoo.training.preflight import checked_trainer

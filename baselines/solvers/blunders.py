@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.baselines.agent import Agent
+from cardzoo.baselines.duplicate import play_duplicate
 from cardzoo.baselines.loading import as_agent
 from cardzoo.baselines.solvers.exact import Oracle
 from cardzoo.baselines.solvers.solver import why_unsolvable
@@ -17,12 +17,11 @@ from cardzoo.envs.drivers import Indices
 from cardzoo.envs.errors import whole_number
 from cardzoo.envs.game import Game
 from cardzoo.envs.registry import find_game
-from cardzoo.envs.seeding import checked_seed, deal_streams, derived_seed
+from cardzoo.envs.seeding import agent_seed, checked_seed
 from cardzoo.envs.tables import Tables
 
 DEFAULT_NODE_BUDGET = 5_000_000
 MAX_DEALS = 10_000_000
-_TABLES_AT_ONCE = 4096
 _DECISIONS, _BLUNDERS, _LOST, _UNSOLVED = range(4)
 _Z = 1.96
 
@@ -90,17 +89,14 @@ def blunders(
     deals, seed = whole_number("deals", deals, 2, MAX_DEALS), checked_seed(seed)
     oracle = Oracle(game, resolved, node_budget)
     judged, other = (
-        as_agent(each, game, options, derived_seed(seed, role) % 2**32)
-        for role, each in enumerate((agent, opponent))
+        as_agent(each, game, options, agent_seed(seed, role)) for role, each in enumerate((agent, opponent))
     )
-    streams, tallies = deal_streams(seed, deals), np.zeros((deals, 4), np.int64)
-    for start in range(0, deals, _TABLES_AT_ONCE):
-        chunk = slice(start, start + _TABLES_AT_ONCE)
-        for seat in range(resolved.seats):
-            tables = Tables(game, resolved, len(streams[chunk]), seed)
-            tables.streams[:] = streams[chunk]
-            _play(tables, seat, judged, other, oracle, tallies[chunk])
+    tallies = np.zeros((deals, 4), np.int64)
 
+    def judge(tables: Tables, on_turn: Indices, actions: Indices, chunk: slice) -> None:
+        _judge(tables, on_turn, actions, oracle, tallies[chunk])
+
+    play_duplicate(judged, other, game, resolved, deals, seed, judge=judge)
     decisions, mistakes, lost, unsolved = map(int, tallies.sum(axis=0))
     return Blunders(
         agent=judged.name,
@@ -120,18 +116,6 @@ def blunders(
         loss_per_game=lost / (deals * resolved.seats),
         unsolved=unsolved,
     )
-
-
-def _play(tables: Tables, seat: int, agent: Agent, opponent: Agent, oracle: Oracle, tallies: Indices) -> None:
-    tables.deal(tables.all)
-    while tables.legal.any():
-        for player, is_agent in ((agent, True), (opponent, False)):
-            on_turn = np.flatnonzero((tables.legal != 0) & ((tables.players == seat) == is_agent))
-            if len(on_turn):
-                actions = tables.checked(on_turn, player.choose(*tables.observe(on_turn)))
-                if is_agent:
-                    _judge(tables, on_turn, actions, oracle, tallies)
-                tables.step(on_turn, actions)
 
 
 def _judge(tables: Tables, on_turn: Indices, actions: Indices, oracle: Oracle, tallies: Indices) -> None:

@@ -10,7 +10,7 @@ from cardzoo.baselines.loading import load_agent, trained_for
 from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import CardzooError, unknown
 from cardzoo.envs.game import Game, GameOptions
-from cardzoo.envs.seeding import derived_seed
+from cardzoo.envs.seeding import agent_seed
 from cardzoo.seated import BUILT_IN_AGENTS, choice_of, hint_of, short_name
 
 _LOADED_AT_ONCE = 64
@@ -58,7 +58,7 @@ class Roster:
         """So that what it does at one table doesn't depend on the others."""
         agent = self._loaded(label, episode.game, episode.options)
         assert agent is not None
-        agent.reseed(derived_seed(seed, len(episode.actions)) % 2**32)
+        agent.reseed(agent_seed(seed, len(episode.actions)))
         return agent
 
     def _loaded(self, label: str, game: Game, options: GameOptions) -> Agent | None:

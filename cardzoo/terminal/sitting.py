@@ -18,10 +18,10 @@ from cardzoo.envs.game_record import Record, require_new_file
 from cardzoo.envs.history import History
 from cardzoo.envs.narration import Voice, spelled
 from cardzoo.envs.scenes import Scene, scene_at
-from cardzoo.envs.seeding import checked_seed, deal_streams
+from cardzoo.envs.seeding import agent_seed, checked_seed, deal_streams
 from cardzoo.seated import BUILT_IN_AGENTS, choice_of, hint_of, short_name, told_apart
 from cardzoo.terminal.prompt import HELP, LeftTheTable, ask_move
-from cardzoo.training.evaluation import agent_seed, setting_for
+from cardzoo.training.evaluation import setting_for
 
 DEFAULT_GAME = "schnapsen"
 

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from cardzoo.baselines.duplicate import play_duplicate
 from cardzoo.baselines.loading import as_agent, trained_for
 from cardzoo.envs.errors import CardzooError, brief, whole_number
 from cardzoo.envs.game import Game
-from cardzoo.envs.seeding import checked_seed
-from cardzoo.training.evaluation import agent_seed, interval, play_duplicate, setting_for
+from cardzoo.envs.seeding import agent_seed, checked_seed
+from cardzoo.training.evaluation import interval, setting_for
 from cardzoo.training.ladder.entrants import entrants_from
 from cardzoo.training.ladder.results import Ladder
 
