@@ -1,6 +1,7 @@
 """The processes of a data-parallel run. Without `torchrun` there is one, and all of this costs nothing."""
 
 import os
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -25,6 +26,8 @@ class RankLostError(CardzooError):
 class Ranks:
     def __init__(self, device: torch.device) -> None:
         self.device = device
+        self.group: Any = None
+        """What they talk through, if not torch's default group."""
         joined = dist.is_available() and dist.is_initialized()
         self.rank, self.count = (dist.get_rank(), dist.get_world_size()) if joined else (0, 1)
         self.leads = self.rank == 0
@@ -42,14 +45,14 @@ class Ranks:
             return array
         tensor = torch.from_numpy(array).to(self.device)
         with self._talking():
-            dist.all_reduce(tensor, getattr(dist.ReduceOp, operation))
+            dist.all_reduce(tensor, getattr(dist.ReduceOp, operation), group=self.group)
         return tensor.cpu().numpy()
 
     def average(self, tensor: torch.Tensor) -> None:
         """In place."""
         if self.count > 1:
             with self._talking():
-                dist.all_reduce(tensor)
+                dist.all_reduce(tensor, group=self.group)
             tensor.div_(self.count)
 
     def gather(self, value: T) -> list[T]:
@@ -58,7 +61,7 @@ class Ranks:
             return [value]
         values: list[Any] = [None] * self.count if self.leads else []
         with self._talking():
-            dist.gather_object(value, values or None)
+            dist.gather_object(value, values or None, dst=0, group=self.group)
         return values
 
     def from_leader(self, work: Callable[[], T]) -> T:
@@ -72,7 +75,7 @@ class Ranks:
             except (CardzooError, OSError) as error:
                 outcome = [error]
         with self._talking():
-            dist.broadcast_object_list(outcome)
+            dist.broadcast_object_list(outcome, src=0, group=self.group)
         if isinstance(outcome[0], Exception):
             raise outcome[0]
         result: T = outcome[0]
@@ -83,6 +86,7 @@ class Ranks:
         try:
             yield
         except RuntimeError as error:
+            traceback.clear_frames(error.__traceback__)  # they refer to the group: see `join_ranks`
             raise RankLostError(
                 f"Rank {self.rank} lost contact with another rank, which has died or hangs. "
                 f"--resume goes on from the last checkpoint. ({str(error).splitlines()[0]})"
@@ -104,20 +108,26 @@ def choose_device(name: str) -> torch.device:
 
 @contextmanager
 def join_ranks(device_name: str, timeout: float) -> Iterator[Ranks]:
-    """Join the group that `torchrun` describes in the environment, if there is one."""
+    """Join the ranks that `torchrun` describes in the environment, if there are any.
+
+    A group's threads last until nothing refers to it, and one that frees a tensor while Python exits aborts
+    the process. Some of torch's modules keep the default group for good, so ours is a separate one.
+    """
     device = choose_device(device_name)
     if device.type == "cuda":
         torch.cuda.set_device(device)
-    starts_group = int(os.environ.get("WORLD_SIZE", 1)) > 1 and not dist.is_initialized()
-    if starts_group:
-        try:
-            dist.init_process_group(
-                "nccl" if device.type == "cuda" else "gloo", timeout=timedelta(seconds=min(timeout, _FOREVER))
-            )
-        except (RuntimeError, ValueError) as error:
-            raise RankLostError(f"Could not reach the other ranks: {str(error).splitlines()[0]}") from error
-    try:
+    if int(os.environ.get("WORLD_SIZE", 1)) <= 1 or dist.is_initialized():
         yield Ranks(device)
+        return
+    patience = timedelta(seconds=min(timeout, _FOREVER))
+    try:
+        dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=patience)
+        ranks = Ranks(device)
+        ranks.group = dist.new_group(timeout=patience)
+    except (RuntimeError, ValueError) as error:
+        raise RankLostError(f"Could not reach the other ranks: {str(error).splitlines()[0]}") from error
+    try:
+        yield ranks
     finally:
-        if starts_group:
-            dist.destroy_process_group()
+        dist.destroy_process_group()
+        ranks.group = None

@@ -17,6 +17,8 @@ from tiny_runs import metrics, tiny_config, write_config
 import cardzoo
 from cardzoo.baselines.checkpoint import read_info
 
+ON_LOOPBACK = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+
 # Each rank leaves its process id and, on exit, its own weights: rank 0 alone writes the run folder.
 NETWORK = """
 import atexit, os, pathlib
@@ -34,6 +36,23 @@ def make(inputs, actions):
     return made[-1]
 """
 
+LEAVING = """
+import os, sys, torch, weakref
+from cardzoo.training.ranks import RankLostError, join_ranks
+
+try:
+    with join_ranks("cpu", 120) as ranks:
+        default_group, own_group = torch.distributed.group.WORLD, weakref.ref(ranks.group)
+        ranks.sum(1), ranks.average(torch.ones(1)), ranks.gather(1), ranks.from_leader(int)
+        if sys.argv[1] == "lost":
+            ranks.sum(1) if ranks.leads else os._exit(0)
+except RankLostError as error:
+    kept = error
+assert ("kept" in globals()) == (sys.argv[1] == "lost")
+assert default_group._get_sequence_number_for_group() == 0, "the default group has done work"
+assert own_group() is None, "the group that did the work is alive, and so are its threads"
+"""
+
 
 @pytest.fixture
 def config(tmp_path):
@@ -49,31 +68,29 @@ def config(tmp_path):
     return write_config(tmp_path, settings)
 
 
-@contextmanager
-def launchers(nodes, config, *arguments, on_node_1=()):
-    """Two ranks, from one launcher or from two. Each launcher has a working folder of its own."""
+def torchrun(nodes):
+    """The start of each launcher's command, for two ranks in all."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "torch.distributed.run", f"--nnodes={nodes}"]
+    command += [f"--nproc-per-node={2 // nodes}", "--master-addr=127.0.0.1", f"--master-port={port}"]
+    return [[*command, f"--node-rank={node}"] for node in range(nodes)]
+
+
+@contextmanager
+def launchers(nodes, config, *arguments, on_node_1=()):
+    """Two ranks, from one launcher or from two. Each launcher has a working folder of its own."""
     with ExitStack() as stack:
         started = []
-        for node in range(nodes):
+        for node, launcher in enumerate(torchrun(nodes)):
             folder = config.parent / f"node{node}"
             folder.mkdir(exist_ok=True)
-            command = [
-                sys.executable,
-                "-m",
-                "torch.distributed.run",
-                f"--nnodes={nodes}",
-                f"--node-rank={node}",
-            ]
-            command += [f"--nproc-per-node={2 // nodes}", "--master-addr=127.0.0.1", f"--master-port={port}"]
-            command += ["-m", "cardzoo", "train", str(config), "--out", "run", *arguments]
+            command = [*launcher, "-m", "cardzoo", "train", str(config), "--out", "run", *arguments]
             command += on_node_1 if node else ()
-            environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
             pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
             started.append(
-                stack.enter_context(subprocess.Popen(command, cwd=folder, env=environment, **pipes))
+                stack.enter_context(subprocess.Popen(command, cwd=folder, env=ON_LOOPBACK, **pipes))
             )
             stack.callback(started[-1].terminate)
         yield started
@@ -82,7 +99,7 @@ def launchers(nodes, config, *arguments, on_node_1=()):
 def run_to_the_end(nodes, config, *arguments):
     with launchers(nodes, config, *arguments) as started:
         outputs = [each.communicate(timeout=600)[0] for each in started]
-        assert [each.returncode for each in started] == [0] * nodes, outputs
+        assert [each.returncode for each in started] == [0] * nodes, "".join(outputs)
     return "".join(outputs)
 
 
@@ -114,7 +131,7 @@ def test_two_ranks_play_their_own_deals_and_learn_the_same_weights(config, tmp_p
 
 
 def test_a_run_that_is_stopped_killed_and_out_of_disk_resumes_exactly(config, tmp_path):
-    run, longer = tmp_path / "node0/run", "total_steps=150_000"
+    run, longer = tmp_path / "node0/run", "total_steps=400_000"
     with launchers(1, config, longer) as started:
         rank_after_a_checkpoint(0, started, tmp_path)
         started[0].terminate()
@@ -157,3 +174,11 @@ def test_a_frozen_rank_ends_the_run_after_the_timeout(config, tmp_path):
             assert "Rank 0 lost contact with another rank" in started[0].communicate(timeout=200)[0]
         finally:
             os.kill(frozen, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("ending", ["finished", "lost"])
+def test_no_thread_that_handled_tensors_is_left_to_abort_the_exit(tmp_path, ending):
+    (tmp_path / "leaving.py").write_text(LEAVING)
+    command = [*torchrun(1)[0], "leaving.py", ending]
+    left = subprocess.run(command, cwd=tmp_path, env=ON_LOOPBACK, capture_output=True, text=True, timeout=300)
+    assert left.returncode == 0, left.stderr
