@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import cycle
+from statistics import median
 from typing import Any
 
 import gymnasium
@@ -12,9 +13,12 @@ import numpy as np
 
 import cardzoo
 from benchmarks import peers
-from benchmarks.timing import GAMES, Work, heading, race, rate, ratio, row
+from benchmarks.timing import GAMES, Work, heading, laps, paired_ratio, race, rate, ratio, row
 from cardzoo.envs.registry import find_game
 from cardzoo.envs.tables import Tables
+
+SHORT_ROUND = 0.1
+"""Seconds. A shared host's speed holds for about one."""
 
 
 def batch_env(game: str, size: int, threads: int = 1) -> Work:
@@ -107,7 +111,7 @@ def side_by_side(game: str, size: int, pool: ThreadPoolExecutor) -> Work:
     """What the machine gives two threads: an env and an agent for each, with nothing to wait for."""
 
     def for_a_while(work: Work) -> int:
-        decisions, until = 0, time.perf_counter() + 0.25
+        decisions, until = 0, time.perf_counter() + SHORT_ROUND
         while time.perf_counter() < until:
             decisions += work()
         return decisions
@@ -121,8 +125,9 @@ def threads() -> None:
     with ThreadPoolExecutor(2) as pool:
         for game in GAMES:
             contestants = {count: batch_env(game, 16384, count) for count in (1, 2)}
-            one, two, apart = race(contestants | {0: side_by_side(game, 16384, pool)}, seconds=0.5).values()
-            row(game, rate(two), rate(one), ratio(two, one), ratio(apart, one))
+            contestants[0] = side_by_side(game, 16384, pool)
+            one, two, apart = laps(contestants, 100, SHORT_ROUND).values()
+            row(game, rate(median(two)), rate(median(one)), paired_ratio(two, one), paired_ratio(apart, one))
 
 
 def scaling() -> None:
@@ -131,11 +136,11 @@ def scaling() -> None:
         "Nanoseconds a decision (of which writing the arrays)", "game", *(f"{size:,} games" for size in sizes)
     )
     for game in GAMES:
-        cells = []
-        for size in sizes:
-            rates = race({"env": batch_env(game, size), "limit": output_arrays(game, size)}, rounds=5)
-            cells.append(f"{1e9 / rates['env']:.0f} ({1e9 / rates['limit']:.0f})")
-        row(game, *cells)
+        contestants = {
+            (size, make): make(game, size) for size in sizes for make in (batch_env, output_arrays)
+        }
+        cost = {key: 1e9 / each for key, each in race(contestants, rounds=21, seconds=SHORT_ROUND).items()}
+        row(game, *(f"{cost[size, batch_env]:.0f} ({cost[size, output_arrays]:.0f})" for size in sizes))
 
 
 def aec() -> None:

@@ -2,13 +2,14 @@
 
 from functools import partial
 from itertools import pairwise
+from statistics import median
 from typing import Any
 
 import gymnasium
 import torch
 from torch import nn
 
-from benchmarks.timing import GAMES, Work, heading, race, rate, ratio, row
+from benchmarks.timing import GAMES, Work, heading, laps, paired_ratio, race, rate, ratio, row
 from cardzoo.training.config import Config
 from cardzoo.training.config_file import load_config
 from cardzoo.training.ranks import Ranks
@@ -115,7 +116,5 @@ def ppo_limit() -> None:
         sources: dict[str, Any] = {"default": {"game": game, "options": options}, "shipped config": game}
         for name, source in sources.items():
             config = load_config(source, {"total_steps": 10**9, "opponents": "self"})
-            ours, limit = race(
-                {"ours": our_ppo(config), "limit": bare_torch(config)}, rounds=7, seconds=0.5
-            ).values()
-            row(game, name, rate(ours), rate(limit), ratio(ours, limit))
+            ours, limit = laps({"ours": our_ppo(config), "limit": bare_torch(config)}, 21, 0.25).values()
+            row(game, name, rate(median(ours)), rate(median(limit)), paired_ratio(ours, limit))

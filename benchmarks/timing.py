@@ -18,6 +18,11 @@ GAMES: dict[str, dict[str, Any]] = {
 
 def race(contestants: Mapping[Key, Work], *, rounds: int = 9, seconds: float = 0.25) -> dict[Key, float]:
     """Each contestant's median rate, in units a second."""
+    return {name: statistics.median(each) for name, each in laps(contestants, rounds, seconds).items()}
+
+
+def laps(contestants: Mapping[Key, Work], rounds: int, seconds: float) -> dict[Key, list[float]]:
+    """Each contestant's rate in each round."""
     rates: dict[Key, list[float]] = {name: [] for name in contestants}
     for work in contestants.values():
         work()  # compile, and fill the caches
@@ -27,7 +32,7 @@ def race(contestants: Mapping[Key, Work], *, rounds: int = 9, seconds: float = 0
             while (elapsed := time.perf_counter() - began) < seconds:
                 units += work()
             rates[name].append(units / elapsed)
-    return {name: statistics.median(each) for name, each in rates.items()}
+    return rates
 
 
 def heading(title: str, *columns: str) -> None:
@@ -50,3 +55,9 @@ def rate(value: float) -> str:
 def ratio(ours: float, theirs: float) -> str:
     times = ours / theirs
     return f"{times:,.0f}×" if times >= 20 else f"{times:.1f}×" if times >= 3 else f"{times:.2f}×"
+
+
+def paired_ratio(ours: list[float], theirs: list[float]) -> str:
+    """The median and quartiles of each round's own ratio, for margins smaller than a machine's drift."""
+    low, middle, high = statistics.quantiles(mine / other for mine, other in zip(ours, theirs, strict=True))
+    return f"{middle:.2f}× ({low:.2f} to {high:.2f})"
