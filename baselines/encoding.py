@@ -7,9 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cardzoo.baselines.checkpoint import NetworkConfig
+from cardzoo.envs.compiled.bits import list_members, read_set
 from cardzoo.envs.compiled.kernel import kernel
+from cardzoo.envs.compiled.prefetch import prefetch
 from cardzoo.envs.compiled.records import Features
 from cardzoo.envs.compiled.scratch import scratch
+from cardzoo.envs.compiled.vectors import COPIED_AT_ONCE, copy_at_once
 from cardzoo.envs.drivers import Indices, Masks
 from cardzoo.envs.errors import CardzooError, unknown
 from cardzoo.envs.game import Game
@@ -27,6 +30,17 @@ class Encoded(NamedTuple):
     """[N, A], over the network's actions."""
     meanings: Masks
     """[N, A]: the game's action for each of the network's."""
+
+
+class _Copying(NamedTuple):
+    """From features to inputs: stretches of neighbours at once, and what is left one by one."""
+
+    sources: Table
+    """[256, I]: the feature for each input, in each order of the suits."""
+    stretches: Table
+    """The first input of each. A copy may run on into later inputs, which are then overwritten."""
+    rest: int
+    """The first input that is left."""
 
 
 def suit_features(layout: Layout) -> tuple[Table, Table]:
@@ -62,16 +76,18 @@ class Encoder:
         (suit_inputs, other_inputs), actions_by_suit = suit_features(self.layout), suit_actions(game)[0]
         sorts = config.sort_suits and bool(game.actions_by_suit)
         self._sort_keys = kept[suit_inputs] if sorts else np.empty((4, 0), np.uint32)
-        self._sources = kept[_relabellings(suit_inputs, len(kept))]
+        sources = kept[_relabellings(suit_inputs, len(kept))]
         if config.kind == "per_suit" and config.factory is None:
-            self._sources = self._sources.take(np.concatenate([*suit_inputs, other_inputs]), axis=1)
+            sources = sources.take(np.concatenate([*suit_inputs, other_inputs]), axis=1)
+        self._copying = _plan_copying(sources, game.observation.size)
         self._meanings = _relabellings(actions_by_suit, len(game.action_names))
 
     def encode(self, observations: Features, masks: Masks, out: Encoded | None = None) -> Encoded:
         if out is None:
             inputs = np.empty((len(masks), self.layout.size), np.float32)
-            out = Encoded(inputs, np.empty_like(masks), np.empty_like(masks))
-        _encode(observations, masks, self._sort_keys, self._sources, self._meanings, *out)
+            out = Encoded(inputs, np.empty(masks.shape, np.int8), np.empty(masks.shape, np.int8))
+        observations = np.ascontiguousarray(observations, np.float32)
+        _encode(observations, masks, self._sort_keys, self._copying, self._meanings, *out)
         return out
 
 
@@ -81,6 +97,18 @@ def _relabellings(by_suit: Table, size: int) -> Table:
     for order in permutations(range(4)):
         table[sum(suit << 2 * place for place, suit in enumerate(order)), by_suit] = by_suit[list(order)]
     return table
+
+
+def _plan_copying(sources: Table, feature_count: int) -> _Copying:
+    follows_on = (np.diff(sources.astype(np.int64), axis=1) == 1).all(axis=0)
+    stretches, start = [], 0
+    while (
+        start + COPIED_AT_ONCE <= sources.shape[1]
+        and sources[:, start].max() + COPIED_AT_ONCE <= feature_count
+    ):
+        stretches.append(start)
+        start += 1 + int(follows_on[start : start + COPIED_AT_ONCE - 1].cumprod().sum())
+    return _Copying(sources, np.array(stretches, np.uint32), start)
 
 
 @kernel
@@ -105,19 +133,22 @@ def _encode(
     observations: Features,
     masks: Masks,
     sort_keys: Table,
-    sources: Table,
+    copying: _Copying,
     actions: Table,
     inputs: Features,
     new_masks: Masks,
     meanings: Masks,
 ) -> None:
     for row in range(len(observations)):
+        prefetch(inputs[min(row + 2, len(inputs) - 1)], 0, inputs.shape[1])
         order = _suit_order(observations[row], sort_keys)
-        for index in range(inputs.shape[1]):
-            inputs[row, index] = observations[row, sources[order, index]]
-        for index in range(masks.shape[1]):
-            meanings[row, index] = actions[order, index]
-            new_masks[row, index] = masks[row, actions[order, index]]
+        sources = copying.sources[order]
+        for start in copying.stretches:
+            copy_at_once(inputs[row], start, observations[row], sources[start])
+        for index in range(copying.rest, len(sources)):
+            inputs[row, index] = observations[row, sources[index]]
+        for index, action in enumerate(actions[order]):
+            meanings[row, index], new_masks[row, index] = action, masks[row, action]
 
 
 @kernel
@@ -125,9 +156,9 @@ def widen_range(input_range: Features, inputs: Features) -> None:
     """Make the bounds [2, I] take in `inputs`."""
     low, high = input_range[0], input_range[1]
     for row in range(len(inputs)):
-        outside = 0  # hardly any row is, and only looking is far quicker
+        outside = False  # hardly any row is, and only looking is far quicker
         for index in range(len(low)):
-            outside += (inputs[row, index] < low[index]) | (inputs[row, index] > high[index])
+            outside |= (inputs[row, index] < low[index]) | (inputs[row, index] > high[index])
         for index in range(len(low) if outside else 0):
             low[index] = min(low[index], inputs[row, index])
             high[index] = max(high[index], inputs[row, index])
@@ -140,10 +171,7 @@ def sample_actions(
     """Draw each row's action from the softmax over its legal ones. It is legal even if the logits are NaN."""
     legal = scratch(64)
     for row in range(len(masks)):
-        choices = 0
-        for action in range(masks.shape[1]):
-            legal[choices] = action
-            choices += masks[row, action] != 0
+        choices = list_members(read_set(masks[row], 0, masks.shape[1]), legal)
         top = logits[row, legal[0]]
         for choice in range(1, choices):
             top = max(top, logits[row, legal[choice]])

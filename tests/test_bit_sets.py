@@ -21,13 +21,16 @@ def with_variable_size(out, size, bits):
     return read_set(out, 2, size)
 
 
-@pytest.mark.parametrize("round_trip", [with_constant_size, with_variable_size])
+@pytest.mark.parametrize(
+    ("round_trip", "size"),
+    [(with_constant_size, 63), *((with_variable_size, size) for size in (0, 1, 15, 16, 17, 32, 33, 63))],
+)
 @pytest.mark.parametrize("dtype", [np.float32, np.int8])
-def test_sets_go_into_features_and_back_and_touch_nothing_else(round_trip, dtype):
-    for bits in [0, 2**63 - 1, *np.random.default_rng(0).integers(2**63, size=20).tolist()]:
+def test_sets_go_into_features_and_back_and_touch_nothing_else(round_trip, size, dtype):
+    for bits in [0, 2**size - 1, *np.random.default_rng(0).integers(2**size, size=20).tolist()]:
         out = np.full(70, 7, dtype)
-        assert round_trip(out, 63, bits) == bits
-        assert out.tolist() == [7, 7, *(bits >> member & 1 for member in range(63)), *[7] * 5]
+        assert round_trip(out, size, bits) == bits
+        assert out.tolist() == [7, 7, *(bits >> member & 1 for member in range(size)), *[7] * (68 - size)]
 
 
 @pytest.mark.parametrize("processor", [{}, {"NUMBA_CPU_NAME": "generic"}], ids=["this", "generic"])

@@ -58,9 +58,11 @@ class Experience:
     def keep_only_open(self) -> None:
         waiting = self.latest != NONE
         rows = self.latest[waiting]
-        for column in self._columns().values():
-            column[: len(rows)] = column[rows]
         self.size = len(rows)
+        first = rows.min(initial=self.size)
+        for column in self._columns().values():
+            # Unchecked, `take` makes a copy in between only if its source and `out` overlap.
+            column[first:].take(rows - first, axis=0, out=column[: self.size], mode="clip")
         self.latest[waiting] = np.arange(self.size)
 
     def _columns(self) -> dict[str, NDArray[Any]]:

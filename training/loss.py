@@ -11,9 +11,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from cardzoo.envs.compiled.kernel import allocating_kernel
+from cardzoo.envs.compiled.bits import list_members, read_set
+from cardzoo.envs.compiled.kernel import allocating_kernel, kernel
 from cardzoo.envs.compiled.records import Features
-from cardzoo.envs.drivers import Indices
+from cardzoo.envs.drivers import Indices, Masks
 
 MASKED_LOGIT = -1e9  # finite, since -inf would make the entropy NaN
 LOSS_TERMS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
@@ -29,6 +30,9 @@ class Targets(NamedTuple):
     returns: Any
     has_choice: Any
     """False for a forced move, which teaches the value but not the policy."""
+
+    def of(self, rows: Any) -> "Targets":
+        return Targets(*(each[rows] for each in self))
 
 
 class Coefficients(NamedTuple):
@@ -59,33 +63,40 @@ def ppo_loss(logits: Tensor, values: Tensor, targets: Targets, weight: Coefficie
 
 class TorchLoss:
     def __init__(self, targets: Targets, weight: Coefficients, device: torch.device) -> None:
-        self._targets = [torch.from_numpy(each).to(device) for each in targets]
+        self._targets = Targets(*(torch.from_numpy(each).to(device) for each in targets))
         self._weight = weight
         self.totals = torch.zeros(len(LOSS_TERMS), device=device)
 
     def backward(self, rows: Tensor, logits: Tensor, values: Tensor) -> None:
         """Send the gradients for the decisions in `rows` into the network, and add up the terms."""
-        loss, terms = ppo_loss(logits, values, Targets(*(each[rows] for each in self._targets)), self._weight)
+        loss, terms = ppo_loss(logits, values, self._targets.of(rows), self._weight)
         torch.autograd.backward(loss)
         self.totals += terms
 
 
 class CompiledLoss:
     def __init__(self, targets: Targets, weight: Coefficients) -> None:
-        self._targets, self._weight = targets, weight
+        legal_sets = np.empty(len(targets.masks), np.int64)
+        _read_sets(targets.masks, legal_sets)
+        self._targets, self._weight = targets._replace(masks=legal_sets), weight
         self.totals = torch.zeros(len(LOSS_TERMS), dtype=torch.float64)
 
     def backward(self, rows: Tensor, logits: Tensor, values: Tensor) -> None:
         outputs = (logits.detach().numpy(), values.detach().numpy())
         slopes = (np.zeros(logits.shape, np.float32), np.empty(len(values), np.float32))
-        _differentiate(rows.numpy(), *outputs, self._targets, self._weight, *slopes, self.totals.numpy())
+        _differentiate(*outputs, self._targets.of(rows.numpy()), self._weight, *slopes, self.totals.numpy())
         count = 2 if values.requires_grad else 1  # a user's network may learn no value
         torch.autograd.backward([logits, values][:count], [torch.from_numpy(each) for each in slopes[:count]])
 
 
+@kernel
+def _read_sets(masks: Masks, sets: Indices) -> None:
+    for row in range(len(masks)):
+        sets[row] = read_set(masks[row], 0, masks.shape[1])
+
+
 @allocating_kernel
 def _differentiate(
-    rows: Indices,
     logits: Features,
     values: Features,
     targets: Targets,
@@ -94,45 +105,42 @@ def _differentiate(
     value_slopes: Features,
     totals: NDArray[np.float64],
 ) -> None:
-    """The derivatives of `ppo_loss`, visiting legal actions only. `logit_slopes` start as zeros."""
-    masks, actions, log_probs, advantages, returns, has_choice = targets
-    legal, odds = np.empty(masks.shape[1] + 1, np.uint32), np.empty(masks.shape[1], np.float32)
-    with_choice = 0
-    for row in rows:
-        with_choice += has_choice[row]
-    share = 1 / max(with_choice, 1)
+    """The derivatives of `ppo_loss`, visiting legal actions only.
 
-    for index, row in enumerate(rows):
-        error = values[index] - returns[row]
-        value_slopes[index] = 2 * weight.value * error / len(rows)
-        totals[1] += error * error / len(rows)
+    The targets' masks are bit sets here, and `logit_slopes` start as zeros.
+    """
+    legal_sets, actions, log_probs, advantages, returns, has_choice = targets
+    legal, odds = np.empty(logits.shape[1], np.uint32), np.empty(logits.shape[1], np.float32)
+    share = 1 / max(has_choice.sum(), 1)
+
+    for row in range(len(values)):
+        error = values[row] - returns[row]
+        value_slopes[row] = 2 * weight.value * error / len(values)
+        totals[1] += error * error / len(values)
         if not has_choice[row]:
             continue
 
-        choices = 0
-        for action in range(masks.shape[1]):
-            legal[choices] = action
-            choices += masks[row, action] != 0
-        top = logits[index, legal[0]]
+        choices = list_members(legal_sets[row], legal)
+        top = logits[row, legal[0]]
         for choice in range(choices):
-            top = max(top, logits[index, legal[choice]])
+            top = max(top, logits[row, legal[choice]])
         total = expected_logit = 0.0
         for choice in range(choices):
-            odds[choice] = np.exp(logits[index, legal[choice]] - top)
+            odds[choice] = np.exp(logits[row, legal[choice]] - top)
             total += odds[choice]
-            expected_logit += odds[choice] * logits[index, legal[choice]]
+            expected_logit += odds[choice] * logits[row, legal[choice]]
         expected_logit /= total
         log_total = top + np.log(total)
 
-        log_ratio = logits[index, actions[row]] - log_total - log_probs[row]
+        log_ratio = logits[row, actions[row]] - log_total - log_probs[row]
         ratio, advantage = np.exp(log_ratio), advantages[row]
         clipped = min(max(ratio, 1 - weight.clip), 1 + weight.clip)
         pull = ratio * advantage if ratio * advantage <= clipped * advantage else 0.0
         for choice in range(choices):
-            probability, excess = odds[choice] / total, logits[index, legal[choice]] - expected_logit
+            probability, excess = odds[choice] / total, logits[row, legal[choice]] - expected_logit
             bonus = weight.exploration * (1 / choices - probability) - weight.entropy * probability * excess
-            logit_slopes[index, legal[choice]] = share * (probability * pull - bonus)
-        logit_slopes[index, actions[row]] -= share * pull
+            logit_slopes[row, legal[choice]] = share * (probability * pull - bonus)
+        logit_slopes[row, actions[row]] -= share * pull
 
         totals[0] -= share * min(ratio * advantage, clipped * advantage)
         totals[2] += share * (log_total - expected_logit)

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from cardzoo.baselines.encoding import Encoded, Encoder, sample_actions
+from cardzoo.baselines.encoding import Encoded, Encoder, sample_actions, widen_range
 from cardzoo.envs.batch import make_batch
 from cardzoo.envs.compiled.records import Features
 from cardzoo.envs.drivers import Indices, Masks
@@ -45,14 +45,16 @@ class Collector:
         opponents: Opponents,
         device: torch.device,
         seed: int,
+        input_range: Features,
     ) -> None:
+        """`input_range` is widened in place to take in every input that the network gets."""
         tables, self._batch_size = config.ppo.num_envs, config.ppo.batch_size
         self.games = make_batch(config.game, tables, seed=seed, copy=False, **config.options)
         self.games.reset()
         seats, inputs, actions = self.games.num_players, encoder.layout.size, self.games.num_actions
         # Beyond a batch: the decisions left open, and the rest of the step that fills it.
         self.experience = Experience(self._batch_size + tables * (seats + 1), tables, seats, inputs, actions)
-        self._encoder, self._opponents = encoder, opponents
+        self._encoder, self._opponents, self._input_range = encoder, opponents, input_range
         self._infer = Inference(network, device, tables, inputs, actions)
         self._meanings = np.empty((tables, actions), np.int8)
         self._reward_scale = np.float32(1 / self.games.options.typical_payoff())
@@ -81,6 +83,7 @@ class Collector:
         store, count = self.experience, len(masks)
         encoded = Encoded(store.inputs[rows], store.masks[rows], self._meanings[:count])
         self._encoder.encode(observations, masks, encoded)
+        widen_range(self._input_range, encoded.inputs)
         logits, store.values[rows] = self._infer(encoded.inputs)
         sample_actions(logits, encoded.masks, rng.random(count), store.actions[rows], store.log_probs[rows])
         return encoded.meanings[np.arange(count), store.actions[rows]].astype(np.int64)

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from cardzoo.baselines.checkpoint import PolicyInfo
-from cardzoo.baselines.encoding import Encoder, widen_range
+from cardzoo.baselines.encoding import Encoder
 from cardzoo.baselines.loading import load_agent
 from cardzoo.baselines.networks import build_network
 from cardzoo.baselines.policy import Policy, network_tensors, policy_tensors
@@ -52,7 +52,9 @@ class Trainer:
         if self.opponents.past is not None:
             self.opponents.pool.append(policy_tensors(self.network, self.opponents.past.input_range))
         deals = derived_seed(config.seed, DEALS, ranks.rank)
-        self.collector = Collector(config, encoder, self.network, self.opponents, ranks.device, deals)
+        self.collector = Collector(
+            config, encoder, self.network, self.opponents, ranks.device, deals, self.input_range
+        )
 
     def advance(self) -> dict[str, float]:
         """Collect a batch and learn from it. Returns the metrics."""
@@ -62,7 +64,7 @@ class Trainer:
         with _torch_seeded(int(rng.integers(2**63)), self.ranks.device):
             self.network.eval()
             steps, episodes = map(int, self.ranks.sum(self.collector.collect(rng, exponent)))
-            self._widen_input_range()
+            self._share_input_range()
             self.network.train()
             metrics = ppo.update(
                 self.network,
@@ -110,14 +112,12 @@ class Trainer:
         options = self.config.resolved()["options"]
         return PolicyInfo(game=self.game.id, options=options, network=self.config.network, steps=self.steps)
 
-    def _widen_input_range(self) -> None:
-        experience = self.collector.experience
-        widen_range(self.input_range, experience.inputs[: experience.size])
+    def _share_input_range(self) -> None:
         self.input_range[:] = -self.ranks.max(-self.input_range[0]), self.ranks.max(self.input_range[1])
 
     def _require_finite(self, metrics: dict[str, float]) -> None:
         broken = [name for name, value in metrics.items() if not math.isfinite(value)]
-        if broken or not all(each.isfinite().all() for each in self.network.parameters()):
+        if broken or not all(map(_is_finite, self.network.parameters())):
             raise CardzooError(
                 f"Training diverged in update {self.updates + 1}: {', '.join(broken) or 'the weights'} "
                 "became NaN or infinite. The last checkpoint is kept. Try a lower ppo.learning_rate."
@@ -167,6 +167,11 @@ def _first_policy(name: str, config: Config) -> Policy:
     if needed := [f"network.{key}={theirs[key]}" for key in ours if ours[key] != theirs[key]]:
         raise CardzooError(f"To start from {name}, the config needs its network: {', '.join(needed)}.")
     return policy
+
+
+def _is_finite(weights: torch.Tensor) -> bool:
+    # A sum is several times quicker, and settles it unless it overflows.
+    return math.isfinite(weights.detach().sum()) or bool(weights.isfinite().all())
 
 
 @contextmanager

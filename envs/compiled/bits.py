@@ -9,7 +9,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE
+from cardzoo.envs.compiled.records import NONE, Ints
 from cardzoo.envs.compiled.vectors import read_set as read_set
 from cardzoo.envs.compiled.vectors import write_set as write_set
 
@@ -88,6 +88,15 @@ def without_lowest(bits: int) -> int:
 def nth(bits: int, index: int) -> int:
     """The member that has `index` members below it."""
     return lowest(_from_nth(bits, index))
+
+
+@kernel
+def list_members(bits: int, out: Ints) -> int:
+    """Write them in rising order, and return how many they are."""
+    size = count(bits)
+    for index in range(size):
+        out[index], bits = _trailing_zeros(bits), without_lowest(bits)
+    return size
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Bit sets to and from features, many bits to an instruction.
+"""Writing, reading and copying features, many to an instruction.
 
 This is most of the work of an observation, and Numba does not vectorise it from a plain loop.
 """
@@ -12,6 +12,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+COPIED_AT_ONCE = 8
 _LANES = 16
 _WORD = ir.IntType(64)
 
@@ -20,19 +21,23 @@ def _is_flat(array: Any) -> bool:
     return isinstance(array, types.Array) and array.ndim == 1 and array.layout == "C"
 
 
+def _vector_at(context: Any, builder: Any, array_type: Any, value: Any, index: Any, lanes: int) -> Any:
+    """A pointer to so many items of a flat array."""
+    array = context.make_array(array_type)(context, builder, value)
+    if context.enable_boundscheck:
+        for end in (index, builder.add(index, _WORD(lanes - 1))):
+            cgutils.do_boundscheck(context, builder, end, array.nitems)
+    vector = ir.VectorType(context.get_data_type(array_type.dtype), lanes)
+    return builder.bitcast(builder.gep(array.data, [index]), vector.as_pointer())
+
+
 def _each_chunk(context: Any, builder: Any, signature: Any, args: Any, emit: Callable[..., None]) -> None:
     """Call `emit(pointer, vector type, first member)` for vectors that cover `args`: array, start, size."""
     array_type, size_type = signature.args[0], signature.args[2]
-    array = context.make_array(array_type)(context, builder, args[0])
-    item = context.get_data_type(array_type.dtype)
 
     def chunk(first: Any, lanes: int) -> None:
-        index = builder.add(args[1], first)
-        if context.enable_boundscheck:
-            for end in (index, builder.add(index, _WORD(lanes - 1))):
-                cgutils.do_boundscheck(context, builder, end, array.nitems)
-        vector = ir.VectorType(item, lanes)
-        emit(builder.bitcast(builder.gep(array.data, [index]), vector.as_pointer()), vector, first)
+        pointer = _vector_at(context, builder, array_type, args[0], builder.add(args[1], first), lanes)
+        emit(pointer, ir.VectorType(context.get_data_type(array_type.dtype), lanes), first)
 
     if isinstance(size_type, types.IntegerLiteral):
         first, size = 0, size_type.literal_value
@@ -40,9 +45,15 @@ def _each_chunk(context: Any, builder: Any, signature: Any, args: Any, emit: Cal
             lanes = min(_LANES, 1 << (size - first).bit_length() - 1)
             chunk(_WORD(first), lanes)
             first += lanes
-    else:
-        with cgutils.for_range(builder, args[2]) as loop:
+        return
+    last = builder.sub(args[2], _WORD(_LANES))
+    with builder.if_else(builder.icmp_signed("<", last, _WORD(0))) as (short, long):
+        with short, cgutils.for_range(builder, args[2]) as loop:
             chunk(loop.index, 1)
+        with long:
+            with cgutils.for_range_slice(builder, _WORD(0), last, _WORD(_LANES)) as (first, _):
+                chunk(first, _LANES)
+            chunk(last, _LANES)  # it may overlap the one before, which does no harm
 
 
 def _size_type(size: Any) -> Any:
@@ -53,6 +64,7 @@ if TYPE_CHECKING:
 
     def write_set(out: NDArray[Any], start: int, size: int, bits: int) -> None: ...
     def read_set(features: NDArray[Any], start: int, size: int) -> int: ...
+    def copy_at_once(out: NDArray[Any], start: int, source: NDArray[Any], source_start: int) -> None: ...
 else:
 
     @intrinsic(prefer_literal=True)
@@ -93,4 +105,20 @@ else:
 
         if _is_flat(features):
             return types.int64(features, types.int64, _size_type(size)), generate
+        return None
+
+    @intrinsic
+    def copy_at_once(typing_context, out, start, source, source_start):
+        """Copy COPIED_AT_ONCE items."""
+
+        def generate(context, builder, signature, args):
+            to, origin = (
+                _vector_at(context, builder, signature.args[at], args[at], args[at + 1], COPIED_AT_ONCE)
+                for at in (0, 2)
+            )
+            builder.store(builder.load(origin, align=1), to, align=1)
+            return context.get_dummy_value()
+
+        if _is_flat(out) and _is_flat(source) and out.dtype == source.dtype:
+            return types.none(out, types.int64, source, types.int64), generate
         return None

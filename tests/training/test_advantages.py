@@ -56,3 +56,17 @@ def test_tables_do_not_mix():
     experience.values[experience.add(both, np.array([0, 0]))] = [0.7, 0.9]
     assert experience.closed_rows().tolist() == [0, 1]
     assert experience.advantages(1.0)[:2] == pytest.approx([0.7 - 0.1, 3 - 0.2])
+
+
+@pytest.mark.parametrize("rounds", [1, 2, 6], ids=["in place", "overlapping", "apart"])
+def test_open_decisions_keep_their_inputs_wherever_they_lay(rounds):
+    experience = Experience(capacity=24, tables=4, seats=2, inputs=3, actions=2)
+    tables, expected = np.arange(4), np.zeros((4, 2, 3))
+    for turn in range(rounds):
+        seats = (tables + turn) % 2
+        inputs = np.random.default_rng(turn).random((4, 3), np.float32)
+        expected[tables, seats] = experience.inputs[experience.add(tables, seats)] = inputs
+    experience.keep_only_open()
+    waiting = experience.latest >= 0
+    assert experience.size == waiting.sum() == 4 * min(rounds, 2)
+    assert np.array_equal(experience.inputs[experience.latest[waiting]], expected[waiting])
