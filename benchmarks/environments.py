@@ -2,6 +2,7 @@
 
 import random
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import cycle
@@ -123,11 +124,16 @@ def side_by_side(game: str, size: int, pool: ThreadPoolExecutor) -> Work:
 def threads() -> None:
     heading("Batch env, 16,384 games", "game", "two threads", "one thread", "ratio", "two separate envs")
     with ThreadPoolExecutor(2) as pool:
-        for game in GAMES:
-            contestants = {count: batch_env(game, 16384, count) for count in (1, 2)}
-            contestants[0] = side_by_side(game, 16384, pool)
-            one, two, apart = laps(contestants, 100, SHORT_ROUND).values()
-            row(game, rate(median(two)), rate(median(one)), paired_ratio(two, one), paired_ratio(apart, one))
+        makers: dict[str, Callable[[str, int], Work]] = {
+            "one": batch_env,
+            "two": partial(batch_env, threads=2),
+            "apart": partial(side_by_side, pool=pool),
+        }
+        contestants = {(game, way): make(game, 16384) for game in GAMES for way, make in makers.items()}
+        rates = laps(contestants, 150, SHORT_ROUND)
+    for game in GAMES:
+        one, two, apart = (rates[game, way] for way in makers)
+        row(game, rate(median(two)), rate(median(one)), paired_ratio(two, one), paired_ratio(apart, one))
 
 
 def scaling() -> None:
