@@ -11,7 +11,7 @@ from cardzoo.envs.game import Game
 from cardzoo.envs.recycling import Recycler
 from cardzoo.envs.registry import find_game
 from cardzoo.envs.tables import Tables, checked_num_envs
-from cardzoo.envs.threads import Crew
+from cardzoo.envs.threads import run_split
 
 
 class BatchStep(NamedTuple):
@@ -51,7 +51,6 @@ class BatchEnv:
         self.action_names = game.action_names
         self.observation_layout = dict(game.observation.slices)
         self.threads = min(whole_number("threads", threads, 1, 1024), self.num_envs)
-        self._crew = Crew(self.threads)
         self.tables = Tables(game, self.options, self.num_envs, seed)
         self._observations = Recycler((self.num_envs, self.num_features))
         self._reused = None if copy else self._new_arrays()
@@ -83,7 +82,7 @@ class BatchEnv:
         out = self._reused or self._new_arrays()
         inputs = (tables.states, tables.streams, tables.players, tables.legal, actions)
         outputs = (out.observation, out.action_mask, out.rewards, out.done)
-        self._crew.run(tables.drivers.advance, inputs + outputs, self.num_envs)
+        run_split(tables.drivers.advance, inputs + outputs, self.num_envs, self.threads)
         out.player[:] = tables.players
         return out
 

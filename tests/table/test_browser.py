@@ -23,7 +23,7 @@ def visit(browser, client):
 
     def open_page(address=str(client.base_url), pace="0", **settings):
         contexts.append(browser.new_context(**(settings or DESKTOP)))
-        contexts[-1].add_init_script(f"localStorage.setItem('pace', '\"{pace}\"')")
+        contexts[-1].add_init_script(f"if (location.host) localStorage.setItem('pace', '\"{pace}\"')")
         page = contexts[-1].new_page()
         page.set_default_timeout(120_000)
         page.on("pageerror", lambda error: faults.append(error))
@@ -181,6 +181,7 @@ def test_two_people_play_through_a_link_and_names_stay_text(visit):
     env.reset(seed=0)
     expect(host.locator(OFFERED)).to_have_count(0)
     assert set(hand(friend)) == set(env.episode.view(0).seats[0].piles["hand"].cards)
+    friend.goto("about:blank")  # or the old page's cards could be clicked while the new one loads
     friend.goto(link)  # the link still leads its taker to the seat
 
     def first_card(page):
@@ -240,3 +241,23 @@ def test_a_table_that_is_gone_leads_back_to_the_lobby(visit, client):
     page = visit(f"{client.base_url}/#table=forgotten")
     expect(page.get_by_role("alert")).to_contain_text("That table is gone")
     expect(page.get_by_role("button", name="Deal")).to_be_visible()
+
+
+def test_a_slow_reply_to_one_move_neither_locks_nor_drops_the_next(visit):
+    page = visit()
+    set_up(page, "Schnapsen", ["you", "agent:rule"], rules="standard")
+    page.get_by_role("button", name="Deal").click()
+    replies = []
+    page.route("**/moves", lambda route: replies.append((route, route.fetch())))
+
+    def play_a_card(page):
+        page.locator("#near [data-action]:enabled").first.click()
+
+    for _ in range(2):  # the page learns of these moves only by polling
+        take_turn(page, play_a_card)
+    page.locator(OFFERED).first.wait_for()
+    for route, reply in replies:
+        with page.expect_request_finished(lambda sent: sent.url.endswith("/moves")):
+            route.fulfill(response=reply)
+    page.unroute("**/moves")
+    assert len(replies) == 2 and take_turn(page, play_a_card)

@@ -10,7 +10,7 @@ import { drawInvitations } from "./story.js";
 const POLL = 400;
 
 export class Playing extends Session {
-  #sending = false;
+  #answered = null; // the move number at which the person last chose
   #adviser = null;
   #invited = 0; // how many open invitations the page shows
 
@@ -88,14 +88,18 @@ export class Playing extends Session {
   }
 
   #play = reporting(async (action) => {
-    if (this.#sending) return;
-    this.#sending = true;
+    const moves = this.scene.moves;
+    if (this.#answered === moves) return;
+    this.#answered = moves;
     try {
-      await post(`${this.feed.path}/moves`, { action, moves: this.scene.moves });
-      for (const target of targets()) target.disabled = true;
+      await post(`${this.feed.path}/moves`, { action, moves });
+      // Polling may have drawn the next turn before the reply came, or the person may have left.
+      if (!this.closed && this.scene.moves === moves) for (const target of targets()) target.disabled = true;
       await this.#refresh();
+    } catch (error) {
+      if (this.#answered === moves) this.#answered = null;
+      throw error;
     } finally {
-      this.#sending = false;
       this.wake();
     }
   });
