@@ -11,7 +11,7 @@ that follow each other closely.
 import os
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -41,12 +41,6 @@ class _Job(NamedTuple):
     helpers_spins: int
 
 
-@cache
-def _pool(workers: int, process: int) -> ThreadPoolExecutor:
-    """One for each process, since a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(workers, thread_name_prefix="cardzoo")
-
-
 @kernel
 def _next_range(job: _Job, leads: bool) -> tuple[int, int]:
     """Empty when all rows are taken. Each range starts on cold caches, so only the last ones are small."""
@@ -69,7 +63,7 @@ def _spin_until(counters: Counters, index: int, value: int, spins: int) -> bool:
 def _range_taker(work: Work) -> Callable[..., bool]:
     @kernel
     def take_ranges(job: _Job, leads: bool, arguments: Any) -> bool:
-        """Returns whether what it then waited for came: the job's end for the leader, else the next job."""
+        """Returns whether this is the leader, and has seen the job finished."""
         atomic_add(job.jobs_begun, 0, leads)  # only now is the GIL free for a helper that this wakes
         span = _next_range(job, leads)
         while span[0] < span[1]:
@@ -78,39 +72,50 @@ def _range_taker(work: Work) -> Callable[..., bool]:
             span = _next_range(job, leads)
         if leads:
             return _spin_until(job.counters, _FINISHED, job.rows, _LEADERS_SPINS)
-        return _spin_until(job.jobs_begun, 0, job.number + 1, job.helpers_spins)
+        _spin_until(job.jobs_begun, 0, job.number + 1, job.helpers_spins)
+        return False
 
     return take_ranges
 
 
-class Crew:
-    """The calling thread, which leads, and `threads - 1` helpers."""
+class _Crew:
+    """The calling thread, which leads, and its helpers."""
 
-    def __init__(self, threads: int) -> None:
-        self._threads, self._cores = threads, os.cpu_count() or 1
+    def __init__(self, helpers: int) -> None:
+        self._helpers = helpers
+        self._pool = ThreadPoolExecutor(helpers, thread_name_prefix="cardzoo")
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self._spins_a_row = _HELPERS_SPINS_A_ROW // helpers if helpers < cores else 0
         self._jobs_begun = np.zeros(1, np.int64)
         self._last_began = self._last_ended = 0.0
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Crew, (self._threads,)
-
     def run(self, work: Work, arguments: tuple[Any, ...], rows: int) -> None:
-        """Call `work(start, stop, *arguments)` on ranges that together cover `rows`."""
-        if self._threads == 1 or rows <= 2 * _FEWEST_ROWS:
-            work(0, rows, *arguments)
-            return
-        began, helpers = time.perf_counter(), self._threads - 1
+        began = time.perf_counter()
         # A longer pause is probably a network's, which wants the helpers' cores for itself.
         in_a_hurry = began - self._last_ended < self._last_ended - self._last_began
-        spins = _HELPERS_SPINS_A_ROW * rows // helpers if in_a_hurry and helpers < self._cores else 0
-        number = int(self._jobs_begun[0]) + 1
-        job = _Job(rows, self._threads, np.zeros(4, np.int64), self._jobs_begun, number, spins)
-        take_ranges, pool = _range_taker(work), _pool(helpers, os.getpid())
-        helping = [pool.submit(take_ranges, job, False, arguments) for _ in range(helpers)]
-        finished = False
+        number, spins = int(self._jobs_begun[0]) + 1, self._spins_a_row * rows if in_a_hurry else 0
+        job = _Job(rows, self._helpers + 1, np.zeros(4, np.int64), self._jobs_begun, number, spins)
+        take_ranges, finished = _range_taker(work), False
+        helping = [self._pool.submit(take_ranges, job, False, arguments) for _ in range(self._helpers)]
         try:
             finished = take_ranges(job, True, arguments)
         finally:
-            for each in () if finished else helping:
-                each.result()
+            if not finished:
+                self._jobs_begun[0] += 1  # no helper must spin for the next job while we wait for it
+                for each in wait(helping).done:
+                    each.result()
         self._last_began, self._last_ended = began, time.perf_counter()
+
+
+@cache
+def _crew(helpers: int, process: int) -> _Crew:
+    """One for each process, since a forked child has none of its parent's threads."""
+    return _Crew(helpers)
+
+
+def run_split(work: Work, arguments: tuple[Any, ...], rows: int, threads: int) -> None:
+    """Call `work(start, stop, *arguments)` on ranges that together cover `rows`."""
+    if threads == 1 or rows <= 2 * _FEWEST_ROWS:
+        work(0, rows, *arguments)
+    else:
+        _crew(threads - 1, os.getpid()).run(work, arguments, rows)
