@@ -8,6 +8,7 @@ from pathlib import Path
 import yaml
 
 ROOT = Path(__file__).parents[1]
+NO_ANNEALING = {"anneal_learning_rate_to": 1, "anneal_entropy_to": 1}
 
 
 def tiny_config(game="schnapsen", **changes):

@@ -3,7 +3,7 @@
 import os
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from typing import Any, TypeVar
 
@@ -85,8 +85,10 @@ class Ranks:
     def _talking(self) -> Iterator[None]:
         try:
             yield
-        except RuntimeError as error:
+        except BaseException as error:
             traceback.clear_frames(error.__traceback__)  # they refer to the group: see `join_ranks`
+            if not isinstance(error, RuntimeError):
+                raise
             raise RankLostError(
                 f"Rank {self.rank} lost contact with another rank, which has died or hangs. "
                 f"--resume goes on from the last checkpoint. ({str(error).splitlines()[0]})"
@@ -120,14 +122,13 @@ def join_ranks(device_name: str, timeout: float) -> Iterator[Ranks]:
         yield Ranks(device)
         return
     patience = timedelta(seconds=min(timeout, _FOREVER))
-    try:
-        dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=patience)
-        ranks = Ranks(device)
-        ranks.group = dist.new_group(timeout=patience)
-    except (RuntimeError, ValueError) as error:
-        raise RankLostError(f"Could not reach the other ranks: {str(error).splitlines()[0]}") from error
-    try:
+    with ExitStack() as leaving:
+        try:
+            dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=patience)
+            leaving.callback(dist.destroy_process_group)
+            ranks = Ranks(device)
+            ranks.group = dist.new_group(timeout=patience)
+            leaving.callback(setattr, ranks, "group", None)
+        except (RuntimeError, ValueError) as error:
+            raise RankLostError(f"Could not reach the other ranks: {str(error).splitlines()[0]}") from error
         yield ranks
-    finally:
-        dist.destroy_process_group()
-        ranks.group = None

@@ -1,18 +1,19 @@
 """Data-parallel training under the real torchrun, on loopback."""
 
 import os
+import random
 import resource
 import signal
 import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
 import safetensors.torch
 import torch
-from tiny_runs import metrics, tiny_config, write_config
+from tiny_runs import NO_ANNEALING, metrics, tiny_config, write_config
 
 import cardzoo
 from cardzoo.baselines.checkpoint import read_info
@@ -40,15 +41,21 @@ LEAVING = """
 import os, sys, torch, weakref
 from cardzoo.training.ranks import RankLostError, join_ranks
 
+class Interrupting:
+    def __reduce__(self):
+        raise KeyboardInterrupt
+
 try:
     with join_ranks("cpu", 120) as ranks:
         default_group, own_group = torch.distributed.group.WORLD, weakref.ref(ranks.group)
         ranks.sum(1), ranks.average(torch.ones(1)), ranks.gather(1), ranks.from_leader(int)
         if sys.argv[1] == "lost":
             ranks.sum(1) if ranks.leads else os._exit(0)
-except RankLostError as error:
+        if sys.argv[1] == "interrupted":
+            ranks.gather(Interrupting())
+except (RankLostError, KeyboardInterrupt) as error:
     kept = error
-assert ("kept" in globals()) == (sys.argv[1] == "lost")
+assert ("kept" in globals()) == (sys.argv[1] != "finished")
 assert default_group._get_sequence_number_for_group() == 0, "the default group has done work"
 assert own_group() is None, "the group that did the work is alive, and so are its threads"
 """
@@ -68,13 +75,19 @@ def config(tmp_path):
     return write_config(tmp_path, settings)
 
 
+def free_port():
+    """From below those that the system hands out, which another test could get before torchrun binds it."""
+    for port in random.SystemRandom().sample(range(20_000, 32_000), 100):
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise OSError("No port is free.")
+
+
 def torchrun(nodes):
     """The start of each launcher's command, for two ranks in all."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
     command = [sys.executable, "-m", "torch.distributed.run", f"--nnodes={nodes}"]
-    command += [f"--nproc-per-node={2 // nodes}", "--master-addr=127.0.0.1", f"--master-port={port}"]
+    command += [f"--nproc-per-node={2 // nodes}", "--master-addr=127.0.0.1", f"--master-port={free_port()}"]
     return [[*command, f"--node-rank={node}"] for node in range(nodes)]
 
 
@@ -131,33 +144,36 @@ def test_two_ranks_play_their_own_deals_and_learn_the_same_weights(config, tmp_p
 
 
 def test_a_run_that_is_stopped_killed_and_out_of_disk_resumes_exactly(config, tmp_path):
-    run, longer = tmp_path / "node0/run", "total_steps=400_000"
-    with launchers(1, config, longer) as started:
+    # No signal can come too late, and without annealing the end can be set afterwards.
+    run, constant = tmp_path / "node0/run", [f"ppo.{key}={value}" for key, value in NO_ANNEALING.items()]
+    endless = [*constant, "total_steps=1e8"]
+    with launchers(1, config, *endless) as started:
         rank_after_a_checkpoint(0, started, tmp_path)
         started[0].terminate()
         assert "Stopped at" in started[0].communicate(timeout=120)[0]
     assert read_info(run).steps == metrics(run)[-1]["step"]
 
     for dead, alive in ((1, 0), (0, 1)):
-        with launchers(2, config, longer, "--resume") as started:
+        with launchers(2, config, *endless, "--resume") as started:
             os.kill(rank_after_a_checkpoint(dead, started, tmp_path), signal.SIGKILL)
             assert (
                 f"Rank {alive} lost contact with another rank" in started[alive].communicate(timeout=120)[0]
             )
             assert started[alive].returncode != 0
 
-    with launchers(2, config, longer, "--resume") as started:
+    with launchers(2, config, *endless, "--resume") as started:
         resource.prlimit(rank_after_a_checkpoint(0, started, tmp_path), resource.RLIMIT_FSIZE, (200_000,) * 2)
         assert "resume.safetensors: File too large" in started[0].communicate(timeout=120)[0]
 
-    run_to_the_end(2, config, longer, "--resume")
+    ending = [*constant, f"total_steps={read_info(run).steps + 50_000}"]
+    run_to_the_end(2, config, *ending, "--resume")
     resumed = run.rename(tmp_path / "resumed")
-    run_to_the_end(1, config, longer)
+    run_to_the_end(1, config, *ending)
     assert (resumed / "policy.safetensors").read_bytes() == (run / "policy.safetensors").read_bytes()
     times = ("seconds", "steps_per_second")
     assert metrics(resumed, without=times) == metrics(run, without=times)
     with pytest.raises(cardzoo.CardzooError, match="had 2 rank"):
-        cardzoo.train(config, resumed, resume=True)
+        cardzoo.train(config, resumed, overrides=ending, resume=True)
 
 
 def test_machines_with_different_configs_do_not_start(config, tmp_path):
@@ -168,7 +184,7 @@ def test_machines_with_different_configs_do_not_start(config, tmp_path):
 
 
 def test_a_frozen_rank_ends_the_run_after_the_timeout(config, tmp_path):
-    with launchers(2, config, "rank_timeout=15", "total_steps=1e8") as started:
+    with launchers(2, config, "rank_timeout=30", "total_steps=1e8") as started:
         os.kill(frozen := rank_after_a_checkpoint(1, started, tmp_path), signal.SIGSTOP)
         try:
             assert "Rank 0 lost contact with another rank" in started[0].communicate(timeout=200)[0]
@@ -176,7 +192,7 @@ def test_a_frozen_rank_ends_the_run_after_the_timeout(config, tmp_path):
             os.kill(frozen, signal.SIGKILL)
 
 
-@pytest.mark.parametrize("ending", ["finished", "lost"])
+@pytest.mark.parametrize("ending", ["finished", "lost", "interrupted"])
 def test_no_thread_that_handled_tensors_is_left_to_abort_the_exit(tmp_path, ending):
     (tmp_path / "leaving.py").write_text(LEAVING)
     command = [*torchrun(1)[0], "leaving.py", ending]

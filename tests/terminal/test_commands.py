@@ -4,6 +4,7 @@ import io
 import os
 import re
 import sys
+import time
 from pathlib import Path
 
 import httpx
@@ -77,6 +78,7 @@ def test_ctrl_c_keeps_the_record_and_shows_no_traceback(spawn, tmp_path):
     child.expect(ASKED)
     child.sendline("close")
     child.expect(ASKED)
+    time.sleep(0.5)  # as a person would: Python's readline can miss a signal that comes with its prompt
     child.sendintr()
     child.expect(pexpect.EOF)
     assert "Traceback" not in child.before and Record.load(tmp_path / "game.json").actions == ["close"]

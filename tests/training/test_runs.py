@@ -6,7 +6,7 @@ import pytest
 import torch
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from tiny_runs import metrics, start_cardzoo, tiny_config, write_config
+from tiny_runs import NO_ANNEALING, metrics, start_cardzoo, tiny_config, write_config
 
 import cardzoo
 from cardzoo import CardzooError
@@ -68,14 +68,14 @@ def test_the_seed_alone_decides_a_run(tmp_path):
 def test_a_run_that_is_stopped_and_killed_ends_as_one_that_was_not(tmp_path):
     config = tiny_config(
         options={"episode": "match"},
-        total_steps=80_000,
+        total_steps=10**8,  # so that no signal can come too late; without annealing, the end can be set later
         checkpoint_every=7000,
         opponents={"self": 1, "past": 1, "random": 1},
         pool={"size": 3, "every": 3000},
         eval={"opponents": ["random"], "every": 20_000, "deals": 10, "final_deals": 10},
     )
+    config["ppo"] |= NO_ANNEALING
     file, whole, broken = write_config(tmp_path, config), tmp_path / "whole", tmp_path / "broken"
-    cardzoo.train(file, whole)
 
     with start_cardzoo("train", file, "--out", broken) as process:
         wait_for_rows(process, broken, 10)
@@ -89,11 +89,12 @@ def test_a_run_that_is_stopped_and_killed_ends_as_one_that_was_not(tmp_path):
                 cardzoo.train(file, broken, resume=True)
         finally:
             process.kill()
-    assert len(metrics(broken)) < len(metrics(whole))
+    end = {"total_steps": metrics(broken)[-1]["step"] + 40_000}
     with (broken / "metrics.jsonl").open("a") as log:
         log.write('{"step": 12')
 
-    cardzoo.train(file, broken, resume=True)
+    cardzoo.train(file, broken, overrides=end, resume=True)
+    cardzoo.train(file, whole, overrides=end)
     assert policy_bytes(broken) == policy_bytes(whole)
     assert metrics(broken, without=TIMES) == metrics(whole, without=TIMES)
 
