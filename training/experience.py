@@ -61,7 +61,8 @@ class Experience:
         self.size = len(rows)
         first = rows.min(initial=self.size)
         for column in self._columns().values():
-            # Unchecked, `take` makes a copy in between only if its source and `out` overlap.
+            # `take` copies twice if it must check indices, or if its source overlaps `out`: it seldom
+            # does from `first` on.
             column[first:].take(rows - first, axis=0, out=column[: self.size], mode="clip")
         self.latest[waiting] = np.arange(self.size)
 

@@ -24,6 +24,7 @@ class Targets(NamedTuple):
     """What is known of each decision, as arrays or as tensors."""
 
     masks: Any
+    """[B, A], but inside `CompiledLoss` one bit set for each decision."""
     actions: Any
     log_probs: Any
     advantages: Any
@@ -105,10 +106,7 @@ def _differentiate(
     value_slopes: Features,
     totals: NDArray[np.float64],
 ) -> None:
-    """The derivatives of `ppo_loss`, visiting legal actions only.
-
-    The targets' masks are bit sets here, and `logit_slopes` start as zeros.
-    """
+    """The derivatives of `ppo_loss`, visiting legal actions only. `logit_slopes` start as zeros."""
     legal_sets, actions, log_probs, advantages, returns, has_choice = targets
     legal, odds = np.empty(logits.shape[1], np.uint32), np.empty(logits.shape[1], np.float32)
     share = 1 / max(has_choice.sum(), 1)

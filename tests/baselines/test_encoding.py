@@ -3,6 +3,7 @@ import pytest
 
 from cardzoo.baselines.checkpoint import NetworkConfig
 from cardzoo.baselines.encoding import Encoded, Encoder, suit_features
+from cardzoo.envs.compiled.vectors import COPIED_AT_ONCE
 from cardzoo.envs.registry import find_game
 
 UNTOUCHED = -7
@@ -28,6 +29,8 @@ def test_inputs_are_the_kept_features_whatever_is_ignored_and_nothing_else_is_wr
             kind=kind, sort_suits=sort_suits, ignore=rng.permutation(groups)[kept:].tolist()
         )
         encoder = Encoder(game, config)
+        sources, stretches, _ = encoder._copying  # reading too far would not show in the result
+        assert sources[:, stretches].max(initial=0) + COPIED_AT_ONCE <= game.observation.size
         observations = rng.integers(3, size=(30, game.observation.size)).astype(np.float32) / 2
         space = np.full((50, encoder.layout.size), UNTOUCHED, np.float32)
         encoder.encode(
