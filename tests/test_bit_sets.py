@@ -9,10 +9,13 @@ from cardzoo.envs.compiled.bits import read_set, write_set
 from cardzoo.envs.compiled.kernel import kernel
 
 
-@kernel
-def with_constant_size(out, size, bits):
-    write_set(out, 2, 63, bits)
-    return read_set(out, 2, 63)
+def with_constant(constant):
+    @kernel
+    def with_constant_size(out, size, bits):
+        write_set(out, 2, constant, bits)
+        return read_set(out, 2, constant)
+
+    return with_constant_size
 
 
 @kernel
@@ -23,7 +26,8 @@ def with_variable_size(out, size, bits):
 
 @pytest.mark.parametrize(
     ("round_trip", "size"),
-    [(with_constant_size, 63), *((with_variable_size, size) for size in (0, 1, 15, 16, 17, 32, 33, 63))],
+    [(with_constant(size), size) for size in (1, 3, 7, 16, 19, 20, 31, 63)]
+    + [(with_variable_size, size) for size in (0, 1, 15, 16, 17, 32, 33, 63)],
 )
 @pytest.mark.parametrize("dtype", [np.float32, np.int8])
 def test_sets_go_into_features_and_back_and_touch_nothing_else(round_trip, size, dtype):

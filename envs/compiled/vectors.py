@@ -3,7 +3,7 @@
 This is most of the work of an observation, and Numba does not vectorise it from a plain loop.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from llvmlite import ir
@@ -31,6 +31,16 @@ def _vector_at(context: Any, builder: Any, array_type: Any, value: Any, index: A
     return builder.bitcast(builder.gep(array.data, [index]), vector.as_pointer())
 
 
+def _covering_chunks(size: int) -> Iterator[tuple[int, int]]:
+    """Each one's first item and its lanes, a power of two. The last may overlap the one before."""
+    covered = 0
+    while covered < size:
+        enough = 1 << (size - covered - 1).bit_length()
+        lanes = min(enough, _LANES, 1 << size.bit_length() - 1)
+        yield min(covered, size - lanes), lanes
+        covered += lanes
+
+
 def _each_chunk(context: Any, builder: Any, signature: Any, args: Any, emit: Callable[..., None]) -> None:
     """Call `emit(pointer, vector type, first member)` for vectors that cover `args`: array, start, size."""
     array_type, size_type = signature.args[0], signature.args[2]
@@ -40,11 +50,8 @@ def _each_chunk(context: Any, builder: Any, signature: Any, args: Any, emit: Cal
         emit(pointer, ir.VectorType(context.get_data_type(array_type.dtype), lanes), first)
 
     if isinstance(size_type, types.IntegerLiteral):
-        first, size = 0, size_type.literal_value
-        while first < size:
-            lanes = min(_LANES, 1 << (size - first).bit_length() - 1)
+        for first, lanes in _covering_chunks(size_type.literal_value):
             chunk(_WORD(first), lanes)
-            first += lanes
         return
     last = builder.sub(args[2], _WORD(_LANES))
     with builder.if_else(builder.icmp_signed("<", last, _WORD(0))) as (short, long):
