@@ -19,6 +19,7 @@ test-interop: .venv-interop/.installed  ## other RL libraries, old and new Gymna
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
 	$(BIN)/mypy
 
 .venv/.installed: pyproject.toml constraints.txt

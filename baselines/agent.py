@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cardzoo.envs.base.errors import CardzooError
+from cardzoo.envs.base.seeding import checked_seed
 from cardzoo.envs.compiled.bits import read_set
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, Features
-from cardzoo.envs.drivers import Indices, Masks
-from cardzoo.envs.errors import CardzooError
-from cardzoo.envs.game import Game
-from cardzoo.envs.observations import rows_of
-from cardzoo.envs.seeding import checked_seed
+from cardzoo.envs.compiled.structs import NONE, Features
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.play.checks import rows_of
+from cardzoo.envs.play.drivers import Indices, Masks
 
 
 class Agent:
     """Chooses from an observation and a mask, and sees nothing else.
 
-    A subclass implements `choose`, and `weigh` unless it always makes the same choice.
+    A subclass implements `choose`, and `action_probabilities` unless it always makes the same choice.
     """
 
     mode = "deterministic"
@@ -48,15 +48,15 @@ class Agent:
     def probabilities(self, observation: Any, action_mask: Any) -> NDArray[np.float32]:
         """How likely `act` is to take each action, in the shape of the mask."""
         observations, masks, single = self._as_batch(observation, action_mask)
-        weights = self.weigh(observations, masks)
+        weights = self.action_probabilities(observations, masks)
         return weights.reshape(-1) if single else weights
 
     def choose(self, observations: Features, masks: Masks) -> Indices:
-        """`act` for a batch that needs no checks, because it comes straight from the engine."""
+        """Actions [N], without input checks: the batch comes straight from the engine."""
         raise NotImplementedError
 
-    def weigh(self, observations: Features, masks: Masks) -> NDArray[np.float32]:
-        """`probabilities` for such a batch."""
+    def action_probabilities(self, observations: Features, masks: Masks) -> NDArray[np.float32]:
+        """Action probabilities [N, A], without input checks."""
         return np.eye(masks.shape[1], dtype=np.float32)[self.choose(observations, masks)]
 
     def _as_batch(self, observation: Any, action_mask: Any) -> tuple[Features, Masks, bool]:

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent
-from cardzoo.envs.actions import action_array, illegal_action
-from cardzoo.envs.cards import card_set
-from cardzoo.envs.compiled.records import Features
-from cardzoo.envs.drivers import Indices, Masks
-from cardzoo.envs.errors import CardzooError, IllegalActionError, brief
-from cardzoo.envs.game import Game
-from cardzoo.envs.plugins import load_user_object
-from cardzoo.envs.seeding import checked_seed
+from cardzoo.envs.base.errors import CardzooError, IllegalActionError, brief
+from cardzoo.envs.base.imports import load_user_object
+from cardzoo.envs.base.seeding import checked_seed
+from cardzoo.envs.compiled.structs import Features
+from cardzoo.envs.core.cards import card_set
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.play.checks import action_array, illegal_action
+from cardzoo.envs.play.drivers import Indices, Masks
 
 
 class CustomAgent(Agent):
@@ -48,7 +48,7 @@ class CustomAgent(Agent):
             )
         return actions
 
-    def weigh(self, observations: Features, masks: Masks) -> NDArray[np.float32]:
+    def action_probabilities(self, observations: Features, masks: Masks) -> NDArray[np.float32]:
         if not hasattr(self.own, "probabilities"):
             raise CardzooError(f"{self.name} has no method probabilities(observation, action_mask).")
         weights = np.asarray(self._call("probabilities", observations, masks), np.float32)

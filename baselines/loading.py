@@ -7,17 +7,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cardzoo.baselines.agent import Agent
-from cardzoo.baselines.checkpoint import PolicyInfo, read_info
 from cardzoo.baselines.custom import CustomAgent, FactoryAgent
+from cardzoo.baselines.neural.checkpoint import PolicyInfo, read_info
+from cardzoo.baselines.neural.shipped import load_shipped
+from cardzoo.baselines.registry import has_strategy
 from cardzoo.baselines.search.agent import SearchAgent, SearchSettings
-from cardzoo.baselines.shipped import load_shipped
 from cardzoo.baselines.simple import RandomAgent, RuleAgent
-from cardzoo.baselines.strategies import has_strategy
-from cardzoo.envs.errors import CardzooError, unknown
-from cardzoo.envs.game import Game, GameOptions
-from cardzoo.envs.plugins import PREFIX
-from cardzoo.envs.registry import find_game
-from cardzoo.envs.settings import Settings
+from cardzoo.envs.base.errors import CardzooError, unknown
+from cardzoo.envs.base.imports import PREFIX
+from cardzoo.envs.base.settings import Settings
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.options import GameOptions
+from cardzoo.envs.core.registry import find_game
 
 BUILT_IN: dict[str, Callable[[str, Game, GameOptions, int | None], Agent]] = {
     "random-v0": RandomAgent,
@@ -101,11 +102,11 @@ def load_agent(
     parsed = AgentName.parse(name)
     settings = parsed.settings | ({} if greedy is None else {"greedy": greedy})
     if (path := parsed.checkpoint) is not None:
-        from cardzoo.baselines.policy import load_policy  # torch loads only now
+        from cardzoo.baselines.neural.policy import load_policy  # torch loads only now
 
         chosen = PolicySettings.parse(settings, "policy setting")
         policy = load_policy(path, game, seed=seed, greedy=chosen.greedy, factory=chosen.network)
-        policy.options = policy.game.parse_options(policy.info.options).unusual() | options
+        policy.options = policy.game.parse_options(policy.info.options).non_default_options() | options
         policy.game.parse_options(policy.options)
         return policy
 

@@ -7,14 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent
-from cardzoo.baselines.strategies import strategy_for
+from cardzoo.baselines.registry import strategy_for
+from cardzoo.envs.base.errors import CardzooError
 from cardzoo.envs.compiled.bits import count, has, nth, read_set
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, Features
-from cardzoo.envs.drivers import Indices, Masks
-from cardzoo.envs.engine import States
-from cardzoo.envs.errors import CardzooError
-from cardzoo.envs.game import Game, GameOptions
+from cardzoo.envs.compiled.structs import NONE, Features
+from cardzoo.envs.core.engine import StateArray
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.options import GameOptions
+from cardzoo.envs.play.drivers import Indices, Masks
 
 
 class RandomAgent(Agent):
@@ -30,7 +31,7 @@ class RandomAgent(Agent):
         _random_picker(masks.shape[1])(masks, self.rng.random(len(masks)), actions)
         return actions
 
-    def weigh(self, observations: Features, masks: Masks) -> NDArray[np.float32]:
+    def action_probabilities(self, observations: Features, masks: Masks) -> NDArray[np.float32]:
         legal = masks != 0
         weights: NDArray[np.float32] = legal / legal.sum(axis=1, keepdims=True, dtype=np.float32)
         return weights
@@ -74,7 +75,7 @@ def _rule_follower(game: Game) -> Callable[..., int]:
     strategy, action_count = strategy_for(game), len(game.action_names)
 
     @kernel
-    def follow_rules(observations: Features, masks: Masks, settings: States, actions: Indices) -> int:
+    def follow_rules(observations: Features, masks: Masks, settings: StateArray, actions: Indices) -> int:
         """Returns the first row with no legal choice, or NONE."""
         for row in range(len(masks)):
             legal = read_set(masks[row], 0, action_count)

@@ -15,8 +15,8 @@ import numpy as np
 import cardzoo
 from benchmarks import peers
 from benchmarks.timing import GAMES, Work, heading, laps, paired_ratio, race, rate, ratio, row
-from cardzoo.envs.registry import find_game
-from cardzoo.envs.tables import Tables
+from cardzoo.envs.core.registry import find_game
+from cardzoo.envs.play.state_batch import StateBatch
 
 SHORT_ROUND = 0.1
 """Seconds. A shared host's speed holds for about one."""
@@ -68,12 +68,12 @@ def aec_env(env: Any) -> Work:
 
 def vu_playouts() -> Work:
     game = find_game("schnapsen")
-    tables = Tables(game, game.parse_options({"rules": "vu"}), 1024, seed=0)
+    games = StateBatch(game, game.parse_options({"rules": "vu"}), 1024, seed=0)
 
     def play_deals() -> int:
-        tables.deal(tables.all)
-        tables.drivers.play_out(tables.states, tables.payoffs)
-        return len(tables.all)
+        games.deal(games.all)
+        games.drivers.play_out(games.states, games.payoffs)
+        return len(games.all)
 
     return play_deals
 

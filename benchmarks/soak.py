@@ -17,13 +17,13 @@ import yaml
 from numpy.typing import NDArray
 
 import cardzoo
-from cardzoo.envs.batch import BatchEnv, BatchStep
+from cardzoo.envs.adapters.batch import BatchEnv, BatchStep
 from cardzoo.envs.compiled.bits import lowest, read_set, without_lowest
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import Features
-from cardzoo.envs.drivers import Indices, Masks
+from cardzoo.envs.compiled.structs import Features
+from cardzoo.envs.play.drivers import Indices, Masks
 
-SETUPS = Path(__file__).parents[1] / "tests" / "setups"
+SETUPS = Path(__file__).parents[1] / "tests" / "helpers" / "setups"
 PILES = {
     "dreierschnapsen": "hand hand_1 hand_2 face_down to_come_0 to_come_1 to_come_2 "
     "played_0 played_1 played_2",

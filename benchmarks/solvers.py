@@ -6,9 +6,9 @@ import time
 import numpy as np
 
 from benchmarks.timing import heading, rate, row
-from cardzoo.baselines.solvers.exact import Oracle
-from cardzoo.envs.registry import find_game
-from cardzoo.envs.tables import Tables
+from cardzoo.baselines.solvers.exact import PositionSolver
+from cardzoo.envs.core.registry import find_game
+from cardzoo.envs.play.state_batch import StateBatch
 
 SETUPS = [
     ("schnapsen", {"rules": "house"}),
@@ -21,13 +21,13 @@ NODE_BUDGET = 5_000_000
 
 def measure(name: str, options: dict[str, object], deals: int, seed: int) -> None:
     game = find_game(name)
-    tables = Tables(game, game.parse_options(options), deals, seed)
-    tables.deal(tables.all)
-    oracle = Oracle(game, tables.options, NODE_BUDGET)
-    oracle.value(tables.states, 0)  # compile
+    games = StateBatch(game, game.parse_options(options), deals, seed)
+    games.deal(games.all)
+    oracle = PositionSolver(game, games.options, NODE_BUDGET)
+    oracle.value(games.states, 0)  # compile
     nodes, decided, began = np.zeros(deals), 0, time.process_time()
     for deal in range(deals):
-        decided += oracle.value(tables.states, deal) is not None
+        decided += oracle.value(games.states, deal) is not None
         nodes[deal] = oracle.nodes
     milliseconds = 1000 * (time.process_time() - began) / deals
     row(

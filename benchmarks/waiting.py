@@ -10,8 +10,8 @@ from pathlib import Path
 
 import cardzoo
 from benchmarks.timing import GAMES, heading, ratio, row
-from cardzoo.baselines.checkpoint import read_info
-from cardzoo.training.config_file import load_config
+from cardzoo.baselines.neural.checkpoint import read_info
+from cardzoo.training.config.loading import load_config
 
 FIRST_STEP = """
 import cardzoo

@@ -3,27 +3,27 @@
 Importing this registers the games. Numba and torch load only when something needs them.
 """
 
-import importlib
+import importlib.metadata
 from typing import TYPE_CHECKING, Any
 
 from cardzoo import games as _games  # noqa: F401
-from cardzoo.envs.errors import CallOrderError, CardzooError, IllegalActionError
+from cardzoo.envs.base.errors import CallOrderError, CardzooError, IllegalActionError
 
 if TYPE_CHECKING:
     from cardzoo import experimental as experimental
     from cardzoo.baselines.loading import load_agent
     from cardzoo.baselines.solvers.exact import NodeBudgetError, solve
-    from cardzoo.envs.aec import make
-    from cardzoo.envs.batch import make_batch
-    from cardzoo.envs.game_record import Record
-    from cardzoo.envs.worlds import sample_env
-    from cardzoo.training.evaluation import Evaluation, evaluate
-    from cardzoo.training.exploitation import Exploit, exploit
-    from cardzoo.training.ladder.results import Ladder
-    from cardzoo.training.ladder.round_robin import ladder
-    from cardzoo.training.run import Run, train
+    from cardzoo.envs.adapters.aec import make
+    from cardzoo.envs.adapters.batch import make_batch
+    from cardzoo.envs.adapters.sampled_env import sample_env
+    from cardzoo.envs.records.record import Record
+    from cardzoo.training.evaluation.head_to_head import Evaluation, evaluate
+    from cardzoo.training.evaluation.ladder.results import Ladder
+    from cardzoo.training.evaluation.ladder.round_robin import ladder
+    from cardzoo.training.exploit.trained_response import Exploit, exploit
+    from cardzoo.training.runs.run import Run, train
 
-__version__ = "0.1.0"
+__version__ = importlib.metadata.version("cardzoo")
 __all__ = [
     "CallOrderError",
     "CardzooError",
@@ -46,19 +46,19 @@ __all__ = [
 ]
 
 _HOMES = {
-    "make": "envs.aec",
-    "make_batch": "envs.batch",
-    "sample_env": "envs.worlds",
+    "make": "envs.adapters.aec",
+    "make_batch": "envs.adapters.batch",
+    "sample_env": "envs.adapters.sampled_env",
     "load_agent": "baselines.loading",
-    "Evaluation": "training.evaluation",
-    "evaluate": "training.evaluation",
-    "Run": "training.run",
-    "train": "training.run",
-    "Record": "envs.game_record",
-    "Ladder": "training.ladder.results",
-    "ladder": "training.ladder.round_robin",
-    "Exploit": "training.exploitation",
-    "exploit": "training.exploitation",
+    "Evaluation": "training.evaluation.head_to_head",
+    "evaluate": "training.evaluation.head_to_head",
+    "Run": "training.runs.run",
+    "train": "training.runs.run",
+    "Record": "envs.records.record",
+    "Ladder": "training.evaluation.ladder.results",
+    "ladder": "training.evaluation.ladder.round_robin",
+    "Exploit": "training.exploit.trained_response",
+    "exploit": "training.exploit.trained_response",
     "NodeBudgetError": "baselines.solvers.exact",
     "solve": "baselines.solvers.exact",
 }

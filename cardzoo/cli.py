@@ -5,7 +5,7 @@ import sys
 import typer
 
 from cardzoo.commands import evaluation, measuring, playing, training
-from cardzoo.envs.errors import CardzooError
+from cardzoo.envs.base.errors import CardzooError
 
 app = typer.Typer(
     help="Train, measure and play agents on card games with hidden information.",

@@ -4,13 +4,13 @@ from typing import Any
 
 from cardzoo.baselines.custom import FactoryAgent
 from cardzoo.baselines.loading import as_agent
-from cardzoo.envs.compiled.records import Features
-from cardzoo.envs.drivers import Indices, Masks
-from cardzoo.envs.game import Game
-from cardzoo.envs.one_seat import OneSeatEnv
-from cardzoo.envs.one_seat_vector import OneSeatVectorEnv
-from cardzoo.envs.registry import find_game
-from cardzoo.envs.seating import Opponent
+from cardzoo.envs.adapters.gym_base import Opponent
+from cardzoo.envs.adapters.gym_env import OneSeatEnv
+from cardzoo.envs.adapters.gym_vector import OneSeatVectorEnv
+from cardzoo.envs.compiled.structs import Features
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.registry import find_game
+from cardzoo.envs.play.drivers import Indices, Masks
 
 _ENV_SETTINGS = ("seat", "on_illegal", "render_mode", "render_view")
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import gymnasium
 import pettingzoo
 
-from cardzoo.baselines.strategies import add_solver, add_strategy, add_tactics
-from cardzoo.envs.game import Game
-from cardzoo.envs.registry import add_game
+from cardzoo.baselines.registry import SOLVERS, TACTICS, add_strategy
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.registry import add_game
 
 
 def register_game(
@@ -25,9 +25,9 @@ def register_game(
     if rule is not None:
         add_strategy(game, rule)
     if solver is not None:
-        add_solver(game, solver)
+        SOLVERS[game.id] = solver
     if tactics is not None:
-        add_tactics(game, tactics)
+        TACTICS[game.id] = tactics
     if f"cardzoo/{game.id}" not in gymnasium.registry:
         gymnasium.register(
             f"cardzoo/{game.id}",
@@ -40,4 +40,6 @@ def register_game(
         )
     # PettingZoo has a registry from 1.27 on.
     if hasattr(pettingzoo, "register") and f"cardzoo/{game.id}" not in pettingzoo.aec_registry:
-        pettingzoo.register("aec", f"cardzoo/{game.id}", "cardzoo.envs.aec:make", kwargs={"game": game.id})
+        pettingzoo.register(
+            "aec", f"cardzoo/{game.id}", "cardzoo.envs.adapters.aec:make", kwargs={"game": game.id}
+        )

@@ -1,1 +1,1 @@
-"""The games, and the fronts that serve all of them: AEC, batch and Gymnasium."""
+"""The games, and the envs that serve all of them. Nothing here imports torch."""

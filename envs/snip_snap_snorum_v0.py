@@ -2,6 +2,6 @@
 
 from functools import partial
 
-from cardzoo.envs.aec import make
+from cardzoo.envs.adapters.aec import make
 
 env = raw_env = partial(make, "snip_snap_snorum-v0")

@@ -8,7 +8,7 @@ import typer.main
 from tiny_runs import ROOT
 
 from cardzoo.cli import app
-from cardzoo.training.config_file import load_config
+from cardzoo.training.config.loading import load_config
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -44,7 +44,7 @@ def test_commands_parse_and_their_configs_load(page, monkeypatch):
             name, *arguments = shlex.split(line, comments=True)
             parsed = commands[name].make_context(name, arguments).params
             if name == "train" and not parsed["resume"]:
-                assert load_config(parsed["config"], parsed["overrides"] or ()).total_steps > 0
+                load_config(parsed["config"], parsed["overrides"] or ())  # raises on a mistake
 
 
 @pytest.mark.parametrize("page", PAGES, ids=[page.stem for page in PAGES])

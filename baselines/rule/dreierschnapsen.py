@@ -14,7 +14,7 @@ from cardzoo.baselines.rule.dreierschnapsen_bidding import (
 )
 from cardzoo.envs.compiled.bits import count, has, lowest, only, or_else
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, Actions, Card, Cards, Features
+from cardzoo.envs.compiled.structs import NONE, Actions, Card, Cards, Features
 from cardzoo.envs.dreierschnapsen.cards import (
     ACES,
     ALL_CARDS,

@@ -5,7 +5,7 @@
 
 from cardzoo.envs.compiled.bits import count, has, highest, lowest, only, or_else, without_lowest
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, Card, Cards, Suit
+from cardzoo.envs.compiled.structs import NONE, Card, Cards, Suit
 from cardzoo.envs.dreierschnapsen.cards import (
     ACES,
     LOW_TO_HIGH,

@@ -2,7 +2,7 @@
 
 from cardzoo.envs.compiled.bits import above, count, has, highest, lowest, only, or_else, without_lowest
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, Actions, Card, Cards, Features, Suit
+from cardzoo.envs.compiled.structs import NONE, Actions, Card, Cards, Features, Suit
 from cardzoo.envs.schnapsen.cards import (
     ACES,
     ALL_CARDS,

@@ -7,7 +7,7 @@ least likely to bring out, and let few of theirs go with it.
 
 from cardzoo.envs.compiled.bits import count, has, highest, lowest, only, read_set, without_lowest
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, Actions, Card, Cards, Features
+from cardzoo.envs.compiled.structs import NONE, Actions, Card, Cards, Features
 from cardzoo.envs.snip_snap_snorum.observation import AT
 from cardzoo.envs.snip_snap_snorum.rules import CARD_COUNT, KINGS, State, run_stops
 

@@ -16,9 +16,9 @@ from cardzoo.baselines.rule.dreierschnapsen_bidding import (
 )
 from cardzoo.baselines.search.tactics import Tactics
 from cardzoo.envs.compiled.bits import count, has, highest, only
-from cardzoo.envs.compiled.chance import random_below, random_member
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import Cards, Seat
+from cardzoo.envs.compiled.rng import random_below, random_member
+from cardzoo.envs.compiled.structs import Cards, Seat
 from cardzoo.envs.dreierschnapsen.cards import ALL_CARDS, suit_cards
 from cardzoo.envs.dreierschnapsen.contracts import NORMAL, higher_than, open_to
 from cardzoo.envs.dreierschnapsen.spec import SEATS

@@ -12,12 +12,12 @@ from typing import Annotated, Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.baselines.search.worlds import LINE, WORLD, Desk, worlds_for
+from cardzoo.baselines.search.determinize import PLAYOUT, WORLD, SearchWorkspace, determinizer_for
 from cardzoo.envs.compiled.bits import count, has, lowest, only
-from cardzoo.envs.compiled.chance import random_member
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, Actions, Features, Number, Seat, Small, record_dtype
-from cardzoo.envs.game import Game
+from cardzoo.envs.compiled.rng import random_member
+from cardzoo.envs.compiled.structs import NONE, Actions, Features, Number, Seat, Small, struct_dtype
+from cardzoo.envs.core.game import Game
 
 ROOT = 0
 """Also stands for "no node" among children, since it is nobody's child."""
@@ -43,7 +43,7 @@ class Node(Protocol):
     total: Annotated[float, np.float64]
 
 
-_NODE = record_dtype(Node)
+_NODE = struct_dtype(Node)
 
 
 def new_tree(budget: int) -> Tree:
@@ -89,15 +89,22 @@ def most_visited(tree: Tree) -> int:
 
 
 @cache
-def ismcts_for(game: Game) -> Callable[[Desk, Actions, int, Tree, bool], int]:
-    worlds, engine = worlds_for(game), game.load_engine()
-    imagine, advice, play_out, worth = worlds.imagine, worlds.advice, worlds.play_out, worlds.worth
+def ismcts_for(game: Game) -> Callable[[SearchWorkspace, Actions, int, Tree, bool], int]:
+    determinizer, engine = determinizer_for(game), game.load_engine()
+    sample_world, advice, play_out, worth = (
+        determinizer.sample_world,
+        determinizer.advice,
+        determinizer.play_out,
+        determinizer.worth,
+    )
     legal_actions, step = engine.legal_actions, engine.step
 
     @kernel
-    def descend(desk: Desk, tree: Tree, free: int, actions: Actions, scale: float, guided: bool) -> int:
-        """Follow the tree in `desk.states[LINE]`, grow it by the node `free`, and return the last node."""
-        state, node = desk.states[LINE], ROOT
+    def descend(
+        workspace: SearchWorkspace, tree: Tree, free: int, actions: Actions, scale: float, guided: bool
+    ) -> int:
+        """Follow the tree in the playout, grow it by the node `free`, and return the last node."""
+        state, node = workspace.states[PLAYOUT], ROOT
         while node != free and not state.over:
             legal = actions if node == ROOT else legal_actions(state)
             if count(legal) == 1:  # no choice, so no node
@@ -105,8 +112,8 @@ def ismcts_for(game: Game) -> Callable[[Desk, Actions, int, Tree, bool], int]:
                 continue
             advised = NONE
             if guided:
-                advised = int(desk.prior.argmax()) if node == ROOT else advice(desk, legal)
-            child, untried = select(tree, node, state.player, legal, advised, scale, desk.prior)
+                advised = int(workspace.prior.argmax()) if node == ROOT else advice(workspace, legal)
+            child, untried = select(tree, node, state.player, legal, advised, scale, workspace.prior)
             if untried:
                 action = advised if only(advised) & untried else random_member(state, untried)
                 add_child(tree, free, node, state.player, action)
@@ -116,21 +123,21 @@ def ismcts_for(game: Game) -> Callable[[Desk, Actions, int, Tree, bool], int]:
         return node
 
     @kernel
-    def ismcts(desk: Desk, actions: Actions, budget: int, tree: Tree, guided: bool) -> int:
+    def ismcts(workspace: SearchWorkspace, actions: Actions, budget: int, tree: Tree, guided: bool) -> int:
         """There must be two `actions` or more."""
         tree[ROOT].first_child = ROOT
         total = squares = scale = 0.0
         for playouts in range(1, budget + 1):
-            imagine(desk)
-            desk.states[LINE] = desk.states[WORLD]
-            node = descend(desk, tree, playouts, actions, scale, guided)
-            play_out(desk, guided)
+            sample_world(workspace)
+            workspace.states[PLAYOUT] = workspace.states[WORLD]
+            node = descend(workspace, tree, playouts, actions, scale, guided)
+            play_out(workspace, guided)
             while node != ROOT:
                 tree[node].visits += 1
-                tree[node].total += worth(desk.states[LINE], tree[node].seat)
+                tree[node].total += worth(workspace.states[PLAYOUT], tree[node].seat)
                 node = tree[node].parent
 
-            result = worth(desk.states[LINE], desk.states[WORLD].player)
+            result = worth(workspace.states[PLAYOUT], workspace.states[WORLD].player)
             total, squares = total + result, squares + result**2
             scale = math.sqrt(max(squares / playouts - (total / playouts) ** 2, 1e-9))
         return most_visited(tree)

@@ -11,11 +11,11 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.baselines.search.worlds import LINE, WORLD, Desk, worlds_for
+from cardzoo.baselines.search.determinize import PLAYOUT, WORLD, SearchWorkspace, determinizer_for
 from cardzoo.envs.compiled.bits import count, highest, lowest, only, without_lowest
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, Actions, Features
-from cardzoo.envs.game import Game
+from cardzoo.envs.compiled.structs import NONE, Actions, Features
+from cardzoo.envs.core.game import Game
 
 Scores = NDArray[np.float64]
 TRUST = 1.5
@@ -41,37 +41,37 @@ def best_of(actions: Actions, totals: Scores, prior: Features, start: float, wan
 
 
 @cache
-def rollout_for(game: Game) -> Callable[[Desk, Actions, int, Scores], int]:
-    worlds, step = worlds_for(game), game.load_engine().step
-    imagine, play_out, worth = worlds.imagine, worlds.play_out, worlds.worth
+def rollout_for(game: Game) -> Callable[[SearchWorkspace, Actions, int, Scores], int]:
+    determinizer, step = determinizer_for(game), game.load_engine().step
+    sample_world, play_out, worth = determinizer.sample_world, determinizer.play_out, determinizer.worth
 
     @kernel
-    def try_each(desk: Desk, actions: Actions, totals: Scores) -> float:
+    def try_each(workspace: SearchWorkspace, actions: Actions, totals: Scores) -> float:
         """In one new world. Returns the variance among the results."""
-        imagine(desk)
-        seat, rest, total, squares = desk.states[WORLD].player, actions, 0.0, 0.0
+        sample_world(workspace)
+        seat, rest, total, squares = workspace.states[WORLD].player, actions, 0.0, 0.0
         while rest:
             action, rest = lowest(rest), without_lowest(rest)
-            desk.states[LINE] = desk.states[WORLD]
-            step(desk.states[LINE], action)
-            play_out(desk, True)
-            result = worth(desk.states[LINE], seat)
+            workspace.states[PLAYOUT] = workspace.states[WORLD]
+            step(workspace.states[PLAYOUT], action)
+            play_out(workspace, True)
+            result = worth(workspace.states[PLAYOUT], seat)
             totals[action] += result
             total, squares = total + result, squares + result**2
         return max(squares - total**2 / count(actions), 0.0) / (count(actions) - 1)
 
     @kernel
-    def rollout(desk: Desk, actions: Actions, budget: int, totals: Scores) -> int:
+    def rollout(workspace: SearchWorkspace, actions: Actions, budget: int, totals: Scores) -> int:
         """`totals` [A] is zero so far."""
         variance, tried = 0.0, 0
         while count(actions) > 1:
             rounds_left = highest(count(actions) - 1) + 1
             for _ in range(max(budget // (rounds_left * count(actions)), 1)):
-                variance += try_each(desk, actions, totals)
+                variance += try_each(workspace, actions, totals)
                 budget -= count(actions)
                 tried += 1
             noise = math.sqrt(variance)  # the standard deviation of a total
-            actions = best_of(actions, totals, desk.prior, TRUST * noise, (count(actions) + 1) // 2)
+            actions = best_of(actions, totals, workspace.prior, TRUST * noise, (count(actions) + 1) // 2)
         return lowest(actions)
 
     return rollout

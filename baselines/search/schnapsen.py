@@ -2,7 +2,7 @@
 
 from cardzoo.baselines.search.tactics import Tactics
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import Seat
+from cardzoo.envs.compiled.structs import Seat
 from cardzoo.envs.schnapsen.state import DEAL, MATCH, State
 
 

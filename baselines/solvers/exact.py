@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.baselines.solvers.memory import begin_problem, new_memory
-from cardzoo.baselines.solvers.solver import solving_for, why_unsolvable
-from cardzoo.envs.aec import CardEnv
-from cardzoo.envs.cards import members
-from cardzoo.envs.engine import States
-from cardzoo.envs.errors import CallOrderError, CardzooError, brief, whole_number
-from cardzoo.envs.game import Game, GameOptions
+from cardzoo.baselines.solvers.solver import alpha_beta_for, why_unsolvable
+from cardzoo.baselines.solvers.workspace import begin_problem, new_solver_workspace
+from cardzoo.envs.adapters.aec import CardEnv
+from cardzoo.envs.base.errors import CallOrderError, CardzooError, brief, whole_number
+from cardzoo.envs.core.cards import members
+from cardzoo.envs.core.engine import StateArray
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.options import GameOptions
 
 DEFAULT_NODE_BUDGET = 50_000_000
 MAX_NODE_BUDGET = 10**15
@@ -21,32 +22,32 @@ class NodeBudgetError(CardzooError):
     """A position that the solver could not settle within its node budget."""
 
 
-class Oracle:
+class PositionSolver:
     """Solves one position after another. A node is one action taken in the search."""
 
     def __init__(self, game: Game, options: GameOptions, node_budget: int) -> None:
         if (reason := why_unsolvable(game, options)) is not None:
             raise CardzooError(reason)
         self.node_budget = whole_number("node_budget", node_budget, 1, MAX_NODE_BUDGET)
-        self._solving = solving_for(game)
-        self._memory = new_memory(game.load_engine().dtype, self.node_budget)
+        self._alpha_beta = alpha_beta_for(game)
+        self._workspace = new_solver_workspace(game.load_engine().dtype, self.node_budget)
         self._found: NDArray[np.int64] = np.zeros((len(game.action_names), 2), np.int64)
 
     @property
     def nodes(self) -> int:
         """Those that the last position took."""
-        return int(self._memory.meters[0]["nodes"])
+        return int(self._workspace.counters[0]["nodes"])
 
-    def value(self, states: States, row: int) -> int | None:
+    def value(self, states: StateArray, row: int) -> int | None:
         """For the seat on turn, or None past the budget."""
-        begin_problem(self._memory, self.node_budget)
-        low, high = self._solving.value(self._memory, states, row, int(states[row]["player"]))
+        begin_problem(self._workspace, self.node_budget)
+        low, high = self._alpha_beta.value(self._workspace, states, row, int(states[row]["player"]))
         return low if low == high else None
 
-    def action_values(self, states: States, row: int, legal: int) -> dict[int, int] | None:
+    def action_values(self, states: StateArray, row: int, legal: int) -> dict[int, int] | None:
         """Likewise for each action in the bit set `legal`."""
-        begin_problem(self._memory, self.node_budget)
-        if not self._solving.action_values(self._memory, states, row, legal, self._found):
+        begin_problem(self._workspace, self.node_budget)
+        if not self._alpha_beta.action_values(self._workspace, states, row, legal, self._found):
             return None
         return {action: int(self._found[action, 0]) for action in members(legal)}
 
@@ -60,12 +61,12 @@ def solve(env: Any, *, node_budget: int = DEFAULT_NODE_BUDGET) -> dict[str, int]
     table = getattr(env, "unwrapped", None)
     if not isinstance(table, CardEnv):
         raise CardzooError(f"solve takes an env from cardzoo.make or cardzoo.sample_env, not {brief(env)}.")
-    oracle = Oracle(table.game, table.options, node_budget)
+    solver = PositionSolver(table.game, table.options, node_budget)
     if not table.episode.legal:
         raise CallOrderError("The episode is over, so there is nothing to solve: call reset().")
-    values = oracle.action_values(table.episode.states, 0, table.episode.legal)
+    values = solver.action_values(table.episode.states, 0, table.episode.legal)
     if values is None:
         raise NodeBudgetError(
-            f"This position takes more than {oracle.node_budget:,} nodes to solve. Raise node_budget."
+            f"This position takes more than {solver.node_budget:,} nodes to solve. Raise node_budget."
         )
     return {table.game.action_names[action]: value for action, value in values.items()}

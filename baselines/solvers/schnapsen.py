@@ -1,10 +1,10 @@
 """What the solver needs to know about Schnapsen. A value is in game points."""
 
-from cardzoo.baselines.solvers.memory import NO_KEY, Key
 from cardzoo.baselines.solvers.solver import Bounds, Solver
+from cardzoo.baselines.solvers.workspace import NO_KEY, Key
 from cardzoo.envs.compiled.bits import count, has, only
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, Card, Cards, Seat
+from cardzoo.envs.compiled.structs import NONE, Card, Cards, Seat
 from cardzoo.envs.schnapsen.cards import (
     KINGS,
     QUEENS,
@@ -102,7 +102,7 @@ def key(state: State) -> Key:
 
 
 @kernel
-def promise(state: State, action: int) -> int:
+def priority(state: State, action: int) -> int:
     if action == CLAIM:
         return 500
     if action == EXCHANGE:
@@ -111,11 +111,11 @@ def promise(state: State, action: int) -> int:
         return 300  # right or wrong, that is soon known
     if action >= MARRY:
         return 200 + marriage_value(action - MARRY, state.trump)
-    return promise_of_lead(state, action) if state.led == NONE else promise_of_reply(state, action)
+    return priority_of_lead(state, action) if state.led == NONE else priority_of_reply(state, action)
 
 
 @kernel
-def promise_of_lead(state: State, card: Card) -> int:
+def priority_of_lead(state: State, card: Card) -> int:
     """Cards that win the trick, dear ones first; then cheap ones."""
     replies, points = state.hands[1 - state.player], points_in(only(card))
     is_trump = suit_of(card) == state.trump
@@ -129,7 +129,7 @@ def promise_of_lead(state: State, card: Card) -> int:
 
 
 @kernel
-def promise_of_reply(state: State, card: Card) -> int:
+def priority_of_reply(state: State, card: Card) -> int:
     """Win in the suit, or with a trump; failing that, give away little."""
     points, is_trump = points_in(only(card)), suit_of(card) == state.trump
     if has(beating(state.led, state.trump), card):
@@ -151,5 +151,5 @@ SOLVER = Solver(
     bounds=bounds,
     key=key,
     choices=legal_actions,
-    promise=promise,
+    priority=priority,
 )

@@ -5,12 +5,12 @@ matters about one is who holds each of its cards.
 """
 
 from cardzoo.baselines.rule.snip_snap_snorum import worth_of_leading
-from cardzoo.baselines.solvers.memory import NO_KEY, Key
 from cardzoo.baselines.solvers.solver import Bounds, Solver
+from cardzoo.baselines.solvers.workspace import NO_KEY, Key
 from cardzoo.envs.compiled.bits import count, highest, lowest, only, or_else
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import Actions, Cards, Seat
 from cardzoo.envs.compiled.scratch import scratch
+from cardzoo.envs.compiled.structs import Actions, Cards, Seat
 from cardzoo.envs.snip_snap_snorum.rules import CARD_COUNT, KINGS, State, legal_actions, live_cards
 from cardzoo.envs.snip_snap_snorum.spec import Options
 
@@ -97,7 +97,7 @@ def key(state: State) -> Key:
 
 
 @kernel
-def promise(state: State, card: int) -> int:
+def priority(state: State, card: int) -> int:
     return int(10 * worth_of_leading(card, state.hands[state.player], live_cards(state)))
 
 
@@ -108,5 +108,5 @@ SOLVER = Solver(
     bounds=bounds,
     key=key,
     choices=choices,
-    promise=promise,
+    priority=priority,
 )

@@ -12,13 +12,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.baselines.solvers.memory import NO_KEY, Frame, Key, Memory, Meter, find, remember
-from cardzoo.baselines.strategies import games_with_solvers, solver_for
+from cardzoo.baselines.registry import SOLVERS
+from cardzoo.baselines.solvers.workspace import (
+    NO_KEY,
+    Frame,
+    Key,
+    NodeCounter,
+    SolverWorkspace,
+    find,
+    remember,
+)
+from cardzoo.envs.base.imports import resolve
 from cardzoo.envs.compiled.bits import count, lowest, only, without_lowest
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, Actions, Seat
-from cardzoo.envs.engine import States
-from cardzoo.envs.game import Game, GameOptions
+from cardzoo.envs.compiled.structs import NONE, Actions, Seat
+from cardzoo.envs.core.engine import StateArray
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.options import GameOptions
 
 NO, YES, UNDECIDED = 0, 1, NONE
 UNBOUNDED = 100
@@ -45,14 +55,20 @@ class Solver:
     """Equal only for positions of one deal that are worth the same to their seats on turn. May be NO_KEY."""
     choices: Callable[[Any], Actions]
     """Legal actions, among which is a best one."""
-    promise: Callable[[Any, int], int]
+    priority: Callable[[Any, int], int]
     """Actions are tried from the most promising down."""
+
+
+def solver_for(game: Game) -> Solver | None:
+    solver: Solver | None = resolve(SOLVERS.get(game.id))
+    return solver
 
 
 def why_unsolvable(game: Game, options: GameOptions) -> str | None:
     solver = solver_for(game)
     if solver is None:
-        return f"{game.name} has no solver. There is one for: {', '.join(games_with_solvers())}."
+        solvable = ", ".join(game_id.removesuffix("-v0") for game_id in SOLVERS)
+        return f"{game.name} has no solver. There is one for: {solvable}."
     return solver.refusal(options)
 
 
@@ -62,39 +78,39 @@ def just_below(value: int) -> int:
 
 
 @kernel
-def take_most_promising(frame: Frame) -> int:
+def pop_best_action(frame: Frame) -> int:
     best, rest = lowest(frame.untried), without_lowest(frame.untried)
     while rest:
-        if frame.promise[lowest(rest)] > frame.promise[best]:
+        if frame.priority[lowest(rest)] > frame.priority[best]:
             best = lowest(rest)
         rest = without_lowest(rest)
     frame.untried &= ~only(best)
     return best
 
 
-class Solving:
+class AlphaBeta:
     """The search, specialised for one game. Callers `begin_problem` whenever the cards change."""
 
     def __init__(self, game: Game, solver: Solver) -> None:
         step, isolate = game.load_engine().step, solver.isolate
-        bounds, key_of, choices, promise = solver.bounds, solver.key, solver.choices, solver.promise
+        bounds, key_of, choices, priority = solver.bounds, solver.key, solver.choices, solver.priority
 
         @kernel
-        def offer(state: Any, frame: Frame, actions: Actions) -> None:
+        def list_actions(state: Any, frame: Frame, actions: Actions) -> None:
             frame.untried = actions
             if count(actions) > 1:
                 while actions:
-                    frame.promise[lowest(actions)] = promise(state, lowest(actions))
+                    frame.priority[lowest(actions)] = priority(state, lowest(actions))
                     actions = without_lowest(actions)
 
         @kernel
         def enter(
-            state: Any, frame: Frame, entries: NDArray[Any], meter: Meter, seat: Seat, goal: int
+            state: Any, frame: Frame, entries: NDArray[Any], counter: NodeCounter, seat: Seat, goal: int
         ) -> int:
             """The answer, if it needs no search. Otherwise the frame is made ready for one."""
             low, high = bounds(state, seat)
             key = key_of(state) if low < goal <= high else NO_KEY
-            index = NONE if key == NO_KEY else find(entries, meter.problem, key)
+            index = NONE if key == NO_KEY else find(entries, counter.problem, key)
             if index != NONE:
                 entry = entries[index]
                 low, high = (
@@ -103,17 +119,22 @@ class Solving:
             if not low < goal <= high:
                 return YES if low >= goal else NO
             frame.key[0], frame.key[1] = key
-            frame.nodes_before = meter.nodes
-            offer(state, frame, choices(state))
+            frame.nodes_before = counter.nodes
+            list_actions(state, frame, choices(state))
             return UNDECIDED
 
         @kernel
-        def reaches(memory: Memory, seat: Seat, goal: int) -> int:
-            """Whether `seat` can get `goal` or more from `memory.states[1]`. UNDECIDED past the budget."""
-            states, frames, entries, meter = memory.states, memory.frames, memory.entries, memory.meters[0]
+        def reaches(workspace: SolverWorkspace, seat: Seat, goal: int) -> int:
+            """Whether `seat` can get `goal` or more from `workspace.states[1]`. UNDECIDED past the budget."""
+            states, frames, entries, counter = (
+                workspace.states,
+                workspace.frames,
+                workspace.entries,
+                workspace.counters[0],
+            )
             depth = 1
             while True:
-                answer = enter(states[depth], frames[depth], entries, meter, seat, goal)
+                answer = enter(states[depth], frames[depth], entries, counter, seat, goal)
                 while answer != UNDECIDED:
                     depth -= 1
                     if depth == 0:
@@ -125,57 +146,61 @@ class Solving:
                     if key != NO_KEY:
                         low, high = (goal, UNBOUNDED) if answer == YES else (-UNBOUNDED, just_below(goal))
                         low, high = (low, high) if own_turn else (-high, -low)
-                        remember(entries, meter.problem, key, low, high, meter.nodes - frame.nodes_before)
-                if meter.nodes >= meter.limit:
+                        remember(entries, counter.problem, key, low, high, counter.nodes - frame.nodes_before)
+                if counter.nodes >= counter.limit:
                     return UNDECIDED
-                meter.nodes += 1
+                counter.nodes += 1
                 states[depth + 1] = states[depth]
-                step(states[depth + 1], take_most_promising(frames[depth]))
+                step(states[depth + 1], pop_best_action(frames[depth]))
                 depth += 1
 
         @kernel
-        def narrow(memory: Memory, seat: Seat) -> Bounds:
-            """Bounds on the value of `memory.states[1]`, which meet unless the budget runs out."""
-            low, high = bounds(memory.states[1], seat)
+        def narrow(workspace: SolverWorkspace, seat: Seat) -> Bounds:
+            """Bounds on the value of `workspace.states[1]`, which meet unless the budget runs out."""
+            low, high = bounds(workspace.states[1], seat)
             while low < high:
                 goal = min(max(1, low + 1), high)  # who wins, and then by how much
-                answer = reaches(memory, seat, goal)
+                answer = reaches(workspace, seat, goal)
                 if answer == UNDECIDED:
                     break
                 low, high = (goal, high) if answer == YES else (low, just_below(goal))
             return low, high
 
         @kernel
-        def value(memory: Memory, states: States, row: int, seat: Seat) -> Bounds:
+        def value(workspace: SolverWorkspace, states: StateArray, row: int, seat: Seat) -> Bounds:
             """Bounds on what the deal at `states[row]` is worth to `seat`."""
-            memory.states[1] = states[row]
-            isolate(memory.states[1])
-            return narrow(memory, seat)
+            workspace.states[1] = states[row]
+            isolate(workspace.states[1])
+            return narrow(workspace, seat)
 
         @kernel
         def action_values(
-            memory: Memory, states: States, row: int, actions: Actions, found: NDArray[np.int64]
+            workspace: SolverWorkspace,
+            states: StateArray,
+            row: int,
+            actions: Actions,
+            found: NDArray[np.int64],
         ) -> bool:
             """Write each action's bounds for the seat on turn into `found` [A, 2]. True if all are exact."""
-            memory.states[0] = states[row]
-            root, frame, meter = memory.states[0], memory.frames[0], memory.meters[0]
+            workspace.states[0] = states[row]
+            root, frame, counter = workspace.states[0], workspace.frames[0], workspace.counters[0]
             isolate(root)
-            offer(root, frame, actions)
+            list_actions(root, frame, actions)
             exact = True
             while frame.untried:
-                action = take_most_promising(frame)
-                memory.states[1] = memory.states[0]
-                step(memory.states[1], action)
-                meter.nodes += 1
-                found[action, 0], found[action, 1] = narrow(memory, root.player)
+                action = pop_best_action(frame)
+                workspace.states[1] = workspace.states[0]
+                step(workspace.states[1], action)
+                counter.nodes += 1
+                found[action, 0], found[action, 1] = narrow(workspace, root.player)
                 exact &= found[action, 0] == found[action, 1]
-            return exact and meter.nodes <= meter.limit
+            return exact and counter.nodes <= counter.limit
 
         self.value, self.action_values = value, action_values
 
 
 @cache
-def solving_for(game: Game) -> Solving:
+def alpha_beta_for(game: Game) -> AlphaBeta:
     solver = solver_for(game)
     assert solver is not None
-    return Solving(game, solver)
+    return AlphaBeta(game, solver)

@@ -27,8 +27,8 @@ def evaluate(
     ] = None,
 ) -> None:
     """Measure AGENT against OPPONENT on duplicate deals."""
-    from cardzoo.training.config_file import parse_assignments
-    from cardzoo.training.evaluation import evaluate_with
+    from cardzoo.training.config.loading import parse_assignments
+    from cardzoo.training.evaluation.head_to_head import evaluate_with
 
     options = parse_assignments(option or ())
     with redirect_stdout(sys.stderr):  # whatever a user's agent prints must not spoil the result

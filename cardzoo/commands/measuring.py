@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from cardzoo.commands.arguments import AGENT_HELP, AsJson, GameName, GameOptions, Seed
-from cardzoo.envs.errors import CardzooError
+from cardzoo.envs.base.errors import CardzooError
 
 app = typer.Typer()
 
@@ -36,9 +36,9 @@ def ladder(
     from rich.console import Console
     from rich.progress import track
 
-    from cardzoo.training.config_file import parse_assignments
-    from cardzoo.training.ladder.picture import draw_ladder
-    from cardzoo.training.ladder.round_robin import ladder_with
+    from cardzoo.training.config.loading import parse_assignments
+    from cardzoo.training.evaluation.ladder.picture import draw_ladder
+    from cardzoo.training.evaluation.ladder.round_robin import ladder_with
 
     console = Console(stderr=True)
     watch = partial(track, description="Playing", console=console, disable=not console.is_terminal)
@@ -71,13 +71,13 @@ def exploit(
     as_json: AsJson = False,
 ) -> None:
     """Train a response to AGENT. What that wins is a lower bound on AGENT's exploitability."""
-    from cardzoo.training.interruption import STOPPED_STATUS, Interrupted, exit_on_signals
+    from cardzoo.training.runs.interruption import STOPPED_STATUS, Interrupted, exit_on_signals
 
     stopped = "Stopped. If the response's run had begun, the same command with --resume goes on."
     training = {"out": out, "overrides": overrides or (), "resume": resume, "progress": True}
     with exit_on_signals(stopped), redirect_stdout(sys.stderr):
-        from cardzoo.training.config_file import parse_assignments
-        from cardzoo.training.exploitation import exploit_with
+        from cardzoo.training.config.loading import parse_assignments
+        from cardzoo.training.exploit.trained_response import exploit_with
 
         options = parse_assignments(option or ())
         try:

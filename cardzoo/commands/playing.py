@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from cardzoo.commands.arguments import AGENT_HELP, GameOptions
-from cardzoo.envs.errors import CardzooError, whole_number
-from cardzoo.envs.registry import all_games, find_game
+from cardzoo.envs.base.errors import CardzooError, whole_number
+from cardzoo.envs.core.registry import all_games, find_game
 
 app = typer.Typer()
 
@@ -38,13 +38,13 @@ def play(
     record: RecordPath = None,
 ) -> None:
     """Play against AGENTS in the terminal. Schnapsen is a match to 7, unless an option says otherwise."""
-    from cardzoo.terminal.sitting import Sitting, game_for
-    from cardzoo.training.config_file import parse_assignments
+    from cardzoo.terminal.session import Session, game_for
+    from cardzoo.training.config.loading import parse_assignments
 
     agents, delay = agents or ["rule"], _seconds(delay)
     found, options = game_for(agents, game, parse_assignments(option or ()))
     options = {**found.load_engine().narrator.long_game, **options}
-    Sitting(found, options, agents, person=seat, viewer=seat, seed=seed).run(delay=delay, record=record)
+    Session(found, options, agents, person=seat, viewer=seat, seed=seed).run(delay=delay, record=record)
 
 
 @app.command()
@@ -61,12 +61,12 @@ def watch(
     record: RecordPath = None,
 ) -> None:
     """Watch AGENTS play each other in the terminal."""
-    from cardzoo.terminal.sitting import Sitting, game_for
-    from cardzoo.training.config_file import parse_assignments
+    from cardzoo.terminal.session import Session, game_for
+    from cardzoo.training.config.loading import parse_assignments
 
     agents, delay = agents or ["rule"], _seconds(delay)
     found, options = game_for(agents, game, parse_assignments(option or ()))
-    Sitting(found, options, agents, person=None, viewer=seat, seed=seed).run(delay=delay, record=record)
+    Session(found, options, agents, person=None, viewer=seat, seed=seed).run(delay=delay, record=record)
 
 
 @app.command()
@@ -78,9 +78,9 @@ def replay(
     game: Annotated[str | None, typer.Option(help="For a game of your own: py:file.py:GAME.")] = None,
 ) -> None:
     """Step through a record with its narration, or save it as a GIF."""
-    from cardzoo.envs.game_record import Record
-    from cardzoo.envs.narration import Voice
-    from cardzoo.seated import told_apart
+    from cardzoo.envs.core.narration import Voice
+    from cardzoo.envs.records.record import Record
+    from cardzoo.table_agents import distinct_names
     from cardzoo.terminal.replay import step_through
 
     if gif is not None and gif.suffix.lower() != ".gif":
@@ -91,13 +91,13 @@ def replay(
         raise CardzooError(f"{record} is a record of {loaded.game}, not of {expected}.")
     if seat is not None:
         whole_number("--seat", seat, 0, len(loaded.players) - 1)
-    voice = Voice(told_apart(loaded.players), seat)
+    voice = Voice(distinct_names(loaded.players), seat)
     if gif is None:
-        step_through(loaded.history, voice)
+        step_through(loaded.timeline, voice)
     else:
-        from cardzoo.envs.drawing.gif import animation
+        from cardzoo.envs.display.drawing.gif import animation
 
-        gif.write_bytes(animation(loaded.history, voice, _seconds(delay)))
+        gif.write_bytes(animation(loaded.timeline, voice, _seconds(delay)))
         print(f"Saved {gif}.")
 
 
@@ -116,7 +116,7 @@ def serve(
 ) -> None:
     """Open a card table in the browser."""
     try:
-        from cardzoo.table.server import run_server
+        from cardzoo.web.server import run_server
     except ModuleNotFoundError as error:
         if error.name not in ("fastapi", "starlette", "uvicorn"):
             raise

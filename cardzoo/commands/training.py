@@ -12,9 +12,9 @@ app = typer.Typer()
 @app.command("list")
 def list_all() -> None:
     """Show the games with their options, the agents and the shipped configs."""
-    from cardzoo.catalogue import print_catalogue
+    from cardzoo.commands.listing import print_listing
 
-    print_catalogue()
+    print_listing()
 
 
 @app.command()
@@ -27,13 +27,13 @@ def train(
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the run's last checkpoint.")] = False,
 ) -> None:
     """Train PPO, and then measure the policy."""
-    from cardzoo.training.interruption import STOPPED_STATUS, Interrupted, exit_on_signals
+    from cardzoo.training.runs.interruption import STOPPED_STATUS, Interrupted, exit_on_signals
 
     with exit_on_signals("Stopped. If the run had begun, --resume goes on from its last checkpoint."):
-        from cardzoo.training.config_file import load_config
+        from cardzoo.training.config.loading import load_config
 
         load_config(config, overrides or ())  # a mistake is reported before torch takes its time to load
-        from cardzoo.training.run import train
+        from cardzoo.training.runs.run import train
 
         try:
             run = train(config, out, overrides=overrides or (), resume=resume, progress=True)

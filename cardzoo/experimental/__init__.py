@@ -1,6 +1,6 @@
-"""All that it takes to add a game. These names are outside the compatibility promise."""
+"""All that it takes to add a game."""
 
-from cardzoo.envs.cards import SUITS, Deck, card_set, members
+from cardzoo.envs.base.settings import Float, Int
 from cardzoo.envs.compiled.bits import (
     above,
     count,
@@ -17,9 +17,10 @@ from cardzoo.envs.compiled.bits import (
     write_choice,
     write_set,
 )
-from cardzoo.envs.compiled.chance import random_below, random_member, random_subset, shuffle_into
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import (
+from cardzoo.envs.compiled.rng import random_below, random_member, random_subset, shuffle_into
+from cardzoo.envs.compiled.scratch import scratch
+from cardzoo.envs.compiled.structs import (
     NONE,
     Actions,
     BaseState,
@@ -33,16 +34,16 @@ from cardzoo.envs.compiled.records import (
     Small,
     Suit,
 )
-from cardzoo.envs.compiled.scratch import scratch
-from cardzoo.envs.engine import Engine
-from cardzoo.envs.game import Game, GameOptions
-from cardzoo.envs.layout import Group, Layout
-from cardzoo.envs.narration import Event, Narrator, Step, Voice
-from cardzoo.envs.positions import CardNames, Position, refuse_unless
-from cardzoo.envs.settings import Float, Int
-from cardzoo.envs.view import Area, Pile, Play, TableView, agent_name
+from cardzoo.envs.core.cards import SUITS, Deck, card_set, members
+from cardzoo.envs.core.engine import Engine
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.layout import Group, Layout
+from cardzoo.envs.core.narration import Event, Narrator, Step, Voice
+from cardzoo.envs.core.options import GameOptions
+from cardzoo.envs.core.positions import CardNames, Position, refuse_unless
+from cardzoo.envs.core.view import Area, Pile, Play, TableView, agent_name
 from cardzoo.experimental.check import CheckReport, check_game
-from cardzoo.experimental.table import GameCheckError
+from cardzoo.experimental.checked_state import GameCheckError
 from cardzoo.registration import register_game
 
 __all__ = [

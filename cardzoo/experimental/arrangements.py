@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.envs.compiled.records import first_record
-from cardzoo.envs.engine import Engine, States
-from cardzoo.envs.view import Pile
+from cardzoo.envs.compiled.structs import first_struct
+from cardzoo.envs.core.engine import Engine, StateArray
+from cardzoo.envs.core.view import Pile
+from cardzoo.experimental.checked_state import CheckedState
 from cardzoo.experimental.invariants import cards_in
-from cardzoo.experimental.table import Table
 
 NOWHERE, SEVERAL = -1, -2
 Arrangement = Sequence[int]
@@ -40,7 +40,7 @@ def places_of(engine: Engine) -> list[Place]:
     ]
 
 
-def locate(engine: Engine, states: States) -> NDArray[np.int64]:
+def locate(engine: Engine, states: StateArray) -> NDArray[np.int64]:
     """[state, card]: the index of the card's place, or NOWHERE or SEVERAL."""
     found = np.full((len(states), len(engine.card_names)), NOWHERE)
     cards = np.arange(len(engine.card_names))
@@ -53,23 +53,23 @@ def locate(engine: Engine, states: States) -> NDArray[np.int64]:
 
 
 class Unseen:
-    """The cards of `table` that are in none of the piles that a seat has `seen`.
+    """The cards of `checked` that are in none of the piles that a seat has `seen`.
 
     `shift` turns the table's seat numbers into those of the piles' names.
     """
 
-    def __init__(self, table: Table, seen: Mapping[str, Pile], shift: int = 0) -> None:
-        self.table, self.places = table, places_of(table.engine)
-        piles, known = table.piles(None, shift), cards_in(seen)
+    def __init__(self, checked: CheckedState, seen: Mapping[str, Pile], shift: int = 0) -> None:
+        self.checked, self.places = checked, places_of(checked.engine)
+        piles, known = checked.piles(None, shift), cards_in(seen)
         pile_of = {card: name for name, pile in piles.items() for card in pile.cards if card not in known}
-        self.names = [name for name in table.engine.card_names if name in pile_of]
-        self.cards = [table.engine.card_names.index(name) for name in self.names]
-        self.actual: list[int] = locate(table.engine, table.states)[0, self.cards].tolist()
+        self.names = [name for name in checked.engine.card_names if name in pile_of]
+        self.cards = [checked.engine.card_names.index(name) for name in self.names]
+        self.actual: list[int] = locate(checked.engine, checked.states)[0, self.cards].tolist()
         self.allowed = np.zeros((len(self.cards), len(self.places)), np.bool_)
         """[unseen card, place]: whether the seat's view lets the card lie there."""
         for name, place in zip(self.names, self.actual, strict=True):
             if place < 0:
-                raise table.fault(
+                raise checked.fault(
                     "leaks",
                     f"{name} lies unseen in {pile_of[name]}, so it must be in exactly one place among "
                     f"hidden_card_sets and hidden_card_lists, and it is in "
@@ -78,7 +78,7 @@ class Unseen:
             excluded = seen[pile_of[name]].excluded
             self.allowed[:, place] = [each not in excluded for each in self.names]
 
-    def lay(self, arrangement: Arrangement, states: States) -> None:
+    def lay(self, arrangement: Arrangement, states: StateArray) -> None:
         """Move the unseen cards of `states`, a copy of the table's, to those places."""
         unseen = sum(1 << card for card in self.cards)
         for index in set(self.actual):
@@ -93,11 +93,11 @@ class Unseen:
     def is_possible(self, arrangement: Arrangement) -> bool:
         if not all(self.allowed[card, place] for card, place in enumerate(arrangement)):
             return False
-        if self.table.engine.is_possible is None:
+        if self.checked.engine.is_possible is None:
             return True
-        states = self.table.states.copy()
+        states = self.checked.states.copy()
         self.lay(arrangement, states)
-        return bool(self.table.engine.is_possible(first_record(states)))
+        return bool(self.checked.engine.is_possible(first_struct(states)))
 
     def ways(self) -> int:
         """How many arrangements there are, the impossible ones included."""

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.envs.aec import CardEnv
-from cardzoo.envs.engine import Engine
-from cardzoo.envs.errors import CardzooError, brief, whole_number
-from cardzoo.envs.game import Game
-from cardzoo.envs.registry import find_game
-from cardzoo.experimental import evenness, fronts, invariants, sampling
+from cardzoo.envs.adapters.aec import CardEnv
+from cardzoo.envs.base.errors import CardzooError, brief, whole_number
+from cardzoo.envs.core.engine import Engine
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.registry import find_game
+from cardzoo.experimental import adapters, invariants, sampling, uniformity
+from cardzoo.experimental.checked_state import CheckedState
 from cardzoo.experimental.leaks import check_leaks
-from cardzoo.experimental.table import Table
 
 _MAX_SEATS = 127  # `player` is an int8
 _ENDGAME = 8
-_SCOUTS, _SCOUTING_STEPS = 100, 2000
+_TRIAL_EPISODES, _TRIAL_STEPS = 100, 2000
 
 
 @dataclass
@@ -43,30 +43,30 @@ def check_game(game: str | Game, *, episodes: int = 50, seed: int = 0, **options
     """
     episodes, seed = whole_number("episodes", episodes, 1), whole_number("seed", seed, 0)
     env, rng = _env(find_game(game), options), np.random.default_rng(seed)
-    first = Table.dealt(env, sampling.any_seed(rng))
+    first = CheckedState.dealt(env, sampling.any_seed(rng))
     deck, report = invariants.cards_in(first.piles(None)), CheckReport(episodes)
 
     # In this order, so that a fault is named by its cause: a leak makes the sampler look wrong too.
     chosen, uses = [], np.zeros(len(env.game.observation.groups))
     for episode in range(episodes):
         chance = _long_episode(env, rng) if episode % 4 == 3 else sampling.any_seed(rng)
-        positions = invariants.play_out(Table.dealt(env, chance), deck, chance + 1)
+        positions = invariants.play_out(CheckedState.dealt(env, chance), deck, chance + 1)
         if len(positions) == 1:
             raise positions[0].fault("invariants", "the episode is over at the deal, before any action")
-        fronts.check_replay(positions)
+        adapters.check_replay(positions)
         if episode == 0:
-            fronts.check_seeds_differ(positions)
-        fronts.check_copies(positions)
+            adapters.check_seeds_differ(positions)
+        adapters.check_copies(positions)
         report.positions += len(positions)
         chosen.append(_choose(positions, uses, rng))
-    for tables in chosen:
-        fronts.check_mask(tables[rng.integers(len(tables))])
-        for table in tables:
-            invariants.check_views(table)
-            report.swaps += sum(check_leaks(table, seat, rng) for seat in range(table.seats))
-    fronts.check_batch(first, 2 + episodes // 4, rng)
-    for episode, tables in enumerate(chosen):
-        worlds = _check_sampling([table for table in tables if not table.over], report, rng)
+    for positions in chosen:
+        adapters.check_mask(positions[rng.integers(len(positions))])
+        for checked in positions:
+            invariants.check_views(checked)
+            report.swaps += sum(check_leaks(checked, seat, rng) for seat in range(checked.seats))
+    adapters.check_batch(first, 2 + episodes // 4, rng)
+    for episode, positions in enumerate(chosen):
+        worlds = _check_sampling([checked for checked in positions if not checked.over], report, rng)
         if episode % 4 == 0:
             invariants.play_out(worlds[-1], deck, sampling.any_seed(rng))
     return report
@@ -86,19 +86,21 @@ def _env(game: Game, given: dict[str, Any]) -> CardEnv:
 def _long_episode(env: CardEnv, rng: np.random.Generator) -> int:
     """The seed of the longest of many episodes. In some games, random play seldom gets to the last cards."""
     lengths: dict[int, int] = {}
-    while sum(lengths.values()) < _SCOUTING_STEPS and len(lengths) < _SCOUTS:
+    while sum(lengths.values()) < _TRIAL_STEPS and len(lengths) < _TRIAL_EPISODES:
         seed = sampling.any_seed(rng)
-        lengths[seed] = sum(1 for _ in invariants.walk(Table.dealt(env, seed), seed + 1))
+        lengths[seed] = sum(1 for _ in invariants.walk(CheckedState.dealt(env, seed), seed + 1))
     return max(lengths, key=lambda seed: lengths[seed])
 
 
-def _choose(positions: list[Table], uses: NDArray[np.float64], rng: np.random.Generator) -> list[Table]:
+def _choose(
+    positions: list[CheckedState], uses: NDArray[np.float64], rng: np.random.Generator
+) -> list[CheckedState]:
     """The positions that the slow checks look at. `uses` counts how often each group was non-zero in them.
 
     One is from anywhere, one has the groups seen least so far, and the rest have few unseen cards.
     """
     end, starts = len(positions) - 1, positions[0].game.observation.starts
-    observations = [table.observe(table.player)[0] for table in positions[:end]]
+    observations = [checked.observe(checked.player)[0] for checked in positions[:end]]
     in_use = np.add.reduceat(observations, starts, axis=1) > 0
     novel = (in_use @ (1 + uses) ** -2).argmax()
     picks = sorted({rng.integers(end), novel, *rng.integers(max(end - _ENDGAME, 0), end, 2)})
@@ -106,18 +108,23 @@ def _choose(positions: list[Table], uses: NDArray[np.float64], rng: np.random.Ge
     return [positions[index] for index in (*picks, end)]
 
 
-def _check_sampling(tables: list[Table], report: CheckReport, rng: np.random.Generator) -> list[Table]:
+def _check_sampling(
+    positions: list[CheckedState], report: CheckReport, rng: np.random.Generator
+) -> list[CheckedState]:
     """Check the positions of one episode, and return a world from each."""
-    worlds = [sampling.checked_sample(table, sampling.any_seed(rng)) for table in tables]
+    worlds = [sampling.checked_sample(checked, sampling.any_seed(rng)) for checked in positions]
     report.sampled += len(worlds)
-    pairs = [(table, evenness.unseen_in(table, world)) for table, world in zip(tables, worlds, strict=True)]
-    if few := [pair for pair in pairs if 1 < pair[1].ways() <= evenness.FEW]:
-        evenness.check_each_arrangement(*few[rng.integers(len(few))], rng)
+    pairs = [
+        (checked, uniformity.unseen_in(checked, world))
+        for checked, world in zip(positions, worlds, strict=True)
+    ]
+    if few := [pair for pair in pairs if 1 < pair[1].ways() <= uniformity.FEW]:
+        uniformity.check_each_arrangement(*few[rng.integers(len(few))], rng)
         report.enumerated += 1
-    if many := [pair for pair in pairs if pair[1].ways() > evenness.FEW]:
-        evenness.check_each_card(*many[rng.integers(len(many))], rng)
-    for table in tables:
-        sampling.check_nonsense(table, rng)
-        if table.game.actions_by_suit:
-            sampling.check_symmetry(table, rng)
+    if many := [pair for pair in pairs if pair[1].ways() > uniformity.FEW]:
+        uniformity.check_each_card(*many[rng.integers(len(many))], rng)
+    for checked in positions:
+        sampling.check_nonsense(checked, rng)
+        if checked.game.actions_by_suit:
+            sampling.check_symmetry(checked, rng)
     return worlds

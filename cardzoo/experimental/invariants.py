@@ -5,92 +5,94 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from cardzoo.envs.cards import members
-from cardzoo.envs.view import Pile, agent_name
-from cardzoo.experimental.table import Table, groups_where
+from cardzoo.envs.core.cards import members
+from cardzoo.envs.core.view import Pile, agent_name
+from cardzoo.experimental.checked_state import CheckedState, groups_where
 
 MAX_STEPS = 10_000
-_STEPS_WITH_TASTES = 1000
+_BIASED_STEPS = 1000
 
 
-def walk(start: Table, seed: int) -> Iterator[Table]:
+def walk(start: CheckedState, seed: int) -> Iterator[CheckedState]:
     """Finish a copy of `start` at random, and give that same copy before each step and at the end."""
-    table, rng = start.copy(), np.random.default_rng(seed)
-    # Tastes for some actions reach what even chances seldom do, such as an auction in which all pass.
-    tastes = rng.lognormal(0, 2, len(start.game.action_names))
+    checked, rng = start.copy(), np.random.default_rng(seed)
+    # Biases towards some actions reach what even chances seldom do, such as an auction in which all pass.
+    biases = rng.lognormal(0, 2, len(start.game.action_names))
     for steps in range(MAX_STEPS + 1):
-        yield table
-        if table.over:
+        yield checked
+        if checked.over:
             return
-        legal = _legal_actions(table)
-        weights = (tastes[legal] if steps < _STEPS_WITH_TASTES else np.ones(len(legal))).cumsum()
-        table.step(legal[weights.searchsorted(rng.random() * weights[-1])])
-    raise table.fault("invariants", f"the episode does not end within {MAX_STEPS:,} random steps")
+        legal = _legal_actions(checked)
+        weights = (biases[legal] if steps < _BIASED_STEPS else np.ones(len(legal))).cumsum()
+        checked.step(legal[weights.searchsorted(rng.random() * weights[-1])])
+    raise checked.fault("invariants", f"the episode does not end within {MAX_STEPS:,} random steps")
 
 
-def play_out(start: Table, deck: set[str], seed: int) -> list[Table]:
+def play_out(start: CheckedState, deck: set[str], seed: int) -> list[CheckedState]:
     """Check each position of a `walk`, and return them."""
     positions = []
-    for table in walk(start, seed):
-        check_position(table)
-        check_cards(table, table.piles(None), deck, "invariants")
-        positions.append(table.copy())
+    for checked in walk(start, seed):
+        check_position(checked)
+        check_cards(checked, checked.piles(None), deck, "invariants")
+        positions.append(checked.copy())
     return positions
 
 
-def check_position(table: Table) -> None:
-    if not 0 <= table.player < table.seats:
-        raise table.fault("invariants", f"player is {table.player}, which is none of the {table.seats} seats")
-    if table.over:
-        _check_payoffs(table)
-    game = table.game
-    written = [("observe", game.observation, table.observe(seat)[0]) for seat in range(table.seats)]
-    for function, layout, features in (*written, ("observe_table", game.state, table.describe())):
+def check_position(checked: CheckedState) -> None:
+    if not 0 <= checked.player < checked.seats:
+        raise checked.fault(
+            "invariants", f"player is {checked.player}, which is none of the {checked.seats} seats"
+        )
+    if checked.over:
+        _check_payoffs(checked)
+    game = checked.game
+    written = [("observe", game.observation, checked.observe(seat)[0]) for seat in range(checked.seats)]
+    for function, layout, features in (*written, ("observe_table", game.state, checked.observe_table())):
         if not (inside := (features >= 0) & (features <= 1)).all():
-            raise table.fault(
+            raise checked.fault(
                 "invariants",
                 f"{function} writes {features[~inside][0]:g} in {groups_where(layout, ~inside)}, "
                 "and features lie from 0 to 1",
             )
 
 
-def _legal_actions(table: Table) -> list[int]:
-    legal, actions = table.legal(), len(table.game.action_names)
+def _legal_actions(checked: CheckedState) -> list[int]:
+    legal, actions = checked.legal(), len(checked.game.action_names)
     if legal == 0:
-        raise table.fault(
-            "invariants", f"{agent_name(table.player)} has no legal action, but over is not set"
+        raise checked.fault(
+            "invariants", f"{agent_name(checked.player)} has no legal action, but over is not set"
         )
     if legal >> actions:
-        raise table.fault(
+        raise checked.fault(
             "invariants", f"legal_actions gives {legal:#b}, but there are only {actions} actions"
         )
     return members(legal)
 
 
-def _check_payoffs(table: Table) -> None:
-    payoffs, worst = table.payoffs(), table.env.options.worst_loss()
+def _check_payoffs(checked: CheckedState) -> None:
+    payoffs, worst = checked.payoffs(), checked.env.options.worst_loss()
     listed = ", ".join(f"{payoff:+g}" for payoff in payoffs)
     if not np.isfinite(payoffs).all() or abs(payoffs.sum()) > 1e-5 * abs(payoffs).sum():
-        raise table.fault("invariants", f"the payoffs {listed} add up to {payoffs.sum():+g}, not to zero")
+        raise checked.fault("invariants", f"the payoffs {listed} add up to {payoffs.sum():+g}, not to zero")
     if payoffs.min() < -np.float32(worst):
-        raise table.fault("invariants", f"the payoffs {listed} hold a loss beyond worst_loss(), {worst:g}")
+        raise checked.fault("invariants", f"the payoffs {listed} hold a loss beyond worst_loss(), {worst:g}")
 
 
-def check_cards(table: Table, open_piles: Mapping[str, Pile], deck: set[str], check: str) -> None:
+def check_cards(checked: CheckedState, open_piles: Mapping[str, Pile], deck: set[str], check: str) -> None:
     """With all cards open, each card of `deck` is in exactly one pile and none is hidden."""
     found = Counter(card for pile in open_piles.values() for card in pile.cards)
-    if strange := found.keys() - set(table.engine.card_names):
-        raise table.fault(check, f"the open view shows {min(strange)}, which is not among card_names")
+    if strange := found.keys() - set(checked.engine.card_names):
+        raise checked.fault(check, f"the open view shows {min(strange)}, which is not among card_names")
     if repeated := [card for card, times in found.items() if times > 1]:
         where = " and in ".join(name for name, pile in open_piles.items() if repeated[0] in pile.cards)
-        raise table.fault(check, f"cards are not conserved: {repeated[0]} comes twice, in {where}")
+        raise checked.fault(check, f"cards are not conserved: {repeated[0]} comes twice, in {where}")
     if hiding := [name for name, pile in open_piles.items() if pile.hidden]:
-        raise table.fault(check, f"the open view hides cards in {hiding[0]}")
+        raise checked.fault(check, f"the open view hides cards in {hiding[0]}")
     if changed := found.keys() ^ deck:
         what = (
             "is in no pile of the open view" if min(changed) in deck else "was in no pile of the first deal"
         )
-        raise table.fault(check, f"cards are not conserved: {min(changed)} {what}")
+        raise checked.fault(check, f"cards are not conserved: {min(changed)} {what}")
 
 
 def cards_in(piles: Mapping[str, Pile]) -> set[str]:
@@ -111,8 +113,8 @@ def contradiction(seen: Mapping[str, Pile], open_piles: Mapping[str, Pile]) -> s
     return None
 
 
-def check_views(table: Table) -> None:
-    open_piles = table.piles(None)
-    for seat in range(table.seats):
-        if wrong := contradiction(table.piles(seat), open_piles):
-            raise table.fault("invariants", f"{agent_name(seat)}'s view is untrue: {wrong}")
+def check_views(checked: CheckedState) -> None:
+    open_piles = checked.piles(None)
+    for seat in range(checked.seats):
+        if wrong := contradiction(checked.piles(seat), open_piles):
+            raise checked.fault("invariants", f"{agent_name(seat)}'s view is untrue: {wrong}")

@@ -4,11 +4,11 @@ import contextlib
 import re
 from collections.abc import Callable, Sequence
 
-from cardzoo.envs.cards import SUIT_WORDS, SUITS, normal_spelling
-from cardzoo.envs.drawing.terminal import Screen
-from cardzoo.envs.errors import CardzooError, brief
-from cardzoo.envs.narration import Event, spelled
-from cardzoo.envs.scenes import Scene
+from cardzoo.envs.base.errors import CardzooError, brief
+from cardzoo.envs.core.cards import SUIT_WORDS, SUITS, normal_spelling
+from cardzoo.envs.core.narration import Event, spelled
+from cardzoo.envs.display.drawing.terminal import Screen
+from cardzoo.envs.display.scenes import Scene
 
 HELP = "Type a card (10h, TH or 10♥), an action, hint, help or quit."
 

@@ -3,36 +3,36 @@
 import contextlib
 import sys
 
-from cardzoo.envs.drawing.terminal import Screen
-from cardzoo.envs.errors import brief
-from cardzoo.envs.history import History
-from cardzoo.envs.narration import Voice
-from cardzoo.envs.scenes import scene_at
+from cardzoo.envs.base.errors import brief
+from cardzoo.envs.core.narration import Voice
+from cardzoo.envs.display.drawing.terminal import Screen
+from cardzoo.envs.display.scenes import scene_at
+from cardzoo.envs.play.timeline import Timeline
 from cardzoo.terminal.prompt import LeftTheTable, ask
 
 _KEYS = "Enter: next, b: back, a number: go to that move, a: all the rest, q: quit."
 
 
-def step_through(history: History, voice: Voice) -> None:
+def step_through(timeline: Timeline, voice: Voice) -> None:
     """With no terminal to ask at, it prints the whole game."""
     screen, index, asking = Screen(), 0, sys.stdin is not None and sys.stdin.isatty()
     if asking:
         screen.say(_KEYS, "dim")
     with contextlib.suppress(LeftTheTable):
-        while index < len(history.moments):
-            scene = scene_at(history, index, voice)
+        while index < len(timeline.moments):
+            scene = scene_at(timeline, index, voice)
             screen.say()
             screen.tell(scene.events)
             screen.draw(scene, voice.viewer or 0)
-            wanted = _ask_where(screen, history, index) if asking else None
+            wanted = _ask_where(screen, timeline, index) if asking else None
             index, asking = index + 1 if wanted is None else wanted, wanted is not None
-        if history.episode.legal:
+        if timeline.episode.legal:
             screen.say("The record stops here, before the end of the game.")
 
 
-def _ask_where(screen: Screen, history: History, index: int) -> int | None:
+def _ask_where(screen: Screen, timeline: Timeline, index: int) -> int | None:
     """The moment to show next, or None for all the rest."""
-    moves = [moment.moves for moment in history.moments]
+    moves = [moment.moves for moment in timeline.moments]
     while True:
         typed = ask(f"move {moves[index]} of {moves[-1]} > ").lower()
         if typed in ("q", "quit", "exit"):

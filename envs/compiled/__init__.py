@@ -1,1 +1,1 @@
-"""What compiled code is built from: the `kernel` decorator, records, bit sets and random numbers."""
+"""What compiled code is built from: the `kernel` decorator, structs, bit sets and random numbers."""

@@ -9,7 +9,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, Ints
+from cardzoo.envs.compiled.structs import NONE, Ints
 from cardzoo.envs.compiled.vectors import read_set as read_set
 from cardzoo.envs.compiled.vectors import write_set as write_set
 

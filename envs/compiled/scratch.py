@@ -6,7 +6,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from cardzoo.envs.compiled.records import Ints
+from cardzoo.envs.compiled.structs import Ints
 
 if TYPE_CHECKING:
 

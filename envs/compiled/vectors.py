@@ -1,4 +1,4 @@
-"""Writing, reading and copying features, many to an instruction.
+"""Writing and reading features, many to an instruction.
 
 This is most of the work of an observation, and Numba does not vectorise it from a plain loop.
 """
@@ -12,7 +12,6 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-COPIED_AT_ONCE = 8
 _LANES = 16
 _WORD = ir.IntType(64)
 
@@ -71,7 +70,6 @@ if TYPE_CHECKING:
 
     def write_set(out: NDArray[Any], start: int, size: int, bits: int) -> None: ...
     def read_set(features: NDArray[Any], start: int, size: int) -> int: ...
-    def copy_at_once(out: NDArray[Any], start: int, source: NDArray[Any], source_start: int) -> None: ...
 else:
 
     @intrinsic(prefer_literal=True)
@@ -112,20 +110,4 @@ else:
 
         if _is_flat(features):
             return types.int64(features, types.int64, _size_type(size)), generate
-        return None
-
-    @intrinsic
-    def copy_at_once(typing_context, out, start, source, source_start):
-        """Copy COPIED_AT_ONCE items."""
-
-        def generate(context, builder, signature, args):
-            to, origin = (
-                _vector_at(context, builder, signature.args[at], args[at], args[at + 1], COPIED_AT_ONCE)
-                for at in (0, 2)
-            )
-            builder.store(builder.load(origin, align=1), to, align=1)
-            return context.get_dummy_value()
-
-        if _is_flat(out) and _is_flat(source) and out.dtype == source.dtype:
-            return types.none(out, types.int64, source, types.int64), generate
         return None

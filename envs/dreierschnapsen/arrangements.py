@@ -8,9 +8,9 @@ import math
 import numpy as np
 
 from cardzoo.envs.compiled.bits import count, lowest, only, without_lowest
-from cardzoo.envs.compiled.chance import random_below, random_subset
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import Cards, Seat
+from cardzoo.envs.compiled.rng import random_below, random_subset
+from cardzoo.envs.compiled.structs import Cards, Seat
 from cardzoo.envs.dreierschnapsen.cards import CARD_COUNT, suit_cards
 from cardzoo.envs.dreierschnapsen.state import State, forehand_has_named_suit
 

@@ -2,7 +2,7 @@
 
 from cardzoo.envs.compiled.bits import above, count, has, highest, lowest, only, or_else
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, Card, Cards, Suit
+from cardzoo.envs.compiled.structs import NONE, Card, Cards, Suit
 from cardzoo.envs.dreierschnapsen.spec import DECK
 
 RANKS = len(DECK.ranks)

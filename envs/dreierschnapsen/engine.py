@@ -1,3 +1,4 @@
+from cardzoo.envs.core.engine import Engine
 from cardzoo.envs.dreierschnapsen import (
     narration,
     observation,
@@ -9,7 +10,6 @@ from cardzoo.envs.dreierschnapsen import (
     state,
     view,
 )
-from cardzoo.envs.engine import Engine
 
 ENGINE = Engine(
     state=state.State,

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from types import MappingProxyType
 
-from cardzoo.envs.cards import SUIT_WORDS, SUITS, members
-from cardzoo.envs.compiled.records import NONE
+from cardzoo.envs.compiled.structs import NONE
+from cardzoo.envs.core.cards import SUIT_WORDS, SUITS, members
+from cardzoo.envs.core.narration import Event, Narrator, Step, Voice, listed, spelled
+from cardzoo.envs.core.view import counted
 from cardzoo.envs.dreierschnapsen.contracts import BETTLER, NORMAL, RACES_TO_66, SCHNAPSERS, ZEHNERGANG
 from cardzoo.envs.dreierschnapsen.spec import CONTRACTS, DECK, SEATS
 from cardzoo.envs.dreierschnapsen.state import (
@@ -20,7 +22,6 @@ from cardzoo.envs.dreierschnapsen.state import (
     State,
 )
 from cardzoo.envs.dreierschnapsen.view import CONTRACT_NAMES, has_trumps
-from cardzoo.envs.narration import Event, Narrator, Step, Voice, listed, spelled
 from cardzoo.envs.schnapsen.narration import (
     CARD_POINTS,
     MARRIAGE,
@@ -31,7 +32,6 @@ from cardzoo.envs.schnapsen.narration import (
     told_trick,
 )
 from cardzoo.envs.schnapsen.state import OUT
-from cardzoo.envs.view import counted
 
 _SCHNAPSER = "reach 66 within four tricks, and lose none on the way"
 _GOALS = (

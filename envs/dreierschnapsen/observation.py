@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from cardzoo.envs.compiled.bits import count, has, read_choice, read_number, read_set, write_choice, write_set
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, Card, Cards, Features, Seat, Suit
+from cardzoo.envs.compiled.structs import NONE, Card, Cards, Features, Seat, Suit
 from cardzoo.envs.dreierschnapsen.cards import CARD_COUNT, RANKS, harmless, suit_cards, winners
 from cardzoo.envs.dreierschnapsen.contracts import CONTRACT_COUNT
 from cardzoo.envs.dreierschnapsen.spec import PHASES, SEATS, STATE

@@ -4,8 +4,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from cardzoo.envs.cards import SUIT_WORDS, SUITS, card_set, members, suit_number
-from cardzoo.envs.compiled.records import NONE, Seat
+from cardzoo.envs.base.errors import unknown
+from cardzoo.envs.base.settings import FROM_TEXT, Int
+from cardzoo.envs.compiled.structs import NONE, Seat
+from cardzoo.envs.core.cards import SUIT_WORDS, SUITS, card_set, members, suit_number
+from cardzoo.envs.core.positions import CardNames, Position, refuse_unless
 from cardzoo.envs.dreierschnapsen.cards import ALL_CARDS, RANKS
 from cardzoo.envs.dreierschnapsen.contracts import BETTLER, NORMAL, WITHOUT_TRUMPS, open_to
 from cardzoo.envs.dreierschnapsen.rules import begin_play, call_trump, clear_table
@@ -19,9 +22,6 @@ from cardzoo.envs.dreierschnapsen.state import (
     forehand_has_named_suit,
     left_of,
 )
-from cardzoo.envs.errors import unknown
-from cardzoo.envs.positions import CardNames, Position, refuse_unless
-from cardzoo.envs.settings import FROM_TEXT, Int
 
 MAX_POINTS = 120
 SeatNumber = Annotated[Int, Field(ge=0, lt=SEATS)]

@@ -1,9 +1,9 @@
 """The rules of three-player Schnapsen."""
 
 from cardzoo.envs.compiled.bits import count, has, only
-from cardzoo.envs.compiled.chance import random_subset
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, Actions, Card, Cards, Seat, Suit
+from cardzoo.envs.compiled.rng import random_subset
+from cardzoo.envs.compiled.structs import NONE, Actions, Card, Cards, Seat, Suit
 from cardzoo.envs.dreierschnapsen.cards import (
     ALL_CARDS,
     couple,

@@ -2,7 +2,7 @@
 
 from cardzoo.envs.compiled.bits import count, has, highest, only, read_choice, read_number, read_set
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, Cards, Features, Seat
+from cardzoo.envs.compiled.structs import NONE, Cards, Features, Seat
 from cardzoo.envs.dreierschnapsen.arrangements import arrange
 from cardzoo.envs.dreierschnapsen.cards import ALL_CARDS, couple
 from cardzoo.envs.dreierschnapsen.contracts import CONTRACT_COUNT, RACES_TO_66, open_to

@@ -2,7 +2,7 @@
 
 from cardzoo.envs.compiled.bits import count, has
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, Seat
+from cardzoo.envs.compiled.structs import NONE, Seat
 from cardzoo.envs.dreierschnapsen.contracts import BETTLER, NORMAL, SCHNAPSER_TRICKS, SCHNAPSERS, VALUES
 from cardzoo.envs.dreierschnapsen.spec import SEATS
 from cardzoo.envs.dreierschnapsen.state import DECLARER, DEFENDERS, HAND_SIZE, State, leader, side_of

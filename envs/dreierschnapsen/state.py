@@ -6,7 +6,7 @@ import numpy as np
 
 from cardzoo.envs.compiled.bits import has, only
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, BaseState, Card, Cards, Flag, Ints, Number, Seat, Small, Suit
+from cardzoo.envs.compiled.structs import NONE, BaseState, Card, Cards, Flag, Ints, Number, Seat, Small, Suit
 from cardzoo.envs.dreierschnapsen.cards import ALL_CARDS, beating, couples, suit_cards
 from cardzoo.envs.dreierschnapsen.contracts import WITHOUT_TRUMPS, ZEHNERGANG
 from cardzoo.envs.dreierschnapsen.spec import ACTION_NAMES, DOUBLES, PHASES, SEATS, Options

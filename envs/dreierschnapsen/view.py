@@ -1,7 +1,8 @@
 """A game of three-player Schnapsen by card names."""
 
-from cardzoo.envs.cards import SUIT_WORDS, SUITS, members
-from cardzoo.envs.compiled.records import NONE, Seat
+from cardzoo.envs.compiled.structs import NONE, Seat
+from cardzoo.envs.core.cards import SUIT_WORDS, SUITS, members
+from cardzoo.envs.core.view import Area, Pile, Play, TableView, agent_name, counted
 from cardzoo.envs.dreierschnapsen.contracts import RACES_TO_66, WITHOUT_TRUMPS
 from cardzoo.envs.dreierschnapsen.spec import CONTRACTS, DECK, DOUBLES, PHASES, SEATS
 from cardzoo.envs.dreierschnapsen.state import (
@@ -15,7 +16,6 @@ from cardzoo.envs.dreierschnapsen.state import (
     shown_by,
     unseen_by,
 )
-from cardzoo.envs.view import Area, Pile, Play, TableView, agent_name, counted
 
 CONTRACT_NAMES = tuple(name.capitalize() for name in CONTRACTS)
 

@@ -2,7 +2,7 @@
 
 from cardzoo.envs.compiled.bits import above, count, or_else
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import Card, Cards, Suit
+from cardzoo.envs.compiled.structs import Card, Cards, Suit
 
 RANKS = 6
 CARD_COUNT = 4 * RANKS

@@ -1,4 +1,4 @@
-from cardzoo.envs.engine import Engine
+from cardzoo.envs.core.engine import Engine
 from cardzoo.envs.schnapsen import (
     narration,
     observation,

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from types import MappingProxyType
 
-from cardzoo.envs.cards import SUIT_WORDS, SUITS
-from cardzoo.envs.compiled.records import NONE, Seat
-from cardzoo.envs.narration import Event, Narrator, Step, Voice, listed, spelled
+from cardzoo.envs.compiled.structs import NONE, Seat
+from cardzoo.envs.core.cards import SUIT_WORDS, SUITS
+from cardzoo.envs.core.narration import Event, Narrator, Step, Voice, listed, spelled
+from cardzoo.envs.core.view import counted
 from cardzoo.envs.schnapsen.spec import DECK
 from cardzoo.envs.schnapsen.state import (
     CLAIM,
@@ -20,7 +21,6 @@ from cardzoo.envs.schnapsen.state import (
     VU,
     State,
 )
-from cardzoo.envs.view import counted
 
 CARD_POINTS = "Ace 11, ten 10, king 4, queen 3, jack 2"
 _STRICT = "The follower must now beat the card led in its suit, or else follow suit, or else trump."

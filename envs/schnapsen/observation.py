@@ -11,7 +11,7 @@ from cardzoo.envs.compiled.bits import (
     write_set,
 )
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, Card, Cards, Features, Seat, Suit
+from cardzoo.envs.compiled.structs import NONE, Card, Cards, Features, Seat, Suit
 from cardzoo.envs.schnapsen.cards import CARD_COUNT
 from cardzoo.envs.schnapsen.scoring import HALFWAY
 from cardzoo.envs.schnapsen.spec import STATE

@@ -4,14 +4,14 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from cardzoo.envs.cards import SUIT_WORDS, SUITS, card_set, suit_number
-from cardzoo.envs.compiled.records import NONE
-from cardzoo.envs.positions import CardNames, Position, refuse_unless
+from cardzoo.envs.base.settings import Int
+from cardzoo.envs.compiled.structs import NONE
+from cardzoo.envs.core.cards import SUIT_WORDS, SUITS, card_set, suit_number
+from cardzoo.envs.core.positions import CardNames, Position, refuse_unless
 from cardzoo.envs.schnapsen.cards import RANKS
 from cardzoo.envs.schnapsen.rules import clear_table
 from cardzoo.envs.schnapsen.spec import DECK, Options
 from cardzoo.envs.schnapsen.state import MAX_POINTS, OUT, State
-from cardzoo.envs.settings import Int
 
 Points = Annotated[Int, Field(ge=0, le=MAX_POINTS)]
 

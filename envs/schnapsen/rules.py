@@ -1,9 +1,9 @@
 """The rules of two-player Schnapsen."""
 
 from cardzoo.envs.compiled.bits import count, has, only
-from cardzoo.envs.compiled.chance import shuffle_into
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, Actions, Card, Seat, Suit
+from cardzoo.envs.compiled.rng import shuffle_into
+from cardzoo.envs.compiled.structs import NONE, Actions, Card, Seat, Suit
 from cardzoo.envs.schnapsen.cards import (
     CARD_COUNT,
     JACK,

@@ -1,9 +1,9 @@
 """A random game of Schnapsen that fits an observation."""
 
 from cardzoo.envs.compiled.bits import count, has, only, read_choice, read_number, read_set
-from cardzoo.envs.compiled.chance import random_subset, shuffle_into
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, Features, Seat
+from cardzoo.envs.compiled.rng import random_subset, shuffle_into
+from cardzoo.envs.compiled.structs import NONE, Features, Seat
 from cardzoo.envs.schnapsen.cards import CARD_COUNT, couple, marriage_value, points_in, suit_cards
 from cardzoo.envs.schnapsen.observation import AT, OWN, Knowledge, read_knowledge, read_points
 from cardzoo.envs.schnapsen.rules import clear_table

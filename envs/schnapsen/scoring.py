@@ -1,7 +1,7 @@
 """What a deal of Schnapsen is worth, and when an episode ends."""
 
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, Seat
+from cardzoo.envs.compiled.structs import NONE, Seat
 from cardzoo.envs.schnapsen.state import DEAL, HOUSE, OUT, POINTS, State
 
 HALFWAY = 33

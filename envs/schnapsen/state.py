@@ -4,7 +4,7 @@ from typing import Annotated, Protocol
 
 import numpy as np
 
-from cardzoo.envs.compiled.records import BaseState, Card, Cards, Flag, Ints, Number, Seat, Small, Suit
+from cardzoo.envs.compiled.structs import BaseState, Card, Cards, Flag, Ints, Number, Seat, Small, Suit
 from cardzoo.envs.schnapsen.cards import ALL_CARDS, CARD_COUNT, NINES
 from cardzoo.envs.schnapsen.spec import ACTION_NAMES, EPISODES, RULE_SETS, Options
 

@@ -1,10 +1,10 @@
 """A game of Schnapsen by card names."""
 
-from cardzoo.envs.cards import SUIT_WORDS, SUITS, members
-from cardzoo.envs.compiled.records import NONE, Seat
+from cardzoo.envs.compiled.structs import NONE, Seat
+from cardzoo.envs.core.cards import SUIT_WORDS, SUITS, members
+from cardzoo.envs.core.view import Area, Pile, Play, TableView, agent_name
 from cardzoo.envs.schnapsen.spec import DECK
 from cardzoo.envs.schnapsen.state import DEAL, State
-from cardzoo.envs.view import Area, Pile, Play, TableView, agent_name
 
 
 def view(state: State, viewer: Seat | None) -> TableView:

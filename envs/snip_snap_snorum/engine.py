@@ -1,4 +1,4 @@
-from cardzoo.envs.engine import Engine
+from cardzoo.envs.core.engine import Engine
 from cardzoo.envs.snip_snap_snorum import narration, observation, position, rules, spec, view
 
 ENGINE = Engine(

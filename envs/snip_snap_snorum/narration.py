@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from cardzoo.envs.narration import Event, Narrator, Step, Voice, spelled
+from cardzoo.envs.core.narration import Event, Narrator, Step, Voice, spelled
+from cardzoo.envs.core.view import counted
 from cardzoo.envs.snip_snap_snorum.rules import State
 from cardzoo.envs.snip_snap_snorum.spec import DECK, FULL_RUN
 from cardzoo.envs.snip_snap_snorum.view import latest_run
-from cardzoo.envs.view import counted
 
 _FOLLOWING = "Whoever holds the next card up in the suit must play it."
 _NEXT_LEAD = "Its last card is called Jingo, and whoever played it leads next."

@@ -1,9 +1,9 @@
 """What a seat knows in Snip Snap Snorum, as features, and the games that fit them."""
 
 from cardzoo.envs.compiled.bits import count, has, read_choice, read_number, read_set, write_choice, write_set
-from cardzoo.envs.compiled.chance import random_subset
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, Features, Seat
+from cardzoo.envs.compiled.rng import random_subset
+from cardzoo.envs.compiled.structs import NONE, Features, Seat
 from cardzoo.envs.snip_snap_snorum.rules import CARD_COUNT, State, clear_table, live_cards, run_stops
 from cardzoo.envs.snip_snap_snorum.spec import FULL_RUN, MAX_SEATS, STATE
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from cardzoo.envs.cards import card_set
-from cardzoo.envs.positions import Position, refuse_unless
+from cardzoo.envs.core.cards import card_set
+from cardzoo.envs.core.positions import Position, refuse_unless
 from cardzoo.envs.snip_snap_snorum.rules import State, clear_table
 from cardzoo.envs.snip_snap_snorum.spec import DECK, Options
 

@@ -5,10 +5,10 @@ from typing import Annotated, Protocol
 import numpy as np
 
 from cardzoo.envs.compiled.bits import count, has, only
-from cardzoo.envs.compiled.chance import shuffle_into
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.records import NONE, Actions, BaseState, Card, Cards, Flag, Ints, Seat, Small
+from cardzoo.envs.compiled.rng import shuffle_into
 from cardzoo.envs.compiled.scratch import scratch
+from cardzoo.envs.compiled.structs import NONE, Actions, BaseState, Card, Cards, Flag, Ints, Seat, Small
 from cardzoo.envs.snip_snap_snorum.spec import DECK, FULL_RUN, MAX_SEATS, Options
 
 CARD_COUNT = len(DECK)

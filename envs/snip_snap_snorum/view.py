@@ -1,10 +1,10 @@
 """A game of Snip Snap Snorum by card names."""
 
-from cardzoo.envs.cards import members
-from cardzoo.envs.compiled.records import Seat
+from cardzoo.envs.compiled.structs import Seat
+from cardzoo.envs.core.cards import members
+from cardzoo.envs.core.view import Area, Pile, Play, TableView, agent_name, counted
 from cardzoo.envs.snip_snap_snorum.rules import ALL_CARDS, State
 from cardzoo.envs.snip_snap_snorum.spec import DECK
-from cardzoo.envs.view import Area, Pile, Play, TableView, agent_name, counted
 
 CALLS = ("Snip", "Snap", "Snorum", "High cockalorum", "Jingo")
 

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from cardzoo.envs import registry
-from cardzoo.envs.plugins import load_user_object
+from cardzoo.envs.base.imports import load_user_object
+from cardzoo.envs.core import registry
 
 
 @pytest.fixture(scope="session")

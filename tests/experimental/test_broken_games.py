@@ -27,7 +27,7 @@ from cardzoo.experimental import (
     read_choice,
     write_choice,
 )
-from cardzoo.experimental.evenness import FALSE_ALARM, is_too_far
+from cardzoo.experimental.uniformity import FALSE_ALARM, is_too_far
 
 FILE = Path(__file__).parents[2] / "examples" / "kuhn_poker" / "kuhn_poker.py"
 with pytest.MonkeyPatch.context() as patch:  # a copy of its own, which is never registered

@@ -13,9 +13,9 @@ import safetensors.numpy
 
 import cardzoo
 from cardzoo import CardzooError
-from cardzoo.baselines.checkpoint import read_info
-from cardzoo.envs import registry
-from cardzoo.envs.registry import find_game
+from cardzoo.baselines.neural.checkpoint import read_info
+from cardzoo.envs.core import registry
+from cardzoo.envs.core.registry import find_game
 
 
 def python(*arguments, cwd, stdin=b""):

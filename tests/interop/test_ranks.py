@@ -16,7 +16,7 @@ import torch
 from tiny_runs import NO_ANNEALING, metrics, tiny_config, write_config
 
 import cardzoo
-from cardzoo.baselines.checkpoint import read_info
+from cardzoo.baselines.neural.checkpoint import read_info
 
 ON_LOOPBACK = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
 
@@ -24,7 +24,7 @@ ON_LOOPBACK = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
 NETWORK = """
 import atexit, os, pathlib
 import safetensors.torch
-from cardzoo.baselines.networks import Mlp
+from cardzoo.baselines.neural.networks import Mlp
 
 made = []
 
@@ -39,7 +39,8 @@ def make(inputs, actions):
 
 LEAVING = """
 import os, sys, torch, weakref
-from cardzoo.training.ranks import RankLostError, join_ranks
+from cardzoo.training.ppo.ranks import RankLostError
+from cardzoo.training.ppo.ranks import join_ranks
 
 class Interrupting:
     def __reduce__(self):

@@ -35,5 +35,5 @@ def test_env_tests_pass(age, tmp_path):
     versions = run(sys.executable, "-c", in_use, cwd=ROOT, PYTHONPATH=overlay).split()
     assert versions == [installed[name] for name in LIBRARIES]
     settings = ("-q", "-p", "no:cacheprovider", f"--basetemp={tmp_path / 'tests'}")
-    tests = ("tests/envs", "tests/gymnasium_envs")
+    tests = ("tests/envs/adapters",)
     print(versions, run(sys.executable, "-m", "pytest", *tests, *settings, cwd=ROOT, PYTHONPATH=overlay))

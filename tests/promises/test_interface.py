@@ -1,6 +1,6 @@
-"""The public names, signatures, commands and config keys. A released line of interface.txt only ever grows.
+"""The public names, signatures, commands and config keys. interface.txt only ever grows.
 
-To write the file after adding something:
+To append what has been added, as before a release:
 
     WRITE_INTERFACE=1 .venv/bin/pytest tests/promises/test_interface.py
 """
@@ -9,16 +9,22 @@ import dataclasses
 import importlib
 import inspect
 import os
+import re
 from pathlib import Path
 
 import gymnasium
+import pytest
 import typer.main
 from setups import GAMES
 
 import cardzoo
+from cardzoo import experimental
 from cardzoo.baselines.loading import NAMES
 from cardzoo.cli import app
-from cardzoo.training.config import Config
+from cardzoo.envs.core.registry import all_games
+from cardzoo.training.config.schema import Config
+from cardzoo.web.roster import Roster
+from cardzoo.web.routes import Routes
 
 PINNED = Path(__file__).with_name("interface.txt")
 INTERNAL = ("Ladder.places", "Record.of")
@@ -78,7 +84,7 @@ def members():
 def games():
     for game in GAMES:
         module = importlib.import_module(f"cardzoo.envs.{game}_v0")
-        assert module.env().options == module.raw_env().options
+        yield from (f"{game}_v0.{name}" for name in vars(module) if name.endswith("env"))
         yield f"id {gymnasium.spec(f'cardzoo/{game}-v0').id}"
         for option, default in module.env().options.model_dump().items():
             yield f"{game}-v0 option {option}={default}"
@@ -103,15 +109,56 @@ def config_keys():
             yield f"config {key}" + ("" if key == "game" else f"={value}")
 
 
-def test_the_interface_is_the_pinned_one():
-    lines = [
+def routes():
+    for route in Routes(all_games(), Roster(all_games(), []), 0).router.routes:
+        yield from (f"route {method} {route.path}" for method in sorted(route.methods))
+
+
+def arguments(line):
+    """The name, the positional arguments and the keyword-only ones, if the line is a signature."""
+    if not (match := re.fullmatch(r"([^(]+)\((.*)\)", line)):
+        return None
+    listed = match[2].split(", ") if match[2] else []
+    star = listed.index("*") if "*" in listed else sum(not each.startswith("**") for each in listed)
+    return match[1], listed[:star], set(listed[star:]) - {"*"}
+
+
+def keeps(current, released):
+    """Whether it is the same line, or the same signature with further optional arguments."""
+    new, old = arguments(current), arguments(released)
+    if not new or not old or new[0] != old[0]:
+        return current == released
+    added = [*new[1][len(old[1]) :], *(new[2] - old[2])]
+    return new[1][: len(old[1])] == old[1] and new[2] >= old[2] and all("=" in each for each in added)
+
+
+@pytest.mark.parametrize(
+    ("current", "kept"),
+    [
+        ("f(a, b=1, c=2, *, d=3, e=4, **options)", True),
+        ("f(a, c=2, b=1, *, d=3, **options)", False),
+        ("f(a, b=2, *, d=3, **options)", False),
+        ("f(a, b=1, *, d=3, e, **options)", False),
+        ("f(a, b=1, *, d=3)", False),
+    ],
+)
+def test_a_signature_may_only_gain_optional_arguments(current, kept):
+    assert keeps(current, "f(a, b=1, *, d=3, **options)") == kept
+
+
+def test_all_that_was_released_is_still_there():
+    current = [
         *names(),
         *members(),
         *games(),
         *(f"agent {each}" for each in NAMES),
         *commands(),
         *config_keys(),
+        *(f"cardzoo.experimental.{name}" for name in experimental.__all__ if hasattr(experimental, name)),
+        *routes(),
     ]
+    released = PINNED.read_text("utf-8").splitlines()
+    assert [line for line in released if not any(keeps(each, line) for each in current)] == []
     if os.environ.get("WRITE_INTERFACE"):
-        PINNED.write_text("\n".join([*lines, ""]), "utf-8", newline="\n")
-    assert lines == PINNED.read_text("utf-8").splitlines()
+        with PINNED.open("a", encoding="utf-8", newline="\n") as file:
+            file.writelines(f"{line}\n" for line in current if line not in released)

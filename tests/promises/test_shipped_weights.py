@@ -9,9 +9,9 @@ from playing import dealt, over
 from tiny_runs import ROOT
 
 import cardzoo
-from cardzoo.baselines.checkpoint import read_info
-from cardzoo.baselines.shipped import WEIGHTS
-from cardzoo.training.config_file import load_config, shipped_configs
+from cardzoo.baselines.neural.checkpoint import read_info
+from cardzoo.baselines.neural.shipped import WEIGHTS
+from cardzoo.training.config.loading import load_config, shipped_configs
 
 PINNED = json.loads(Path(__file__).with_name("shipped_weights.json").read_text("utf-8"))
 each_file = pytest.mark.parametrize("name", PINNED)

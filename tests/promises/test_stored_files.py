@@ -7,7 +7,7 @@ import pytest
 from tiny_runs import ROOT, metrics
 
 import cardzoo
-from cardzoo.training.config_file import load_config
+from cardzoo.training.config.loading import load_config
 
 STORED = ROOT / "tests" / "fixtures" / "0.1"
 EXPECTED = json.loads((STORED / "expected.json").read_text("utf-8"))

@@ -12,8 +12,8 @@ from setups import MAIN_SETUPS, each_game
 
 import cardzoo
 from cardzoo import CardzooError
-from cardzoo.baselines.checkpoint import NetworkConfig, PolicyInfo
-from cardzoo.baselines.policy import Policy
+from cardzoo.baselines.neural.checkpoint import NetworkConfig, PolicyInfo
+from cardzoo.baselines.neural.policy import Policy
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*encountered in cast")
 values = st.sampled_from([0, 1, 1, 0.5, 1 / 66, -1, 2, 1e9, -1e30, np.nan, np.inf])

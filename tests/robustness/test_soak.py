@@ -37,7 +37,7 @@ def test_a_fault_at_one_table_is_found(soak, game, part, fault, rule):
     step = batch.reset()
     invariants = soak.Invariants(batch)
     invariants.check(step)
-    array = batch.tables.states[part] if part == "hands" else getattr(step, part)
+    array = batch.games.states[part] if part == "hands" else getattr(step, part)
     array[5] = fault(array[5])
     with pytest.raises(AssertionError, match=rule):
         invariants.check(step)

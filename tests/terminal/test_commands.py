@@ -15,7 +15,7 @@ from PIL import Image, ImageSequence
 from setups import each_game
 
 from cardzoo.cli import main
-from cardzoo.envs.game_record import Record
+from cardzoo.envs.records.record import Record
 from cardzoo.terminal.prompt import HELP
 
 RECORDS = Path(__file__).parents[1] / "fixtures" / "records"

@@ -1,0 +1,168 @@
+"""A trained network as an agent, and its way to and from a file."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+from numpy.typing import NDArray
+
+from cardzoo.baselines.agent import Agent
+from cardzoo.baselines.neural.checkpoint import NetworkConfig, PolicyInfo, policy_file, read_description
+from cardzoo.baselines.neural.encoding import Encoded, Encoder, sample_actions
+from cardzoo.baselines.neural.networks import build_network
+from cardzoo.baselines.neural.tensor_files import Shapes
+from cardzoo.envs.base.errors import CardzooError, brief
+from cardzoo.envs.base.seeding import checked_seed
+from cardzoo.envs.compiled.structs import Features
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.registry import find_game, game_by_id
+from cardzoo.envs.play.drivers import Indices, Masks
+
+MAX_WEIGHTS = 100_000_000
+
+
+class Policy(Agent):
+    def __init__(
+        self, name: str, game: Game, info: PolicyInfo, *, seed: int | None, greedy: bool = False
+    ) -> None:
+        """An untrained policy, until `set_tensors`."""
+        super().__init__(name, game, seed)
+        self.info, self.greedy = info, greedy
+        self.mode = "greedy" if greedy else "sampled"
+        self.encoder = Encoder(self.game, info.network)
+        self.network = build_network(self.game, self.encoder.layout, info.network).eval()
+        self.input_range = np.array([[0], [1]], np.float32).repeat(self.encoder.layout.size, axis=1)
+        """[2, I]: the least and greatest value of each input in training.
+
+        Inputs are held to it, so one that never varied, and whose weights mean nothing, has no effect.
+        """
+
+    def choose(self, observations: Features, masks: Masks) -> Indices:
+        encoded, logits = self._logits(observations, masks)
+        if self.greedy:
+            actions = np.where(encoded.masks, logits, -np.inf).argmax(axis=1)
+        else:
+            actions, log_probs = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
+            sample_actions(logits, encoded.masks, self.rng.random(len(masks)), actions, log_probs)
+        chosen: Indices = encoded.meanings[np.arange(len(masks)), actions].astype(np.int64)
+        return chosen
+
+    def action_probabilities(self, observations: Features, masks: Masks) -> NDArray[np.float32]:
+        if self.greedy:
+            return super().action_probabilities(observations, masks)
+        encoded, logits = self._logits(observations, masks)
+        softmax = torch.from_numpy(np.where(encoded.masks, logits, -np.inf)).softmax(dim=1).numpy()
+        weights = np.empty(masks.shape, np.float32)
+        np.put_along_axis(weights, encoded.meanings, softmax, axis=1)
+        return weights
+
+    def _logits(self, observations: Features, masks: Masks) -> tuple[Encoded, Features]:
+        encoded = self.encoder.encode(observations, masks)
+        np.clip(encoded.inputs, self.input_range[0], self.input_range[1], out=encoded.inputs)
+        with torch.inference_mode():
+            logits, _ = self.network(torch.from_numpy(encoded.inputs))
+        array = logits.numpy()
+        if (
+            not np.isfinite(array).all()
+            and not np.isfinite(np.where(encoded.masks, array, -np.inf).max(1)).all()
+        ):
+            cause = (
+                "the observation holds NaN" if np.isnan(observations).any() else "its weights have diverged"
+            )
+            raise CardzooError(f"The network of {self.name} gives NaN or infinity: {cause}.")
+        return encoded, array
+
+    def tensors(self) -> dict[str, torch.Tensor]:
+        """A copy of all that training has taught it."""
+        return policy_tensors(self.network, self.input_range)
+
+    def set_tensors(self, tensors: dict[str, torch.Tensor]) -> None:
+        self.network.load_state_dict(network_tensors(tensors))
+        self.input_range[:] = tensors["input_range"].float().numpy()
+
+    def to_bytes(self) -> bytes:
+        return safetensors.torch.save(self.tensors(), self.info.header())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Built anew, since the network may be of a class that another process can't import by name.
+        build = partial(Policy, self.name, self.game, self.info, seed=0, greedy=self.greedy)
+        arrays = {name: tensor.numpy() for name, tensor in self.tensors().items()}
+        return build, (), (self.rng, self.options, arrays)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.rng, self.options, arrays = state
+        self.set_tensors({name: torch.tensor(array) for name, array in arrays.items()})
+
+
+def policy_tensors(network: torch.nn.Module, input_range: Features) -> dict[str, torch.Tensor]:
+    tensors = {f"network.{name}": value for name, value in network.state_dict().items()}
+    tensors["input_range"] = torch.from_numpy(input_range)
+    return {name: value.detach().to("cpu", copy=True).contiguous() for name, value in tensors.items()}
+
+
+def network_tensors(tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    return {name.removeprefix("network."): value for name, value in tensors.items() if name != "input_range"}
+
+
+def network_shapes(game: Game, config: NetworkConfig) -> Shapes:
+    """Those of a policy's tensors, for one of our own networks. Nothing is allocated."""
+    layout = Encoder(game, config).layout
+    with torch.device("meta"):
+        return _shapes(build_network(game, layout, config), layout.size)
+
+
+def _shapes(network: torch.nn.Module, inputs: int) -> Shapes:
+    shapes = {f"network.{name}": tuple(each.shape) for name, each in network.state_dict().items()}
+    return shapes | {"input_range": (2, inputs)}
+
+
+def checked_size(shapes: Mapping[str, Sequence[int]]) -> int:
+    """The number of weights, if it is within the limit."""
+    weights = sum(map(math.prod, shapes.values()))
+    if weights > MAX_WEIGHTS:
+        raise CardzooError(f"The network has {weights:,} weights, and the limit is {MAX_WEIGHTS:,}.")
+    return weights
+
+
+def load_policy(
+    path: Path, game: str | Game | None, *, seed: int | None, greedy: bool, factory: str | None
+) -> Policy:
+    """`factory` must name the network's code if the checkpoint is of a user's own network."""
+    game, file = None if game is None else find_game(game), policy_file(path)
+    info, shapes = read_description(file)
+    if game is not None and game.id != info.game:
+        raise CardzooError(f"{path} was trained for {brief(info.game)[1:-1]}, and can't play {game.id}.")
+    if info.network.factory is not None and factory is None:
+        raise CardzooError(
+            f"{path} holds the weights of a user's own network, and a file may not name code to run. "
+            f"If you trust that code, name it yourself: {path}:network={repr(info.network.factory)[1:-1]}"
+        )
+    info = info.model_copy(update={"network": info.network.model_copy(update={"factory": factory})})
+    seed = checked_seed(seed)
+    try:
+        game = game or game_by_id(info.game)
+        checked_size(shapes)
+        if factory is None:  # before building, since the header may claim a giant
+            _require_shapes(shapes, network_shapes(game, info.network))
+        policy = Policy(str(path), game, info, seed=seed, greedy=greedy)
+        _require_shapes(shapes, _shapes(policy.network, policy.encoder.layout.size))
+        policy.set_tensors(safetensors.torch.load_file(file))
+        if not all(tensor.isfinite().all() for tensor in policy.tensors().values()):
+            raise CardzooError("It holds weights that are not finite numbers.")
+    except (CardzooError, safetensors.SafetensorError) as error:
+        raise CardzooError(f"{path}: {error}") from error.__cause__
+    return policy
+
+
+def _require_shapes(found: Shapes, needed: Shapes) -> None:
+    for name in needed | found:
+        if found.get(name) != needed.get(name):
+            raise CardzooError(
+                f"Its weights don't fit its network: {brief(name)} is {found.get(name, 'absent')}, "
+                f"and should be {needed.get(name, 'absent')}."
+            )

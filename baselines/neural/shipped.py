@@ -1,0 +1,58 @@
+"""The trained weights that come with cardzoo, one file for each game and rule set."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from cardzoo.baselines.agent import Agent
+from cardzoo.baselines.neural.checkpoint import read_info
+from cardzoo.envs.base.errors import CardzooError
+from cardzoo.envs.base.settings import Settings
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.options import GameOptions
+
+WEIGHTS = Path(__file__).with_name("weights")
+
+
+class ShippedSettings(Settings):
+    greedy: bool = False
+    """Always take the likeliest action."""
+
+
+def shipped_weights(name: str, game: Game) -> dict[Path, GameOptions]:
+    """The files of the versioned agent `name` for `game`, with the options that each was trained for."""
+    infos = {path: read_info(path) for path in sorted(WEIGHTS.glob(f"{name}-*.safetensors"))}
+    return {path: game.parse_options(info.options) for path, info in infos.items() if info.game == game.id}
+
+
+def weights_for(name: str, game: Game, options: GameOptions) -> Path:
+    trained, wanted = shipped_weights(name, game), options.plainest().model_dump()
+    for path, each in trained.items():
+        if each.model_dump() == wanted:
+            return path
+    if not trained:
+        raise CardzooError(f"{name} was not trained for {game.id}. Train a policy with `cardzoo train`.")
+    choices = "; ".join(_spelt(each) for each in trained.values())
+    raise CardzooError(
+        f"{name} was not trained for {game.id} with {_spelt(options)}, only with: {choices}. "
+        f"Train a policy with `cardzoo train`, or give the path of a file in {WEIGHTS} to play it anyway."
+    )
+
+
+def load_shipped(
+    name: str, game: Game, options: GameOptions, seed: int | None, settings: Mapping[str, Any]
+) -> Agent:
+    greedy = ShippedSettings.parse(settings, f"{name} setting").greedy
+    path = weights_for(name, game, options)
+    from cardzoo.baselines.neural.policy import load_policy  # torch loads only now
+
+    policy = load_policy(path, game, seed=seed, greedy=greedy, factory=None)
+    policy.name = name
+    return policy
+
+
+def _spelt(options: GameOptions) -> str:
+    return (
+        ", ".join(f"{key}={value}" for key, value in options.non_default_options().items())
+        or "the default options"
+    )

@@ -1,0 +1,1 @@
+"""The envs that users get: PettingZoo AEC, batch and Gymnasium."""

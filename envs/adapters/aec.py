@@ -1,0 +1,255 @@
+"""The PettingZoo AEC env, for any game."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+from pettingzoo import AECEnv
+
+from cardzoo.envs.base.errors import CallOrderError, CardzooError, IllegalActionError, brief, one_of, unknown
+from cardzoo.envs.base.seeding import deal_streams
+from cardzoo.envs.compiled.structs import Features, first_struct
+from cardzoo.envs.core.engine import StateArray
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.registry import find_game
+from cardzoo.envs.core.view import agent_name
+from cardzoo.envs.display.rendering import RENDER_FPS, RENDER_MODES, rendered
+from cardzoo.envs.play.checks import ON_ILLEGAL, action_in_range, illegal_action
+from cardzoo.envs.play.drivers import Streams, drivers_for
+from cardzoo.envs.play.episode import Episode
+from cardzoo.envs.records.record import Record
+
+SETTINGS = ("render_mode", "render_view", "on_illegal")
+
+
+class CardEnv(AECEnv):  # type: ignore[misc]
+    """It checks the order of calls and the actions itself, so it needs no wrappers."""
+
+    def __init__(
+        self,
+        game: str | Game,
+        *,
+        render_mode: str | None = None,
+        render_view: str = "turn",
+        on_illegal: str = "raise",
+        **options: Any,
+    ) -> None:
+        self.game = find_game(game)
+        self.options = self.game.parse_options(options, beside=SETTINGS)
+        self.possible_agents = [agent_name(seat) for seat in range(self.options.seats)]
+        one_of("render_mode", render_mode, (None, *RENDER_MODES))
+        one_of("render_view", render_view, ("turn", "open", *self.possible_agents))
+        one_of("on_illegal", on_illegal, ON_ILLEGAL)
+        self.render_mode, self.render_view, self.on_illegal = render_mode, render_view, on_illegal
+        self.metadata = {
+            "name": f"{self.game.name}_v{self.game.version}",
+            "render_modes": list(RENDER_MODES),
+            "render_fps": RENDER_FPS,
+            "is_parallelizable": False,
+        }
+        self.agents: list[str] = []
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self._blank = self.game.load_engine().blank_states(self.options).tobytes()
+        self._stream: Streams | None = None
+        self._episode: Episode | None = None
+        self._steps = 0
+
+    @property
+    def action_names(self) -> list[str]:
+        return list(self.game.action_names)
+
+    @property
+    def observation_layout(self) -> dict[str, slice]:
+        return dict(self.game.observation.slices)
+
+    @property
+    def state_layout(self) -> dict[str, slice]:
+        return dict(self.game.state.slices)
+
+    def action_index(self, name: str) -> int:
+        """The action called `name`, in any spelling: `TH`, `10h`, `10♥`."""
+        return self.game.action_index(name)
+
+    # Spaces are made on demand, which keeps copies of an env cheap.
+    @cached_property
+    def observation_spaces(self) -> dict[str, spaces.Dict]:
+        return {
+            agent: spaces.Dict(
+                observation=spaces.Box(0, 1, (self.game.observation.size,), np.float32),
+                action_mask=spaces.Box(0, 1, (len(self.game.action_names),), np.int8),
+            )
+            for agent in self.possible_agents
+        }
+
+    @cached_property
+    def action_spaces(self) -> dict[str, spaces.Space[Any]]:
+        return {agent: spaces.Discrete(len(self.game.action_names)) for agent in self.possible_agents}
+
+    @cached_property
+    def state_space(self) -> spaces.Box:
+        return spaces.Box(0, 1, (self.game.state.size,), np.float32)
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        self._seat(agent)
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        self._seat(agent)
+        return self.action_spaces[agent]
+
+    @property
+    def episode(self) -> Episode:
+        if self._episode is None:
+            raise CallOrderError("There is no game yet: call reset() first.")
+        return self._episode
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Deal. A seed starts a stream of deals that later resets go on with.
+
+        `options={"position": {...}}` starts from given cards.
+        """
+        position = self._position_in(options)
+        stream = deal_streams(seed, 1) if seed is not None or self._stream is None else self._stream.copy()
+        states, shuffle = self.blank_state(), stream.item()
+        drivers_for(self.game).deal_one(states, stream, 0)
+        if position is not None:
+            set_position = self.game.load_engine().set_position
+            if set_position is None:
+                raise CardzooError(f"{self.game.name} can't start from a position.")
+            set_position(first_struct(states), self.options, position)
+        self.start_from(states, stream, shuffle)
+
+    def _position_in(self, options: Mapping[str, Any] | None) -> object:
+        if options is None:
+            return None
+        if not isinstance(options, Mapping):
+            raise CardzooError(f"reset's options must be a mapping, not {brief(options)}.")
+        # PettingZoo's api_test passes {"options": 1}, and expects it to be ignored.
+        for key in options.keys() - {"position", "options"}:
+            hint = " A game's own options go to make()." if key in self.game.options.model_fields else ""
+            raise CardzooError(unknown("reset option", key, ["position"]) + hint)
+        return options.get("position")
+
+    def blank_state(self) -> StateArray:
+        """An array of one state that holds the options and no cards."""
+        return np.frombuffer(bytearray(self._blank), self.game.load_engine().dtype)
+
+    def start_from(self, states: StateArray, stream: Streams, shuffle: int | None = None) -> None:
+        """Begin an episode at a state that the engine made, and take later deals from `stream`."""
+        self._stream = stream
+        self._episode = Episode(self.game, self.options, states, shuffle)
+        self.agents = self.possible_agents.copy()
+        self.agent_selection = self.agents[self._episode.player]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = self.rewards.copy()
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = self.terminations.copy()
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self._steps += 1
+        if self.render_mode == "human":
+            self.render()
+
+    def step(self, action: Any) -> None:
+        episode = self.episode
+        if not episode.legal:
+            self._retire(action)
+            return
+        index = action_in_range(self.game, action)
+        if index is not None and episode.legal >> index & 1:
+            episode.step(index)
+        elif index is not None and self.on_illegal == "forfeit":
+            episode.forfeit()
+        else:
+            raise illegal_action(self.game, action, episode.legal, self.agent_selection)
+        self._steps += 1
+        if episode.legal:
+            self.agent_selection = self.possible_agents[episode.player]
+        else:
+            self.rewards = dict(zip(self.agents, episode.payoffs(), strict=True))
+            self._cumulative_rewards = self.rewards.copy()
+            self.terminations = dict.fromkeys(self.agents, True)
+            self.agent_selection = self.agents[0]
+        if self.render_mode == "human":
+            self.render()
+
+    def _retire(self, action: Any) -> None:
+        """After the end, each seat takes one step with None and leaves."""
+        if not self.agents:
+            raise CallOrderError("The episode is over and every seat has left: call reset().")
+        if action is not None:
+            raise IllegalActionError(f"The episode is over, so the only action is None, not {brief(action)}.")
+        agent = self.agents.pop(0)
+        del self._cumulative_rewards[agent], self.terminations[agent], self.truncations[agent]
+        del self.infos[agent]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._steps += 1
+        if self.agents:
+            self.agent_selection = self.agents[0]
+
+    def observe(self, agent: str) -> dict[str, NDArray[Any]]:
+        observation, mask = self.episode.observe(self._seat(agent))
+        return {"observation": observation, "action_mask": mask}
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self.agents:
+            raise CallOrderError("No seat is on turn: call reset() first.")
+        agent = self.agent_selection
+        observation = self.observe(agent) if observe else None
+        return (
+            observation,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            False,
+            self.infos[agent],
+        )
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        if self._episode is None:
+            raise CallOrderError("Call reset() before agent_iter().")
+        return self._turns(max_iter)
+
+    def _turns(self, limit: int) -> Iterator[str]:
+        while self.agents and limit > 0:
+            steps, limit = self._steps, limit - 1
+            yield self.agent_selection
+            if steps == self._steps and limit > 0:
+                raise CallOrderError("Call step() or reset() in each round of agent_iter().")
+
+    def state(self) -> Features:
+        """The whole table, hidden cards included."""
+        return self.episode.observe_table()
+
+    def information_state(self, agent: str) -> Hashable:
+        """All that `agent` has seen, in order. Equal exactly when it can't tell two histories apart."""
+        return self.episode.seen_by(self._seat(agent))
+
+    def text(self, agent: str | None = None) -> str:
+        """The table as `agent` sees it, or with all cards open."""
+        return self.episode.text(None if agent is None else self._seat(agent))
+
+    def record(self, players: Sequence[str] | None = None) -> Record:
+        """The episode so far, to save and replay. `players` names the seats."""
+        return Record.of(self.episode, players)
+
+    def render(self) -> Any:
+        """Text in the mode `ansi`, and a picture [height, width, 3] in `rgb_array`. `human` prints."""
+        fixed = self._seats.get(self.render_view)
+        viewer = self.episode.player if self.render_view == "turn" else fixed
+        return rendered(self.render_mode, self.episode, viewer, near=fixed or 0)
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _seat(self, agent: str) -> int:
+        try:
+            return self._seats[agent]
+        except (KeyError, TypeError):
+            raise CardzooError(unknown("agent", agent, self.possible_agents)) from None
+
+
+def make(game: str | Game, **settings: Any) -> CardEnv:
+    """A PettingZoo AEC env. `settings` are the game's options, `render_mode`, `render_view`, `on_illegal`."""
+    return CardEnv(game, **settings)

@@ -1,0 +1,1 @@
+"""Errors, settings, seeds, files and imports. Nothing here knows about cards."""

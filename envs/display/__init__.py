@@ -1,0 +1,1 @@
+"""Showing a game as text or a picture."""

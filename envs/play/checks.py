@@ -1,0 +1,70 @@
+"""Checks on the actions and observations that users and agents hand in."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cardzoo.envs.base.errors import CardzooError, IllegalActionError, brief, is_integer
+from cardzoo.envs.core.cards import members
+from cardzoo.envs.core.game import Game
+
+ON_ILLEGAL = ("raise", "forfeit")
+
+
+def illegal_action(game: Game, action: Any, legal: int, who: str) -> IllegalActionError:
+    """The error for `action`, which names it and the bit set of `legal` ones."""
+    names = game.action_names
+    index = action_in_range(game, action)
+    if index is not None:
+        cause = f"Action {index} ({names[index]}) is not legal for {who}."
+    elif is_integer(action):
+        cause = (
+            f"Action {brief(int(action))} of {who} is out of range: actions run from 0 to {len(names) - 1}."
+        )
+    else:
+        cause = f"The action of {who} must be an integer, not {brief(action)} ({type(action).__name__})."
+    allowed = ", ".join(f"{each} ({names[each]})" for each in members(legal))
+    return IllegalActionError(f"{cause} Legal actions: {allowed}.")
+
+
+def action_in_range(game: Game, action: Any) -> int | None:
+    """`action` as an int, if it is one of the game's actions at all."""
+    return int(action) if is_integer(action) and 0 <= action < len(game.action_names) else None
+
+
+def action_array(actions: Any, count: int) -> NDArray[np.int64]:
+    """`actions` as `count` integers in the form that kernels take."""
+    try:
+        array = np.asarray(actions)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise IllegalActionError(f"Expected {count} actions as an array, not {brief(actions)}.") from error
+    if array.shape != (count,):
+        raise IllegalActionError(f"Expected actions of shape ({count},), one a game, not {array.shape}.")
+    if array.dtype.kind not in "iu":
+        raise IllegalActionError(f"Actions must be integers, not {array.dtype}: {brief(array[:3].tolist())}.")
+    return np.ascontiguousarray(array, np.int64)
+
+
+def forfeit_payoffs(worst_loss: float, seats: int, offender: int) -> list[float]:
+    """The offender takes the worst loss, and the other seats share it."""
+    return [-worst_loss if seat == offender else worst_loss / (seats - 1) for seat in range(seats)]
+
+
+def rows_of(name: str, values: Any, width: int, dtype: type) -> NDArray[Any]:
+    """One row [width] or a batch [N, width] as a contiguous array of the same shape."""
+    if isinstance(values, Mapping):
+        raise CardzooError(f"Expected the {name} as an array, not a mapping: pass its {name!r} entry.")
+    try:
+        array: NDArray[Any] = np.asarray(values, dtype, order="C")
+    except (ValueError, TypeError, OverflowError, RuntimeError) as error:
+        raise CardzooError(f"Expected the {name} as an array of numbers, not {brief(values)}.") from error
+    if array.ndim not in (1, 2) or array.shape[-1] != width:
+        raise CardzooError(f"Expected the {name} of shape ({width},) or (N, {width}), not {array.shape}.")
+    return array
+
+
+def require_unit_range(observation: NDArray[np.float32]) -> None:
+    if observation.size and not (observation.min() >= 0 and observation.max() <= 1):  # NaN fails too
+        raise CardzooError("An observation's features lie from 0 to 1, and these do not.")

@@ -1,0 +1,117 @@
+"""One game in progress, with the way that it came about."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from cardzoo.envs.compiled.structs import Features, Seat, first_struct
+from cardzoo.envs.core.engine import StateArray
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.options import GameOptions
+from cardzoo.envs.core.view import TableView, agent_name, as_text
+from cardzoo.envs.play.checks import forfeit_payoffs
+from cardzoo.envs.play.drivers import Masks, drivers_for
+
+
+class Episode:
+    """Takes over `states`, an array of one state. Its callers validate the actions."""
+
+    def __init__(
+        self, game: Game, options: GameOptions, states: StateArray, shuffle: int | None = None
+    ) -> None:
+        self.game, self.options, self.states = game, options, states
+        self.shuffle = shuffle
+        """The value of the stream that it was dealt from."""
+        self.given = {0: states.tobytes()}
+        """The states that no step made, by the number of actions before them: the first, and positions."""
+        self.actions: list[int] = []
+        self.forfeited_by: Seat | None = None
+        self._drivers = drivers_for(game)
+        self.player, self.legal = self._drivers.turn(states, 0)
+
+    @classmethod
+    def dealt(cls, game: Game, options: GameOptions, shuffle: int) -> "Episode":
+        states = game.load_engine().blank_states(options)
+        drivers_for(game).deal_one(states, np.array([shuffle], np.uint64), 0)
+        return cls(game, options, states, shuffle)
+
+    @property
+    def opening(self) -> bytes:
+        return self.given[0]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_drivers"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _drivers=drivers_for(state["game"]))
+        # The engine's own dtype object: Numba is slow to recognise an equal one, and never forgets it.
+        self.states = self.states.copy().view(self.game.load_engine().dtype)
+
+    def step(self, action: int) -> None:
+        self.actions.append(action)
+        self.player, self.legal = self._drivers.step_one(self.states, 0, action)
+
+    def lay_out(self, state: bytes) -> None:
+        """Go on from `state`, in place of the deal that has just been dealt."""
+        self.states.view(np.uint8)[:] = np.frombuffer(state, np.uint8)
+        self.given[len(self.actions)] = state
+        self.player, self.legal = self._drivers.turn(self.states, 0)
+
+    def restarted(self) -> "Episode":
+        """A copy, as it was before the first action."""
+        states = np.frombuffer(bytearray(self.opening), self.states.dtype)
+        return Episode(self.game, self.options, states, self.shuffle)
+
+    def forfeit(self) -> None:
+        self.forfeited_by, self.legal = self.player, 0
+        first_struct(self.states).over = True
+
+    def payoffs(self) -> list[float]:
+        if self.forfeited_by is not None:
+            return forfeit_payoffs(self.options.worst_loss(), self.options.seats, self.forfeited_by)
+        rewards = np.empty(self.options.seats, np.float32)
+        self._drivers.pay(self.states, 0, rewards)
+        return [float(each) for each in rewards]
+
+    def observe(self, seat: Seat) -> tuple[Features, Masks]:
+        features = np.empty(self.game.observation.size, np.float32)
+        mask = np.empty(len(self.game.action_names), np.int8)
+        self._drivers.observe_one(
+            self.states, 0, seat, self.legal if seat == self.player else 0, features, mask
+        )
+        return features, mask
+
+    def observe_table(self) -> Features:
+        features = np.zeros((1, self.game.state.size), np.float32)
+        self._drivers.observe_whole_tables(self.states, features)
+        return features.reshape(-1)
+
+    def view(self, seat: Seat | None) -> TableView:
+        return self.game.load_engine().view(first_struct(self.states), seat)
+
+    def text(self, seat: Seat | None) -> str:
+        if self.legal:
+            status = f"{agent_name(self.player)} to move"
+        else:
+            status = "over, paying " + " ".join(f"{payoff + 0:+g}" for payoff in self.payoffs())
+        viewer = "all cards open" if seat is None else f"as {agent_name(seat)} sees it"
+        return as_text(self.view(seat), f"{self.game.id}, {viewer}: {status}")
+
+    def seen_by(self, seat: Seat) -> Hashable:
+        """The seat, its first observation, then each action that it saw and the observation after it."""
+        engine, replay = self.game.load_engine(), self.restarted()
+        seen: list[Hashable] = [seat, replay.observe(seat)[0].tobytes()]
+        for action in self.actions:
+            secret = (
+                replay.player != seat
+                and engine.is_secret is not None
+                and engine.is_secret(first_struct(replay.states), action)
+            )
+            replay.step(action)
+            if state := self.given.get(len(replay.actions)):
+                replay.lay_out(state)
+            seen += [None if secret else self.game.action_names[action], replay.observe(seat)[0].tobytes()]
+        if self.forfeited_by is not None:
+            seen.append("forfeit")
+        return tuple(seen)

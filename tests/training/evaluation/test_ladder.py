@@ -1,0 +1,109 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+from tiny_runs import tiny_config
+
+import cardzoo
+from cardzoo.training.evaluation.ladder.results import across_runs, student_t
+
+
+class Lowest:
+    def act(self, observation, action_mask):
+        return action_mask.argmax(axis=1)
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    """Three seeds of one config, and a run of another."""
+    folder = tmp_path_factory.mktemp("runs")
+    changes = {"a": {"seed": 1}, "b": {"seed": 2}, "c": {"seed": 3}, "other": {"network": {"hidden": [8]}}}
+    return [str(cardzoo.train(tiny_config(**each), folder / name).path) for name, each in changes.items()]
+
+
+@pytest.mark.parametrize("game", ["schnapsen", "snip_snap_snorum"])
+def test_each_cell_is_what_evaluate_gives(game):
+    agents = ["random", "rule", Lowest()]
+    result = cardzoo.ladder(agents, game, deals=200, seed=3)
+    assert result.agents == ("random", "rule", "Lowest") and result.ranking[0] == 1
+    for agent, opponent in [(0, 1), (0, 2), (1, 2), (2, 1)]:
+        alone = cardzoo.evaluate(agents[agent], agents[opponent], game, deals=200, seed=3)
+        assert result.payoff(agent, opponent) == pytest.approx((alone.mean_payoff, *alone.ci95))
+
+
+def test_ratings_are_the_least_squares_fit():
+    result = cardzoo.ladder(["random", "rule", Lowest()], "snip_snap_snorum", deals=100, players=3)
+    pairs = [(first, second) for first in range(3) for second in range(3) if first != second]
+    differences = [np.eye(3)[first] - np.eye(3)[second] for first, second in pairs]
+    fit = np.linalg.lstsq(differences, [result.payoffs[pair] for pair in pairs], rcond=None)[0]
+    assert result.ratings == pytest.approx(fit)
+
+
+def test_the_ratings_interval_is_as_wide_as_they_vary():
+    ladders = [
+        cardzoo.ladder(["random", "rule", Lowest()], "schnapsen", deals=50, seed=n) for n in range(100)
+    ]
+    truth = np.mean([each.ratings[0] for each in ladders])
+    assert 88 <= sum(each.rating(0).low < truth < each.rating(0).high for each in ladders) <= 99
+
+
+def test_the_interval_across_runs_is_students():
+    assert across_runs([1, 2, 3]) == pytest.approx((2, -0.484, 4.484), abs=1e-3)
+    assert [student_t(each) for each in (5, 9, 30)] == pytest.approx([2.571, 2.262, 2.042], abs=0.01)
+
+
+def test_seeds_of_one_config_are_pooled_and_nothing_else(runs, tmp_path):
+    same_seed = shutil.copytree(runs[0], tmp_path / "copy")
+    result = cardzoo.ladder([*runs, same_seed, f"{runs[1]}:greedy=true", "rule"], deals=20)
+    (group,) = result.seed_groups
+    assert group.agents == tuple(runs[:3])
+    assert group.payoffs["rule"] == across_runs(result.payoffs[:3, -1].tolist())
+    assert set(group.payoffs) == {runs[3], f"{runs[1]}:greedy=true", "rule"}
+
+
+def test_checkpoints_are_pooled_stage_by_stage(runs):
+    result = cardzoo.ladder(["rule", *runs[:2]], deals=10, checkpoints=True)
+    assert [group.agents for group in result.seed_groups] == [
+        (f"{runs[0]}@{steps}", f"{runs[1]}@{steps}") for steps in (2048, 4096)
+    ]
+
+
+def test_a_runs_config_is_never_a_way_to_run_code(runs, tmp_path):
+    folder = shutil.copytree(runs[0], tmp_path / "sent")
+    (tmp_path / "game.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    (folder / "config.yaml").write_text(f"game: py:{tmp_path}/game.py:GAME")
+    assert cardzoo.ladder([folder, "rule"], deals=2).game == "schnapsen-v0"
+    assert not (tmp_path / "ran").exists()
+
+
+def test_an_agent_may_enter_twice():
+    result = cardzoo.ladder(["rule", "rule"], "schnapsen", deals=20)
+    assert result.agents == ("rule #1", "rule #2") and not result.ratings.any()
+
+
+@pytest.mark.parametrize("more", [[], ["--checkpoints"]])
+def test_the_command(command, runs, tmp_path, more):
+    arguments = ["ladder", "rule", *runs[:2], "--deals", 10, *more]
+    status, out, _ = command(*arguments, "--json", "--plot", tmp_path / "new" / "ladder.png")
+    result = json.loads(out)
+    assert status == 0 and len(result["seed_groups"]) == 1 + len(more)
+    assert len(Image.open(tmp_path / "new" / "ladder.png").getcolors(2**24)) > 50
+    text = command(*arguments)[1]
+    assert f"{result['ratings'][0]:+.3f} ± " in text and "across runs" in text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["rule"], "number of agents"),
+        (["rule", "rando"], "Did you mean 'random'"),
+        (["rule", "random", "--checkpoints"], "none of the agents is a run folder"),
+        (["rule", "random", "--plot", "ladder.txt"], ".png"),
+        (["rule", "random", "-o", "deals=3"], "Unknown schnapsen option"),
+    ],
+)
+def test_mistakes(command, arguments, cause):
+    status, out, err = command("ladder", *arguments, "--game", "schnapsen")
+    assert (status, out) == (1, "") and cause in err

@@ -1,0 +1,263 @@
+"""Whole games in headless Chromium, played as people do: by what the page shows."""
+
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+import cardzoo
+from cardzoo.envs.records.record import Record
+
+RECORD = Path(__file__).parents[1] / "fixtures" / "records" / "schnapsen-match.json"
+DESKTOP = {"viewport": {"width": 900, "height": 640}, "reduced_motion": "reduce"}  # quick to paint
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+OFFERED = "#felt [data-action]:enabled"
+WAITING_FOR_A_PERSON = f"{OFFERED}, #actions .primary, #prompt.result"
+
+
+@pytest.fixture
+def visit(browser, client):
+    """Opens an address in a browser profile of its own. No page may fail in a script, or leave the server."""
+    contexts, faults = [], []
+
+    def open_page(address=str(client.base_url), pace="0", **settings):
+        contexts.append(browser.new_context(**(settings or DESKTOP)))
+        contexts[-1].add_init_script(f"if (location.host) localStorage.setItem('pace', '\"{pace}\"')")
+        page = contexts[-1].new_page()
+        page.set_default_timeout(120_000)
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: faults.append(dialog.message))
+        page.on("request", lambda sent: sent.url.startswith(str(client.base_url)) or faults.append(sent.url))
+        page.goto(address)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+def set_up(page, title, seats=(), **options):
+    page.get_by_role("radio", name=re.compile(f"^{title}")).check()
+    for name, value in (*options.items(), *((f"seat-{seat}", who) for seat, who in enumerate(seats))):
+        expect(page.locator("#busy")).to_be_empty()
+        control = page.locator(f"[name='{name}']")
+        if control.evaluate("control => control.tagName") == "SELECT":
+            control.select_option(str(value))
+        else:
+            control.fill(str(value))
+            control.blur()
+    expect(page.locator("#busy")).to_be_empty()
+
+
+def shown_moves(page):
+    return page.locator("#felt").get_attribute("data-moves")
+
+
+def take_turn(page, act=lambda page: page.locator(OFFERED).last.click()):
+    """False once the game is over."""
+    page.locator(WAITING_FOR_A_PERSON).first.wait_for()
+    if page.locator("#prompt.result").count():
+        return False
+    if page.get_by_role("button", name="Next deal").count():
+        expect(page.locator("#story li").first).to_contain_text("The score is")
+        page.get_by_role("button", name="Next deal").click()
+    else:
+        before = shown_moves(page)
+        act(page)
+        page.locator(f"#felt:not([data-moves='{before}'])").wait_for()
+    return True
+
+
+def saved_record(page):
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Save record").click()
+    return Record.load(download.value.path())
+
+
+def hand(page):
+    return page.locator("#near button").evaluate_all("cards => cards.map(card => card.dataset.action)")
+
+
+def assert_result_is_the_records(page, seat):
+    record = saved_record(page)
+    expect(page.locator("#prompt")).to_contain_text(f"you {record.payoffs[seat]:+g}")
+    return record
+
+
+def test_a_match_of_schnapsen_by_mouse_with_a_hint_and_a_reload(visit):
+    page = visit()
+    set_up(page, "Schnapsen", ["you", "agent:rule"], rules="standard", target=4)
+    page.get_by_role("button", name="Deal").click()
+    expect(page.locator("#heaps")).to_have_text("talon (10)")
+    expect(page.locator(".trump")).to_be_visible()
+    assert hand(page) == sorted(hand(page), key=lambda card: ("SHCD".index(card[1]), "JQKTA".index(card[0])))
+
+    page.get_by_role("button", name="Hint").click()
+    expect(page.locator(".chance")).to_have_count(page.locator(OFFERED).count())
+    assert 95 <= sum(int(each[:-1]) for each in page.locator(".chance").all_inner_texts()) <= 105
+
+    take_turn(page, lambda page: page.get_by_role("button", name="Close the talon").click())
+    take_turn(page)
+    page.locator(OFFERED).first.wait_for()
+    before = page.locator("#table").inner_text(), hand(page)
+    page.reload()
+    page.locator(OFFERED).first.wait_for()
+    assert (page.locator("#table").inner_text(), hand(page)) == before
+
+    offered = []
+
+    def note_and_play(page):
+        actions = page.locator(OFFERED).evaluate_all("all => all.map(each => each.dataset.action)")
+        offered.append((int(shown_moves(page)), set(actions), page.locator("#near .barred").count()))
+        page.locator("#near [data-action]:enabled").first.click()
+
+    while take_turn(page, note_and_play):
+        pass
+    record = assert_result_is_the_records(page, 0)
+    assert record.timeline.moments[-1].deal > 1 and any(barred for *_, barred in offered)
+    for moves, actions, _ in offered:
+        env = record.env(moves)
+        assert actions == {
+            name for name, legal in zip(env.action_names, env.last()[0]["action_mask"], strict=True) if legal
+        }
+
+    page.get_by_role("button", name="Play again").click()
+    expect(page.locator("#near .plate")).to_contain_text("score 0/4")
+
+
+def test_three_player_schnapsen_by_keyboard_alone(visit):
+    page = visit()
+    set_up(page, "Three-player", ["you", "agent:rule", "agent:rule"])
+    page.get_by_role("button", name="Deal").press("Enter")
+
+    def choose_the_first(page):
+        for key in ("ArrowRight", "ArrowLeft"):
+            page.keyboard.press(key)
+        expect(page.locator(OFFERED).first).to_be_focused()
+        page.keyboard.press("Enter")
+
+    while take_turn(page, choose_the_first):
+        pass
+    assert assert_result_is_the_records(page, 0).actions[1] == "bid:normal"
+
+
+def test_snip_snap_snorum_by_touch_on_a_phone(visit):
+    page = visit(pace="0.45", **PHONE)
+    set_up(page, "Snip Snap", ["you", "agent:random"], players=2)
+    page.get_by_role("button", name="Deal").tap()
+
+    def tap_a_corner(page):
+        boxes = page.locator("#felt img").evaluate_all("all => all.map(each => each.getBoundingClientRect())")
+        assert all(0 <= box["left"] < box["right"] <= 360 and box["bottom"] <= 740 for box in boxes)
+        page.locator(OFFERED).first.tap(position={"x": 8, "y": 12})
+
+    take_turn(page, tap_a_corner)
+    expect(page.locator("#trick em").last).to_contain_text("Jingo")
+    page.locator("#pace").select_option("instant")
+    while take_turn(page, tap_a_corner):
+        pass
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    expect(page.locator("#story li").first).to_contain_text("no cards left")
+    assert_result_is_the_records(page, 0)
+
+
+def test_two_people_play_through_a_link_and_names_stay_text(visit):
+    names = ["<b>Zoë</b>", "<img src onerror=alert()"]
+    host = visit()
+    set_up(host, "Schnapsen", ["friend", "you"], episode="deal")
+    host.locator("#name").fill(names[0])
+    host.get_by_role("button", name="Deal").click()
+    link = host.get_by_label("Link for Player 1").input_value()
+    friend = visit(link)
+    friend.locator("#guest").fill(names[1])
+    friend.get_by_role("button", name="Take the seat").click()
+    expect(host.locator("#others .plate b")).to_have_text(names[1])
+    expect(friend.locator("#others .plate b")).to_have_text(names[0])
+    expect(host.locator("#invitations")).to_be_hidden()
+
+    env = cardzoo.make("schnapsen")
+    env.reset(seed=0)
+    expect(host.locator(OFFERED)).to_have_count(0)
+    assert set(hand(friend)) == set(env.episode.view(0).seats[0].piles["hand"].cards)
+    friend.goto("about:blank")  # or the old page's cards could be clicked while the new one loads
+    friend.goto(link)  # the link still leads its taker to the seat
+
+    def first_card(page):
+        card = page.locator("#near [data-action]:enabled").first
+        env.step(env.action_index(card.get_attribute("data-action")))
+        card.click()
+
+    while env.episode.legal:
+        assert take_turn((friend, host)[env.episode.player], first_card)
+    for seat, page in enumerate((friend, host)):
+        assert assert_result_is_the_records(page, seat).payoffs == list(env.rewards.values())
+        expect(page.locator("#story")).to_contain_text(names[seat])
+        expect(page.locator("#story :is(b, img), .plate :is(b b, img)")).to_have_count(0)
+
+
+@pytest.mark.parametrize("title", ["Schnapsen", "Three-player", "Snip Snap"])
+def test_show_me_how_stops_at_every_move(visit, title):
+    page = visit()
+    set_up(page, title)
+    page.get_by_role("button", name="Show me how").click()
+    expect(page.locator("#story li small")).to_be_visible()
+    moves = 0
+    while not page.locator("#prompt.result").count():
+        assert shown_moves(page) == str(moves) and not page.get_by_alt_text("hidden card").count()
+        page.keyboard.press("ArrowRight")
+        moves += 1
+        page.locator(f"#felt[data-moves='{moves}']").wait_for()
+    assert len(saved_record(page).actions) == moves < 45
+
+
+def test_agents_play_among_themselves(visit):
+    page = visit()
+    set_up(page, "Schnapsen", ["agent:rule", "agent:random"], episode="deal")
+    page.get_by_role("button", name="Deal").click()
+    expect(page.locator("#prompt")).to_contain_text("Payoffs: rule")
+
+
+def test_a_record_is_stepped_through_and_a_damaged_one_refused(visit, tmp_path):
+    page, damaged = visit(), tmp_path / "abîmé.json"
+    damaged.write_text(RECORD.read_text().replace('["KH", "QH"', '["KH", "AH"'))
+    page.locator("#file").set_input_files(damaged)
+    expect(page.get_by_role("alert")).to_contain_text("abîmé.json: move 2 (deal 1): AH is not legal")
+
+    page.locator("#file").set_input_files(RECORD)
+    for name in ("Next", "Next", "Next", "Back"):
+        page.get_by_role("button", name=name).click()
+    expect(page.locator("#story li").first).to_contain_text("player_0 takes the trick for 7 points")
+    page.get_by_label("Whose cards to show").select_option("1")
+    expect(page.locator("#others").get_by_alt_text("hidden card")).to_have_count(5)
+    page.reload()
+    expect(page.locator("#story li").first).to_contain_text("player_0 draws a card")
+    page.keyboard.press("End")
+    expect(page.locator("#prompt")).to_contain_text("player_0 wins")
+
+
+def test_a_table_that_is_gone_leads_back_to_the_lobby(visit, client):
+    page = visit(f"{client.base_url}/#table=forgotten")
+    expect(page.get_by_role("alert")).to_contain_text("That table is gone")
+    expect(page.get_by_role("button", name="Deal")).to_be_visible()
+
+
+def test_a_slow_reply_to_one_move_neither_locks_nor_drops_the_next(visit):
+    page = visit()
+    set_up(page, "Schnapsen", ["you", "agent:rule"], rules="standard")
+    page.get_by_role("button", name="Deal").click()
+    replies = []
+    page.route("**/moves", lambda route: replies.append((route, route.fetch())))
+
+    def play_a_card(page):
+        page.locator("#near [data-action]:enabled").first.click()
+
+    for _ in range(2):  # the page learns of these moves only by polling
+        take_turn(page, play_a_card)
+    page.locator(OFFERED).first.wait_for()
+    for route, reply in replies:
+        with page.expect_request_finished(lambda sent: sent.url.endswith("/moves")):
+            route.fulfill(response=reply)
+    page.unroute("**/moves")
+    assert len(replies) == 2 and take_turn(page, play_a_card)

@@ -1,0 +1,1 @@
+"""Training configs: their keys, and how they are read."""

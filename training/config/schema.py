@@ -1,0 +1,136 @@
+"""Every setting of a training run."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from cardzoo.baselines.neural.checkpoint import NetworkConfig
+from cardzoo.envs.base.imports import PREFIX
+from cardzoo.envs.base.settings import Float, Int, Settings
+from cardzoo.envs.core.registry import find_game
+
+SELF, PAST = "self", "past"
+
+
+class PpoConfig(Settings):
+    num_envs: Int = Field(default=1024, ge=1)
+    """Games played at once, by each rank."""
+    batch_size: Int = Field(default=32768, ge=1)
+    """The learner's decisions that each rank collects for an update."""
+    minibatch_size: Int = Field(default=1024, ge=1)
+    """Decisions in a gradient step, for each rank."""
+    epochs: Int = Field(default=1, ge=1)
+    """Passes over each batch."""
+    learning_rate: Float = Field(default=1.5e-3, gt=0)
+    """Adam's learning rate at the start."""
+    anneal_learning_rate_to: Float = Field(default=0.0, ge=0, le=1)
+    """The share of it that is left at the end, reached linearly. 1 keeps it constant."""
+    entropy: Float = Field(default=0.04, ge=0)
+    """The weight of the entropy bonus at the start."""
+    anneal_entropy_to: Float = Field(default=0.1, ge=0, le=1)
+    """The share of it that is left at the end. 1 keeps it constant."""
+    exploration: Float = Field(default=0.0, ge=0)
+    """The weight of a bonus on the legal actions' mean log-probability. It lets none of them die out."""
+    payoff_exponent: Float = Field(default=1.0, ge=0, le=1)
+    """Payoffs' sizes are raised to this power, so that at first winning counts for more than the stakes."""
+    warm_up: Float = Field(default=0.75, gt=0, le=1)
+    """The share of the run over which `exploration` fades to 0 and `payoff_exponent` rises to 1."""
+    gae_lambda: Float = Field(default=0.85, ge=0, le=1)
+    """GAE's λ, for each of a seat's own decisions. There is no discount."""
+    clip: Float = Field(default=0.2, gt=0)
+    """How far the probability ratio may move from 1."""
+    value_weight: Float = Field(default=0.5, ge=0)
+    """The weight of the value's squared error."""
+    max_grad_norm: Float = Field(default=1.0, gt=0)
+    """Gradients are scaled down to this norm."""
+
+    @model_validator(mode="after")
+    def _minibatches_fit(self) -> Self:
+        if self.minibatch_size > self.batch_size:
+            raise ValueError(f"minibatch_size, {self.minibatch_size}, exceeds batch_size, {self.batch_size}")
+        return self
+
+    def warm_up_left(self, progress: float) -> float:
+        """From 1 at the start of the run to 0."""
+        return max(1 - progress / self.warm_up, 0.0)
+
+
+class PoolConfig(Settings):
+    size: Int = Field(default=8, ge=1)
+    """How many past policies the opponent `past` is drawn from. The oldest leaves first."""
+    every: Int = Field(default=500_000, ge=1)
+    """Steps between additions to the pool."""
+
+
+class EvalConfig(Settings):
+    opponents: list[str] = Field(default=["random", "rule"])
+    """The agents to measure against, during training and at the end."""
+    every: Int = Field(default=1_000_000, ge=1)
+    """Steps between evaluations."""
+    deals: Int = Field(default=1000, ge=2)
+    """Deals in each evaluation during training."""
+    final_deals: Int = Field(default=5000, ge=2)
+    """Deals in the evaluation at the end, which are other deals."""
+
+    @field_validator("opponents", mode="before")
+    @classmethod
+    def _one_or_none(cls, value: Any) -> Any:
+        return [] if value is None else [value] if isinstance(value, str) else value
+
+
+class Config(Settings):
+    game: str
+    """The game's name, or `py:file.py:GAME` for one of your own."""
+    options: dict[str, Any] = Field(default_factory=dict)
+    """The game's options."""
+    seed: Int = Field(default=0, ge=0)
+    """Decides the deals, the first weights and every random choice."""
+    total_steps: Int = Field(default=10_000_000, ge=1)
+    """The learner's decisions to train on, over all ranks. Training stops at the first update past it."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where the network runs. `auto` takes a GPU if there is one. The games always run on the CPU."""
+    threads: Int | None = Field(default=None, ge=1, le=1024)
+    """torch's CPU threads in each rank. By default, torch's own choice."""
+    opponents: dict[str, Annotated[Float, Field(ge=0)]] = Field(default={SELF: 1.0})
+    """Who sits in the other seats, with a weight for its share of the games: `self`, `past` or any agent."""
+    start_from: str | None = None
+    """A policy whose weights to begin with: `ppo`, a checkpoint or a run folder. `network` must match it."""
+    checkpoint_every: Int = Field(default=2_000_000, ge=1)
+    """Steps between checkpoints."""
+    rank_timeout: Float = Field(default=300, gt=0)
+    """Seconds that a rank waits for the others before it ends the run."""
+    network: NetworkConfig = Field(default_factory=NetworkConfig)
+    ppo: PpoConfig = Field(default_factory=PpoConfig)
+    pool: PoolConfig = Field(default_factory=PoolConfig)
+    eval: EvalConfig = Field(default_factory=EvalConfig)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_sections_are_absent(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        sections = ("options", "opponents", "network", "ppo", "pool", "eval")
+        return {key: value for key, value in given.items() if value is not None or key not in sections}
+
+    @field_validator("opponents", mode="before")
+    @classmethod
+    def _names_share_equally(cls, value: Any) -> Any:
+        names = [value] if isinstance(value, str) else value
+        return {str(name): 1.0 for name in names} if isinstance(names, list) else value
+
+    @model_validator(mode="after")
+    def _can_be_played(self) -> Self:
+        find_game(self.game).parse_options(self.options)
+        playing = sum(weight > 0 for weight in self.opponents.values())
+        if not playing:
+            raise ValueError("'opponents' needs an opponent with a weight above 0.")
+        if playing > self.ppo.num_envs:
+            raise ValueError(
+                f"{playing} opponents need a game each, but ppo.num_envs is {self.ppo.num_envs}."
+            )
+        return self
+
+    def resolved(self) -> dict[str, Any]:
+        """Every key with its value, defaults included."""
+        game = find_game(self.game)
+        name = self.game if self.game.startswith(PREFIX) else game.short_id
+        return self.model_dump() | {"game": name, "options": game.parse_options(self.options).model_dump()}

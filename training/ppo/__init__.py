@@ -1,0 +1,1 @@
+"""PPO: collecting decisions, and learning from them."""

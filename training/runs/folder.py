@@ -1,0 +1,157 @@
+"""The files of a training run."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock
+from filelock import Timeout
+
+from cardzoo.baselines.neural.checkpoint import POLICY_FILE
+from cardzoo.baselines.neural.policy import Policy
+from cardzoo.envs.base.errors import CardzooError
+from cardzoo.training.runs import metrics
+from cardzoo.training.config.schema import Config
+from cardzoo.training.config.changes import differences
+from cardzoo.training.config.loading import (
+    CONFIG_FILE,
+    METRICS_FILE,
+    RESUME_FILE,
+    holds_run,
+    naming,
+    read_values,
+)
+from cardzoo.training.runs.resume import Saved
+from cardzoo.training.runs.resume import read_saved
+from cardzoo.training.runs.resume import resume_bytes
+from cardzoo.training.ppo.trainer import Tensors
+from cardzoo.training.runs.atomic_writes import PARTIAL_FILES
+from cardzoo.training.runs.atomic_writes import flush_to_disk
+from cardzoo.training.runs.atomic_writes import write_atomically
+from cardzoo.training.runs.atomic_writes import writing
+from cardzoo.training.config.yaml_text import dump_yaml
+
+CHECKPOINTS = "checkpoints"
+CURVES_FILE = "curves.png"
+LOCK_FILE = ".lock"
+FREE_ON_RESUME = ("total_steps", "device", "threads", "checkpoint_every", "rank_timeout", "eval")
+_RUNS = Path("runs")
+
+
+def default_folder(name: str, resume: bool) -> Path:
+    """`runs/name`, then `runs/name-2` and so on: the next, or to resume, the last that holds a run.
+
+    A new one is made here and now, so that runs which start together get one each.
+    """
+    matches = (re.fullmatch(rf"{re.escape(name)}(?:-([1-9][0-9]*))?", path.name) for path in _RUNS.glob("*"))
+    numbers = [int(match[1] or 1) for match in matches if match]
+    if resume:
+        return _numbered(name, max((each for each in numbers if holds_run(_numbered(name, each))), default=1))
+    _RUNS.mkdir(exist_ok=True)
+    number = max(numbers, default=0)
+    while True:
+        with suppress(FileExistsError):
+            (path := _numbered(name, number := number + 1)).mkdir()
+            return path
+
+
+def _numbered(name: str, number: int) -> Path:
+    return _RUNS / (name if number == 1 else f"{name}-{number}")
+
+
+class RunFolder:
+    """Held by one process at a time, from `create` or `reopen` until `close`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._metrics = path / METRICS_FILE
+        self._lock = FileLock(path / LOCK_FILE)
+
+    def create(self, config: Config) -> None:
+        self._require_empty()
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise CardzooError(f"Could not make the folder {self.path}: {error.strerror}.") from error
+        self._acquire()
+        self._require_empty()  # another run may have been quicker
+        write_atomically(self._metrics, b"")  # first, since this is what tells a run's config from a user's
+        self.write_config(config)
+
+    def reopen(self, config: Config) -> Saved | None:
+        """What was saved last, or None if the run stopped before its first checkpoint. Nothing changes."""
+        if not holds_run(self.path):
+            raise CardzooError(f"There is no run to resume in {self.path}. To start one, leave out --resume.")
+        self._acquire()
+        saved = read_saved(self.path / RESUME_FILE) if (self.path / RESUME_FILE).exists() else None
+        if saved is None and any((self.path / name).exists() for name in (POLICY_FILE, CHECKPOINTS)):
+            raise CardzooError(f"{self.path} has lost its {RESUME_FILE}, so it can't be resumed.")
+        if saved is not None and saved.notes.config is not None:
+            self._require_same(saved.notes.config, RESUME_FILE, config)
+        elif saved is not None or not self._is_blank():
+            self._require_same(read_values(self.path / CONFIG_FILE), CONFIG_FILE, config)
+        return saved
+
+    def go_back_to(self, updates: int) -> None:
+        """Remove what was written after the last checkpoint."""
+        for folder in (self.path, self.path / CHECKPOINTS):
+            for partial in folder.glob(PARTIAL_FILES):
+                partial.unlink()
+        metrics.keep_rows(self._metrics, updates)
+
+    def close(self) -> None:
+        self._lock.release()
+
+    def write_config(self, config: Config) -> None:
+        write_atomically(self.path / CONFIG_FILE, dump_yaml(config.resolved()).encode())
+
+    def log(self, row: metrics.Row) -> None:
+        metrics.append_row(self._metrics, row)
+
+    def rows(self) -> list[metrics.Row]:
+        return metrics.read_rows(self._metrics)
+
+    def save_state(self, state: Tensors, config: Config, seconds: float) -> None:
+        flush_to_disk(self._metrics)  # or a power cut could leave a checkpoint without its rows
+        write_atomically(self.path / RESUME_FILE, resume_bytes(state, config.resolved(), seconds))
+
+    def save_policy(self, policy: Policy) -> None:
+        content = policy.to_bytes()
+        with writing(self.path / CHECKPOINTS):
+            (self.path / CHECKPOINTS).mkdir(exist_ok=True)
+        write_atomically(self.path / CHECKPOINTS / f"step-{policy.info.steps:012d}.safetensors", content)
+        write_atomically(self.path / POLICY_FILE, content)
+
+    def _acquire(self) -> None:
+        if (self.path / LOCK_FILE).is_symlink():
+            raise CardzooError(f"{self.path / LOCK_FILE} is a link to some other file. Remove it.")
+        try:
+            self._lock.acquire(timeout=0)
+        except Timeout:
+            raise CardzooError(f"Another process is training in {self.path}.") from None
+        except OSError as error:
+            raise CardzooError(f"Could not lock {self.path}: {error.strerror or error}.") from error
+
+    def _is_blank(self) -> bool:
+        """True as well if a run died between its first two files."""
+        has_rows = self._metrics.exists() and self._metrics.stat().st_size > 0
+        return not (has_rows or (self.path / CONFIG_FILE).exists())
+
+    def _require_empty(self) -> None:
+        if self.path.is_file():
+            raise CardzooError(f"{self.path} is a file. A run needs a folder.")
+        if holds_run(self.path) and (self.path / CONFIG_FILE).exists():
+            raise CardzooError(f"{self.path} already holds a run. Add --resume, or choose another --out.")
+        others = [] if self._is_blank() else [CONFIG_FILE, METRICS_FILE]
+        for name in (*others, POLICY_FILE, RESUME_FILE, CURVES_FILE, CHECKPOINTS):
+            if (self.path / name).exists():
+                raise CardzooError(f"A run would overwrite {self.path / name}. Choose another --out.")
+
+    def _require_same(self, earlier: dict[str, object], file: str, config: Config) -> None:
+        with naming(self.path / file):
+            changes = differences(earlier, config, free=FREE_ON_RESUME)
+        if changes:
+            raise CardzooError(
+                f"The config is not that of the run in {self.path}: {'; '.join(changes)}. "
+                f"On resuming, only these may change: {', '.join(FREE_ON_RESUME)}."
+            )

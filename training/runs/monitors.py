@@ -1,0 +1,92 @@
+"""Where a run's metrics show while it goes on: the terminal and TensorBoard."""
+
+import importlib.util
+import io
+import sys
+import time
+from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+from typing import Any
+from typing import cast
+
+from rich.console import Console
+from rich.progress import BarColumn
+from rich.progress import Progress
+from rich.progress import TaskProgressColumn
+from rich.progress import TextColumn
+from rich.progress import TimeRemainingColumn
+
+from cardzoo.training.runs.atomic_writes import append_atomically
+from cardzoo.training.runs.atomic_writes import writing
+
+Monitor = Callable[[dict[str, float]], None]
+
+
+def has_tensorboard() -> bool:
+    return importlib.util.find_spec("tensorboard") is not None
+
+
+def tensorboard(folder: Path, first_step: int) -> Monitor:
+    """Writes each row at once, where a SummaryWriter would buffer it in a thread and lose it in a crash."""
+    from tensorboard.compat.proto.event_pb2 import Event, SessionLog  # type: ignore[import-untyped]
+    from tensorboard.compat.proto.summary_pb2 import Summary  # type: ignore[import-untyped]
+    from tensorboard.summary.writer.record_writer import RecordWriter  # type: ignore[import-untyped]
+
+    def write(**fields: object) -> None:
+        RecordWriter(record := io.BytesIO()).write(Event(wall_time=time.time(), **fields).SerializeToString())
+        append_atomically(path, record.getvalue())
+
+    def show(row: dict[str, float]) -> None:
+        tags = {key if "/" in key else f"train/{key}": value for key, value in row.items()}
+        values = [Summary.Value(tag=tag, simple_value=value) for tag, value in tags.items()]
+        write(step=row["step"], summary=Summary(value=values))
+
+    path = folder / "tensorboard" / f"events.out.tfevents.{time.time():.6f}"
+    with writing(path.parent):
+        path.parent.mkdir(exist_ok=True)
+    write(file_version="brain.Event:2")
+    write(step=first_step + 1, session_log=SessionLog(status=SessionLog.START))  # hides the later rows
+    return show
+
+
+class _Stderr:
+    """A terminal or a pipe that has closed must not cost the run its checkpoint."""
+
+    def __init__(self) -> None:
+        self._stream = sys.stderr
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> None:
+        with suppress(OSError):
+            self._stream.write(text)
+            self._stream.flush()
+
+    def flush(self) -> None:
+        """Each write has done so."""
+
+
+@contextmanager
+def progress_bar(title: str, first_step: int, total_steps: int) -> Iterator[Monitor]:
+    """A bar on stderr, and above it a line for each evaluation, which is all that a log file gets."""
+    console = Console(file=cast(IO[str], _Stderr()), markup=False, highlight=False, soft_wrap=True)
+    columns = (BarColumn(), TaskProgressColumn(), TextColumn("{task.fields[speed]}"), TimeRemainingColumn())
+
+    def show(row: dict[str, float]) -> None:
+        bar.update(task, completed=row["step"], speed=f"{row['steps_per_second']:,.0f} decisions/s")
+        results = [
+            f"{value:+.2f} against {key.removeprefix('eval/').removesuffix('/mean_payoff')}"
+            for key, value in row.items()
+            if key.endswith("/mean_payoff")
+        ]
+        if results:
+            console.print(f"{row['step']:>12,} decisions {row['seconds']:>5.0f} s   {', '.join(results)}")
+
+    with Progress(TextColumn(title, markup=False), *columns, console=console, refresh_per_second=2) as bar:
+        task = bar.add_task(title, total=total_steps, completed=first_step, speed="")
+        yield show

@@ -1,0 +1,215 @@
+"""A training run from its config to its final evaluation."""
+
+import logging
+import os
+import shlex
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from cardzoo.envs.base.errors import CardzooError
+from cardzoo.envs.base.errors import brief
+from cardzoo.envs.core.registry import find_game
+from cardzoo.envs.base.seeding import agent_seed
+from cardzoo.envs.base.seeding import derived_seed
+from cardzoo.training.runs import monitors
+from cardzoo.training.config.schema import Config
+from cardzoo.training.config.loading import (
+    CONFIG_FILE,
+    RESUME_FILE,
+    ConfigSource,
+    Overrides,
+    config_path,
+    load_config,
+    naming,
+    run_named_by,
+    user_path,
+)
+from cardzoo.training.runs.curves import draw_curves
+from cardzoo.training.evaluation.head_to_head import Evaluation
+from cardzoo.training.evaluation.head_to_head import evaluate
+from cardzoo.training.runs.interruption import Interrupted
+from cardzoo.training.runs.interruption import stop_requests
+from cardzoo.training.config.named_code import overrides_naming_code
+from cardzoo.training.runs.preflight import checked_trainer
+from cardzoo.training.ppo.ranks import join_ranks
+from cardzoo.training.runs.resume import restore
+from cardzoo.training.runs.folder import CURVES_FILE
+from cardzoo.training.runs.folder import RunFolder
+from cardzoo.training.runs.folder import default_folder
+from cardzoo.training.ppo.trainer import EVALUATION
+from cardzoo.training.ppo.trainer import Trainer
+from cardzoo.training.runs.atomic_writes import write_atomically
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run. It serves as its folder's path, so `evaluate(run, "rule")` works."""
+
+    path: Path
+    steps: int
+    evaluations: dict[str, Evaluation]
+    """The final ones, by opponent. Under `torchrun`, only rank 0 has them."""
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+def train(
+    config: ConfigSource,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    overrides: Overrides = (),
+    resume: bool = False,
+    progress: bool = False,
+) -> Run:
+    """Train PPO as `config` says: a shipped config's name, a file, a run folder or a mapping.
+
+    `overrides` are `"ppo.epochs=2"` strings or a mapping of such keys. `out` is the run folder, by default
+    a new one in `runs/`. With `resume`, the run in it goes on exactly as if it had never stopped.
+    """
+    source, config = config, load_config(config, overrides)
+    if not isinstance(out, str | os.PathLike | None):
+        raise CardzooError(f"out is the path of a folder, not {brief(out)}.")
+    with join_ranks(config.device, config.rank_timeout) as ranks, ExitStack() as cleanup:
+        if config.threads is not None:
+            cleanup.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(config.threads)
+        with naming(source):
+            trainer = checked_trainer(config, ranks)
+
+        with stop_requests() as stop_requested:
+            path = ranks.from_leader(
+                lambda: _default_out(source, config, resume) if out is None else user_path(out)
+            )
+            folder = cleanup.enter_context(closing(RunFolder(path)))
+            seconds = (
+                _resume(trainer, folder) if resume else ranks.from_leader(lambda: folder.create(config)) or 0
+            )
+            with ExitStack() as shown:
+                watchers = [folder.log, *_monitors(trainer, path, progress, shown)] if ranks.leads else []
+                _train(trainer, folder, watchers, seconds, stop_requested)
+            if ranks.leads:
+                _draw(trainer, folder)
+        if not trainer.finished or stop_requested():
+            raise Interrupted(
+                f"Stopped at {trainer.steps:,} steps. Go on with: {_resume_command(trainer, path)}"
+            )
+        final = _evaluate(trainer, str(path), config.eval.final_deals, seed=0) if ranks.leads else {}
+        return Run(path, trainer.steps, final)
+
+
+def _default_out(source: ConfigSource, config: Config, resume: bool) -> Path:
+    if resume and (run := run_named_by(source)) is not None:
+        return run
+    name = find_game(config.game).name
+    if isinstance(source, str | os.PathLike):
+        file = config_path(source)
+        name = (file.resolve().parent.name if file.name == CONFIG_FILE else file.stem) or name
+    return default_folder(name, resume)
+
+
+def _resume_command(trainer: Trainer, path: Path) -> str:
+    folder = str(path) if len(path.parts) > 1 else f"./{path}"  # a bare name may be a shipped config's
+    code = overrides_naming_code(trainer.config.resolved())
+    command = " ".join(["cardzoo train", shlex.quote(folder), "--resume", *code])
+    return command if trainer.ranks.count == 1 else f"torchrun as before, and -m {command}"
+
+
+def _resume(trainer: Trainer, folder: RunFolder) -> float:
+    """Go back to the last checkpoint, and return the seconds that it had taken to get there."""
+    saved = trainer.ranks.from_leader(lambda: folder.reopen(trainer.config))
+    if saved is not None:
+        restore(trainer, saved.state, folder.path / RESUME_FILE)
+    if trainer.ranks.leads:
+        folder.go_back_to(trainer.updates)
+        folder.write_config(trainer.config)
+        if saved is not None:
+            folder.save_policy(trainer.policy())  # the run may have died between the files
+    return 0 if saved is None else saved.notes.seconds
+
+
+def _monitors(trainer: Trainer, path: Path, progress: bool, stack: ExitStack) -> list[monitors.Monitor]:
+    shown = [monitors.tensorboard(path, trainer.steps)] if monitors.has_tensorboard() else []
+    if progress:
+        bar = monitors.progress_bar(path.name[:24], trainer.steps, trainer.config.total_steps)
+        shown.append(stack.enter_context(bar))
+    return shown
+
+
+def _train(
+    trainer: Trainer,
+    folder: RunFolder,
+    watchers: list[monitors.Monitor],
+    seconds: float,
+    stop_requested: Callable[[], bool],
+) -> None:
+    """Until the run is finished or any rank is asked to stop. Either way its state is saved."""
+    config, ranks = trainer.config, trainer.ranks
+    began, stopping = time.perf_counter() - seconds, False
+    while not (trainer.finished or stopping):
+        steps_before, time_before = trainer.steps, time.perf_counter()
+        try:
+            row = trainer.advance()
+        except torch.cuda.OutOfMemoryError as error:
+            raise CardzooError(
+                "The GPU is out of memory. Lower ppo.batch_size, ppo.minibatch_size or the network's size."
+            ) from error
+        row["steps_per_second"] = (trainer.steps - steps_before) / (time.perf_counter() - time_before)
+        if ranks.leads and (trainer.finished or trainer.just_passed(config.eval.every)):
+            row |= _evaluation_metrics(trainer)
+        row["seconds"] = time.perf_counter() - began
+        for watcher in watchers:
+            watcher(row)
+
+        stopping = bool(ranks.max(stop_requested()))
+        if stopping or trainer.finished or trainer.just_passed(config.checkpoint_every):
+            state = trainer.snapshot()
+            if ranks.leads:
+                _require_finite(state, trainer.updates)
+                folder.save_state(state, config, row["seconds"])
+                folder.save_policy(trainer.policy())
+
+
+def _require_finite(state: dict[str, torch.Tensor], update: int) -> None:
+    """The trainer watches the loss and the weights, but a network's buffers can diverge first."""
+    for name, tensor in state.items():
+        if name.startswith("policy/") and not tensor.isfinite().all():
+            raise CardzooError(
+                f"Training diverged in update {update}: {name} became NaN or infinite. "
+                "The last checkpoint is kept."
+            )
+
+
+def _evaluate(trainer: Trainer, name: str, deals: int, seed: int) -> dict[str, Evaluation]:
+    policy, results = trainer.policy(), {}
+    policy.name = name
+    for opponent in trainer.config.eval.opponents:
+        policy.reseed(agent_seed(seed, 0))  # as `cardzoo eval` does, so that it repeats these figures
+        results[opponent] = evaluate(policy, opponent, deals=deals, seed=seed, **trainer.config.options)
+    return results
+
+
+def _evaluation_metrics(trainer: Trainer) -> dict[str, Any]:
+    seed, metrics = derived_seed(trainer.config.seed, EVALUATION), {}
+    for opponent, result in _evaluate(trainer, "policy", trainer.config.eval.deals, seed).items():
+        figures = (result.mean_payoff, *result.ci95, result.win_rate)
+        for key, figure in zip(("mean_payoff", "ci95_low", "ci95_high", "win_rate"), figures, strict=True):
+            metrics[f"eval/{opponent}/{key}"] = figure
+    return metrics
+
+
+def _draw(trainer: Trainer, folder: RunFolder) -> None:
+    title = f"{folder.path.name}: {trainer.game.id}, {trainer.collector.batch.options}"
+    try:
+        picture = draw_curves(folder.rows(), title.replace("$", r"\$"))  # or matplotlib sees a formula
+    except (ValueError, TypeError) as error:  # such as from edited rows, which must not cost the evaluation
+        logging.getLogger("cardzoo").warning("Could not draw %s: %s", folder.path / CURVES_FILE, error)
+    else:
+        write_atomically(folder.path / CURVES_FILE, picture)
