@@ -13,6 +13,7 @@ from cardzoo.envs.compiled.bits import read_set
 from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.structs import NONE, Features
 from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.history import Histories
 from cardzoo.envs.play.checks import rows_of
 from cardzoo.envs.play.drivers import Indices, Masks
 
@@ -51,13 +52,15 @@ class Agent:
         weights = self.action_probabilities(observations, masks)
         return weights.reshape(-1) if single else weights
 
-    def choose(self, observations: Features, masks: Masks) -> Indices:
+    def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
         """Actions [N], without input checks: the batch comes straight from the engine."""
         raise NotImplementedError
 
-    def action_probabilities(self, observations: Features, masks: Masks) -> NDArray[np.float32]:
+    def action_probabilities(
+        self, observations: Features, masks: Masks, histories: Histories | None = None
+    ) -> NDArray[np.float32]:
         """Action probabilities [N, A], without input checks."""
-        return np.eye(masks.shape[1], dtype=np.float32)[self.choose(observations, masks)]
+        return np.eye(masks.shape[1], dtype=np.float32)[self.choose(observations, masks, histories)]
 
     def _as_batch(self, observation: Any, action_mask: Any) -> tuple[Features, Masks, bool]:
         observations = rows_of("observation", observation, self.game.observation.size, np.float32)

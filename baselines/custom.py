@@ -13,6 +13,7 @@ from cardzoo.envs.base.seeding import checked_seed
 from cardzoo.envs.compiled.structs import Features
 from cardzoo.envs.core.cards import card_set
 from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.history import Histories
 from cardzoo.envs.play.checks import action_array, illegal_action
 from cardzoo.envs.play.drivers import Indices, Masks
 
@@ -33,7 +34,7 @@ class CustomAgent(Agent):
         if hasattr(self.own, "reseed"):
             self.own.reseed(seed)
 
-    def choose(self, observations: Features, masks: Masks) -> Indices:
+    def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
         chosen = self._call("act", observations, masks)
         try:
             actions = action_array(chosen, len(masks))
@@ -48,7 +49,9 @@ class CustomAgent(Agent):
             )
         return actions
 
-    def action_probabilities(self, observations: Features, masks: Masks) -> NDArray[np.float32]:
+    def action_probabilities(
+        self, observations: Features, masks: Masks, histories: Histories | None = None
+    ) -> NDArray[np.float32]:
         if not hasattr(self.own, "probabilities"):
             raise CardzooError(f"{self.name} has no method probabilities(observation, action_mask).")
         weights = np.asarray(self._call("probabilities", observations, masks), np.float32)

@@ -14,6 +14,7 @@ from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.structs import NONE, Features
 from cardzoo.envs.core.engine import StateArray
 from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.history import Histories
 from cardzoo.envs.core.options import GameOptions
 from cardzoo.envs.play.drivers import Indices, Masks
 
@@ -26,12 +27,14 @@ class RandomAgent(Agent):
     def __init__(self, name: str, game: Game, options: GameOptions, seed: int | None) -> None:
         super().__init__(name, game, seed)
 
-    def choose(self, observations: Features, masks: Masks) -> Indices:
+    def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
         actions = np.empty(len(masks), np.int64)
         _random_picker(masks.shape[1])(masks, self.rng.random(len(masks)), actions)
         return actions
 
-    def action_probabilities(self, observations: Features, masks: Masks) -> NDArray[np.float32]:
+    def action_probabilities(
+        self, observations: Features, masks: Masks, histories: Histories | None = None
+    ) -> NDArray[np.float32]:
         legal = masks != 0
         weights: NDArray[np.float32] = legal / legal.sum(axis=1, keepdims=True, dtype=np.float32)
         return weights
@@ -58,7 +61,7 @@ class RuleAgent(Agent):
         strategy_for(game)  # fail now if there is none
         self._settings = game.load_engine().blank_states(options).tobytes()
 
-    def choose(self, observations: Features, masks: Masks) -> Indices:
+    def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
         actions = np.empty(len(masks), np.int64)
         settings = np.frombuffer(self._settings, self.game.load_engine().dtype)
         row = _rule_follower(self.game)(observations, masks, settings, actions)

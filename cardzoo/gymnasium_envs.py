@@ -9,6 +9,7 @@ from cardzoo.envs.adapters.gym_env import OneSeatEnv
 from cardzoo.envs.adapters.gym_vector import OneSeatVectorEnv
 from cardzoo.envs.compiled.structs import Features
 from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.history import Histories
 from cardzoo.envs.core.registry import find_game
 from cardzoo.envs.play.drivers import Indices, Masks
 
@@ -44,8 +45,8 @@ class _RemadeForEachSeed:
     def __init__(self, agent: FactoryAgent) -> None:
         self.agent, self._options = agent, agent.options
 
-    def choose(self, observations: Features, masks: Masks) -> Indices:
-        return self.agent.choose(observations, masks)
+    def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
+        return self.agent.choose(observations, masks, histories)
 
     def reseed(self, seed: int) -> None:
         self.agent = FactoryAgent(self.agent.name, self.agent.game, self._options, seed)

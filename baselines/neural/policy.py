@@ -20,6 +20,7 @@ from cardzoo.envs.base.errors import CardzooError, brief
 from cardzoo.envs.base.seeding import checked_seed
 from cardzoo.envs.compiled.structs import Features
 from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.history import Histories
 from cardzoo.envs.core.registry import find_game, game_by_id
 from cardzoo.envs.play.drivers import Indices, Masks
 
@@ -42,7 +43,7 @@ class Policy(Agent):
         Inputs are held to it, so one that never varied, and whose weights mean nothing, has no effect.
         """
 
-    def choose(self, observations: Features, masks: Masks) -> Indices:
+    def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
         encoded, logits = self._logits(observations, masks)
         if self.greedy:
             actions = np.where(encoded.masks, logits, -np.inf).argmax(axis=1)
@@ -52,9 +53,11 @@ class Policy(Agent):
         chosen: Indices = encoded.meanings[np.arange(len(masks)), actions].astype(np.int64)
         return chosen
 
-    def action_probabilities(self, observations: Features, masks: Masks) -> NDArray[np.float32]:
+    def action_probabilities(
+        self, observations: Features, masks: Masks, histories: Histories | None = None
+    ) -> NDArray[np.float32]:
         if self.greedy:
-            return super().action_probabilities(observations, masks)
+            return super().action_probabilities(observations, masks, histories)
         encoded, logits = self._logits(observations, masks)
         softmax = torch.from_numpy(np.where(encoded.masks, logits, -np.inf)).softmax(dim=1).numpy()
         weights = np.empty(masks.shape, np.float32)

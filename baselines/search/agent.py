@@ -17,6 +17,7 @@ from cardzoo.envs.base.errors import CardzooError
 from cardzoo.envs.base.settings import Int, Settings
 from cardzoo.envs.compiled.structs import Actions, Features
 from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.history import Histories
 from cardzoo.envs.core.options import GameOptions
 from cardzoo.envs.play.checks import require_unit_range
 from cardzoo.envs.play.drivers import Indices, Masks
@@ -59,7 +60,7 @@ class SearchAgent(Agent):
         self.guide.reseed(seed)
         self._key = self.rng.bytes(16)
 
-    def choose(self, observations: Features, masks: Masks) -> Indices:
+    def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
         require_unit_range(observations)
         search, priors = _Search(self), self.guide.action_probabilities(observations, masks)
         allowed = (masks != 0) @ (1 << np.arange(masks.shape[1], dtype=np.int64))

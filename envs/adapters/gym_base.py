@@ -10,6 +10,7 @@ from cardzoo.envs.base.errors import CardzooError, brief, is_integer, one_of
 from cardzoo.envs.base.seeding import agent_seed
 from cardzoo.envs.compiled.structs import Features
 from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.history import Histories
 from cardzoo.envs.display.rendering import RENDER_FPS, RENDER_MODES, rendered
 from cardzoo.envs.play.checks import ON_ILLEGAL
 from cardzoo.envs.play.drivers import Indices, Masks
@@ -21,7 +22,7 @@ ONLY_WAIT = 1 << WAIT
 
 
 class Opponent(Protocol):
-    def choose(self, observations: Features, masks: Masks) -> Indices: ...
+    def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices: ...
 
     def reseed(self, seed: int) -> None: ...
 
