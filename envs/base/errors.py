@@ -3,9 +3,11 @@
 import difflib
 import reprlib
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+
+Choice = TypeVar("Choice")
 
 
 class CardzooError(ValueError):
@@ -60,6 +62,18 @@ def whole_number(name: str, value: Any, low: int, high: int | None = None) -> in
     return int(value)
 
 
-def one_of(name: str, value: Any, valid: tuple[Any, ...]) -> None:
-    if not isinstance(value, str | None) or value not in valid:
+def canonical_choice(value: Any, valid: Iterable[Any]) -> Any:
+    """The one choice that `value` spells, whatever its case and surrounding spaces. Otherwise `value`."""
+    if not isinstance(value, str):
+        return value
+    spelling = value.strip().casefold()
+    matches = [each for each in valid if isinstance(each, str) and each.casefold() == spelling]
+    return matches[0] if len(matches) == 1 else value
+
+
+def one_of(name: str, value: Any, valid: tuple[Choice, ...]) -> Choice:
+    """The choice that `value` spells, or an error that lists the `valid` ones."""
+    choice = canonical_choice(value, valid)
+    if not isinstance(choice, str | None) or choice not in valid:
         raise CardzooError(unknown(name, value, valid))
+    return valid[valid.index(choice)]

@@ -1,6 +1,7 @@
 """Text files as people's editors save them."""
 
 import codecs
+import os
 import re
 import stat
 from pathlib import Path
@@ -16,6 +17,11 @@ _MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
 )
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0e-\x1f]")
+
+
+def user_path(name: str | os.PathLike[str]) -> Path:
+    """With `~` as the home folder. Python leaves it as it is, and so does a shell in `--out=~/runs`."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises on an unknown user)
 
 
 def regular_file_size(path: Path, *, max_bytes: int) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 
 from cardzoo import configs
 from cardzoo.envs.base.errors import CardzooError, brief, unknown
-from cardzoo.envs.base.files import read_text
+from cardzoo.envs.base.files import read_text, user_path
 from cardzoo.envs.base.plain_data import MAX_DEPTH, TOO_DEEP, plain_copy
 from cardzoo.training.config.named_code import require_code_named, with_files_beside
 from cardzoo.training.config.schema import Config
@@ -55,11 +55,6 @@ def config_path(name: str | os.PathLike[str]) -> Path:
     raise CardzooError(
         f"There is no config file {path}. {unknown('shipped config', path.stem, shipped_configs())}"
     )
-
-
-def user_path(name: str | os.PathLike[str]) -> Path:
-    """A shell leaves the `~` in `--out=~/runs` as it is."""
-    return Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises on an unknown user)
 
 
 def holds_run(folder: Path) -> bool:

@@ -15,6 +15,7 @@ import torch
 
 from cardzoo.envs.base.errors import CardzooError
 from cardzoo.envs.base.errors import brief
+from cardzoo.envs.base.files import user_path
 from cardzoo.envs.core.registry import find_game
 from cardzoo.envs.base.seeding import agent_seed
 from cardzoo.envs.base.seeding import derived_seed
@@ -29,7 +30,6 @@ from cardzoo.training.config.loading import (
     load_config,
     naming,
     run_named_by,
-    user_path,
 )
 from cardzoo.training.runs.curves import draw_curves
 from cardzoo.training.evaluation.head_to_head import Evaluation
