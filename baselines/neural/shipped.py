@@ -11,7 +11,7 @@ from cardzoo.envs.base.settings import Settings
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.options import GameOptions
 
-WEIGHTS = Path(__file__).with_name("weights")
+WEIGHTS = Path(__file__).parents[1] / "weights"
 
 
 class ShippedSettings(Settings):
