@@ -1,7 +1,7 @@
 """PPO's loss with action masks. B is the size of a minibatch, A the number of actions.
 
 `ppo_loss` is the definition, and runs on a GPU. On a CPU its many small operations would cost a third as
-much as the network, so there a kernel computes the same gradients. A test holds the two together.
+much as the network, so there a kernel computes the same loss and gradients. A test holds the two together.
 """
 
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 
 from cardzoo.envs.compiled.bits import list_members, read_set
 from cardzoo.envs.compiled.kernel import allocating_kernel, kernel
@@ -66,13 +67,13 @@ class TorchLoss:
     def __init__(self, targets: Targets, weight: Coefficients, device: torch.device) -> None:
         self._targets = Targets(*(torch.from_numpy(each).to(device) for each in targets))
         self._weight = weight
-        self.totals = torch.zeros(len(LOSS_TERMS), device=device)
+        self.totals = torch.zeros(len(LOSS_TERMS), dtype=torch.float32, device=device)
 
-    def backward(self, rows: Tensor, logits: Tensor, values: Tensor) -> None:
-        """Send the gradients for the decisions in `rows` into the network, and add up the terms."""
+    def __call__(self, rows: Tensor, logits: Tensor, values: Tensor) -> Tensor:
+        """The loss on the decisions in `rows`. Its terms are added to `totals`."""
         loss, terms = ppo_loss(logits, values, self._targets.of(rows), self._weight)
-        torch.autograd.backward(loss)
         self.totals += terms
+        return loss
 
 
 class CompiledLoss:
@@ -82,12 +83,36 @@ class CompiledLoss:
         self._targets, self._weight = targets._replace(masks=legal_sets), weight
         self.totals = torch.zeros(len(LOSS_TERMS), dtype=torch.float64)
 
-    def backward(self, rows: Tensor, logits: Tensor, values: Tensor) -> None:
-        outputs = (logits.detach().numpy(), values.detach().numpy())
+    def __call__(self, rows: Tensor, logits: Tensor, values: Tensor) -> Tensor:
+        targets = self._targets.of(rows.numpy())
+        loss: Tensor = _KernelLoss.apply(logits, values, targets, self._weight, self.totals.numpy())  # type: ignore[no-untyped-call]
+        return loss
+
+
+class _KernelLoss(torch.autograd.Function):
+    """The kernel as a step in torch's graph, so that other losses can be added to it."""
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        logits: Tensor,
+        values: Tensor,
+        targets: Targets,
+        weight: Coefficients,
+        totals: NDArray[np.float64],
+    ) -> Tensor:
         grads = (np.zeros(logits.shape, np.float32), np.empty(len(values), np.float32))
-        _differentiate(*outputs, self._targets.of(rows.numpy()), self._weight, *grads, self.totals.numpy())
-        count = 2 if values.requires_grad else 1  # a user's network may learn no value
-        torch.autograd.backward([logits, values][:count], [torch.from_numpy(each) for each in grads[:count]])
+        loss = _loss_and_gradients(
+            logits.detach().numpy(), values.detach().numpy(), targets, weight, *grads, totals
+        )
+        ctx.save_for_backward(*map(torch.from_numpy, grads))
+        return torch.from_numpy(np.array(loss, np.float32))
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, loss_grad: Tensor) -> tuple[Tensor | None, ...]:
+        logit_grads, value_grads = ctx.saved_tensors
+        return logit_grads * loss_grad, value_grads * loss_grad, None, None, None
 
 
 @kernel
@@ -97,7 +122,7 @@ def _read_sets(masks: Masks, sets: Indices) -> None:
 
 
 @allocating_kernel
-def _differentiate(
+def _loss_and_gradients(
     logits: Features,
     values: Features,
     targets: Targets,
@@ -105,16 +130,17 @@ def _differentiate(
     logit_grads: Features,
     value_grads: Features,
     totals: NDArray[np.float64],
-) -> None:
-    """The derivatives of `ppo_loss`, visiting legal actions only. `logit_grads` start as zeros."""
+) -> float:
+    """`ppo_loss` and its derivatives, visiting legal actions only. `logit_grads` start as zeros."""
     legal_sets, actions, log_probs, advantages, returns, has_choice = targets
     legal, exp_logits = np.empty(logits.shape[1], np.uint32), np.empty(logits.shape[1], np.float32)
-    share = 1 / max(has_choice.sum(), 1)
+    share, loss = 1 / max(has_choice.sum(), 1), 0.0
 
     for row in range(len(values)):
         error = values[row] - returns[row]
         value_grads[row] = 2 * weight.value * error / len(values)
         totals[1] += error * error / len(values)
+        loss += weight.value * error * error / len(values)
         if not has_choice[row]:
             continue
 
@@ -122,11 +148,12 @@ def _differentiate(
         top = logits[row, legal[0]]
         for choice in range(choices):
             top = max(top, logits[row, legal[choice]])
-        total = expected_logit = 0.0
+        total = expected_logit = logit_sum = 0.0
         for choice in range(choices):
             exp_logits[choice] = np.exp(logits[row, legal[choice]] - top)
             total += exp_logits[choice]
             expected_logit += exp_logits[choice] * logits[row, legal[choice]]
+            logit_sum += logits[row, legal[choice]]
         expected_logit /= total
         log_total = top + np.log(total)
 
@@ -140,7 +167,11 @@ def _differentiate(
             logit_grads[row, legal[choice]] = share * (probability * surrogate_grad - bonus)
         logit_grads[row, actions[row]] -= share * surrogate_grad
 
-        totals[0] -= share * min(ratio * advantage, clipped * advantage)
-        totals[2] += share * (log_total - expected_logit)
+        surrogate, entropy = min(ratio * advantage, clipped * advantage), log_total - expected_logit
+        mean_log_policy = logit_sum / choices - log_total
+        loss -= share * (surrogate + weight.entropy * entropy + weight.exploration * mean_log_policy)
+        totals[0] -= share * surrogate
+        totals[2] += share * entropy
         totals[3] += share * (ratio - 1 - log_ratio)
         totals[4] += share * (clipped != ratio)
+    return loss

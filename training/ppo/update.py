@@ -17,6 +17,7 @@ def annealed(start: float, share_at_end: float, progress: float) -> float:
     return start * (1 - progress * (1 - share_at_end))
 
 
+@torch.enable_grad()  # whatever the caller has set
 def update(
     network: nn.Module,
     optimizer: torch.optim.Optimizer,
@@ -53,12 +54,12 @@ def update(
     minibatches = min(config.batch_size // config.minibatch_size, int(-ranks.max(-len(closed))))
     inputs = torch.from_numpy(experience.inputs[used]).to(ranks.device)
     gradient = _joined_gradient(network, ranks.device)
-    total_norm = torch.zeros(1, device=ranks.device)
+    total_norm = torch.zeros(1, dtype=torch.float32, device=ranks.device)
     for _ in range(config.epochs if minibatches else 0):
         order = torch.from_numpy(rng.permutation(closed)).to(ranks.device)
         for rows in order.tensor_split(minibatches):
             gradient.zero_()
-            loss.backward(rows, *network(inputs.index_select(0, rows)))
+            torch.autograd.backward(loss(rows, *network(inputs.index_select(0, rows))))
             ranks.average(gradient)
             norm = gradient.dot(gradient).sqrt_()
             gradient.div_((norm / config.max_grad_norm).clamp_(min=1))
@@ -79,7 +80,7 @@ def _joined_gradient(network: nn.Module, device: torch.device) -> Tensor:
     """One vector that all the gradients are views of, to clear, average and clip in one go each."""
     parameters = [each for each in network.parameters() if each.requires_grad]
     sizes = [each.numel() for each in parameters]
-    gradient = torch.zeros(sum(sizes), device=device)
+    gradient = torch.zeros(sum(sizes), dtype=torch.float32, device=device)
     for parameter, part in zip(parameters, gradient.split_with_sizes(sizes), strict=True):
         parameter.grad = part.view_as(parameter)
     return gradient

@@ -14,11 +14,11 @@ def torch_loss(targets, weight):
 
 
 def run(make_loss, targets, rows, logits, values):
-    """The loss's terms, and the gradients of the logits and the values."""
+    """The loss, its terms, and the gradients of the logits and the values."""
     outputs = [torch.tensor(each, dtype=torch.float32, requires_grad=True) for each in (logits, values)]
     loss = make_loss(targets, WEIGHT)
-    loss.backward(torch.tensor(rows), *outputs)
-    return loss.totals.numpy(), *(each.grad.numpy() for each in outputs)
+    (value := loss(torch.tensor(rows), *outputs)).backward()
+    return value.item(), loss.totals.numpy(), *(each.grad.numpy() for each in outputs)
 
 
 @pytest.mark.parametrize("make_loss", [torch_loss, CompiledLoss])
@@ -32,12 +32,22 @@ def test_by_hand_with_a_clipped_an_unclipped_and_a_forced_move(make_loss):
         has_choice=np.array([True, True, False]),
     )
     logits = [[0, 0, 50], [0, 0, 0], [1, 2, 3]]
-    terms, logit_slopes, value_slopes = run(make_loss, targets, [0, 1, 2], logits, [0, 0, 0])
+    loss, terms, logit_grads, value_grads = run(make_loss, targets, [0, 1, 2], logits, [0, 0, 0])
 
     policy_loss, entropy = -(1.2 * 1 + 1 * -2) / 2, (math.log(2) + math.log(3)) / 2
+    assert loss == pytest.approx(policy_loss + 0.5 * 5 / 3 - 0.1 * entropy + 0.3 * entropy)
     assert terms == pytest.approx([policy_loss, 5 / 3, entropy, (1 - math.log(2)) / 2, 0.5])
-    np.testing.assert_allclose(logit_slopes, [[0, 0, 0], [-1 / 3, -1 / 3, 2 / 3], [0, 0, 0]], atol=1e-6)
-    assert value_slopes == pytest.approx([-1 / 3, 0, 2 / 3])
+    np.testing.assert_allclose(logit_grads, [[0, 0, 0], [-1 / 3, -1 / 3, 2 / 3], [0, 0, 0]], atol=1e-6)
+    assert value_grads == pytest.approx([-1 / 3, 0, 2 / 3])
+
+
+def test_another_loss_can_be_added_to_the_compiled_one():
+    targets = Targets(
+        np.ones((1, 2), np.int8), np.array([0]), *np.float32([[math.log(1 / 2)], [1], [1]]), np.array([True])
+    )
+    logits, values = torch.zeros(1, 2, requires_grad=True), torch.zeros(1, requires_grad=True)
+    (3 * CompiledLoss(targets, WEIGHT)(torch.tensor([0]), logits, values) + logits.sum()).backward()
+    assert logits.grad.tolist() == [[3 * -0.5 + 1, 3 * 0.5 + 1]] and values.grad.tolist() == [3 * -1]
 
 
 @pytest.mark.parametrize("legal_share", [0.0, 0.1, 1.0])
