@@ -1,5 +1,6 @@
 """The processes of a data-parallel run. Without `torchrun` there is one, and all of this costs nothing."""
 
+import logging
 import os
 import traceback
 from collections.abc import Callable, Iterator
@@ -17,6 +18,8 @@ from cardzoo.envs.base.errors import CardzooError
 T = TypeVar("T")
 _FOREVER = 1e7
 """Seconds. Much more overflows torch's clocks."""
+_NCCL_RAISES = "TORCH_NCCL_BLOCKING_WAIT"
+"""Makes a timeout an exception. Without it, NCCL aborts the process."""
 
 
 class RankLostError(CardzooError):
@@ -96,16 +99,17 @@ class Ranks:
 
 
 def choose_device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise CardzooError("device is 'cuda', but torch finds no GPU. Use device=auto or device=cpu.")
-    if name == "cpu" or not torch.cuda.is_available():
-        return torch.device("cpu")
-    index = int(os.environ.get("LOCAL_RANK", torch.cuda.current_device()))
-    if index >= torch.cuda.device_count():
-        raise CardzooError(
-            f"Local rank {index} has no GPU of its own: there are {torch.cuda.device_count()}."
-        )
-    return torch.device("cuda", index)
+    """`auto` is CUDA if each rank on this machine can have a GPU of its own, and otherwise the CPU."""
+    gpus = torch.cuda.device_count() if name != "cpu" and torch.cuda.is_available() else 0
+    local_ranks = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    if gpus >= local_ranks:
+        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", torch.cuda.current_device())))
+    found = f"{gpus} GPU(s) for {local_ranks} ranks" if gpus else "no GPU"
+    if name == "cuda":
+        raise CardzooError(f"device is 'cuda', but torch finds {found}. Use device=auto or device=cpu.")
+    if gpus:
+        logging.getLogger("cardzoo").warning("torch finds %s, so this run uses the CPU.", found)
+    return torch.device("cpu")
 
 
 @contextmanager
@@ -115,20 +119,38 @@ def join_ranks(device_name: str, timeout: float) -> Iterator[Ranks]:
     A group's threads last until nothing refers to it, and one that frees a tensor while Python exits aborts
     the process. Some of torch's modules keep the default group for good, so ours is a separate one.
     """
-    device = choose_device(device_name)
-    if device.type == "cuda":
-        torch.cuda.set_device(device)
-    if int(os.environ.get("WORLD_SIZE", 1)) <= 1 or dist.is_initialized():
-        yield Ranks(device)
-        return
-    patience = timedelta(seconds=min(timeout, _FOREVER))
+    device, patience = choose_device(device_name), timedelta(seconds=min(timeout, _FOREVER))
     with ExitStack() as leaving:
+        if device.type == "cuda":
+            leaving.enter_context(torch.cuda.device(device))
+        if int(os.environ.get("WORLD_SIZE", 1)) <= 1 or dist.is_initialized():
+            yield Ranks(device)
+            return
         try:
-            dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=patience)
+            dist.init_process_group("gloo", timeout=patience)  # which every rank has, whatever its device
             leaving.callback(dist.destroy_process_group)
-            ranks = Ranks(device)
+            ranks = Ranks(torch.device("cpu"))
             ranks.group = dist.new_group(timeout=patience)
             leaving.callback(setattr, ranks, "group", None)
+            if _all_have_gpus(ranks, device, device_name):
+                if _NCCL_RAISES not in os.environ:
+                    os.environ[_NCCL_RAISES] = "1"
+                    leaving.callback(os.environ.pop, _NCCL_RAISES)
+                ranks.device, ranks.group = device, dist.new_group(timeout=patience, backend="nccl")
+        except CardzooError:
+            raise
         except (RuntimeError, ValueError) as error:
             raise RankLostError(f"Could not reach the other ranks: {str(error).splitlines()[0]}") from error
         yield ranks
+
+
+def _all_have_gpus(ranks: Ranks, device: torch.device, device_name: str) -> bool:
+    """Ranks can't mix backends, and on different devices their weights would drift apart."""
+    any_cpu, any_demands_gpu = ranks.max([device.type == "cpu", device_name == "cuda"])
+    if any_cpu and any_demands_gpu:
+        raise CardzooError(
+            "device is 'cuda' for some ranks, but others are on the CPU. Use device=cpu for all."
+        )
+    if any_cpu and device.type == "cuda":
+        logging.getLogger("cardzoo").warning("Another rank has no GPU, so this run uses the CPU.")
+    return not any_cpu
