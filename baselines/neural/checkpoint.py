@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from cardzoo.baselines.neural.tensor_files import Shapes, make_header, read_header
+from cardzoo.baselines.neural.tensor_files import FileFormat, Shapes, make_header, read_header
 from cardzoo.envs.base.errors import CardzooError
 from cardzoo.envs.base.settings import Int, Settings
 from cardzoo.envs.core.registry import all_games
 
 POLICY_FILE = "policy.safetensors"
-POLICY_FORMAT = "cardzoo-policy"
+POLICY_FORMAT = FileFormat("cardzoo-policy", version=1)
 MAX_POLICY_BYTES = 2**30
 
 

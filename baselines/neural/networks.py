@@ -5,31 +5,50 @@ from itertools import pairwise
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Generator, Tensor, nn
 
 from cardzoo.baselines.neural.checkpoint import NetworkConfig
 from cardzoo.baselines.neural.encoding import suit_actions, suit_features
+from cardzoo.baselines.neural.isolation import isolated, seeded_users_code
 from cardzoo.envs.base.errors import CardzooError
 from cardzoo.envs.base.imports import load_user_object
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.layout import Layout
 
+RELU_GAIN = math.sqrt(2)
 HEAD_GAIN = 0.01  # the first policy is all but uniform
 
 
-def _linear(inputs: int, outputs: int, gain: float = math.sqrt(2), *, bias: bool = True) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs, bias)
-    nn.init.orthogonal_(layer.weight, gain)
-    if bias:
-        nn.init.zeros_(layer.bias)
-    return layer
+class Linear(nn.Linear):
+    """An orthogonal layer that depends on neither torch's global generator nor its default dtype."""
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        generator: Generator | None,
+        gain: float = RELU_GAIN,
+        *,
+        bias: bool = True,
+    ) -> None:
+        super().__init__(inputs, outputs, bias, dtype=torch.float32)
+        for parameter in self.parameters():  # draws as `nn.Linear` does, so that a seed keeps its weights
+            nn.init.uniform_(parameter, generator=generator)
+        nn.init.orthogonal_(self.weight, gain, generator=generator)
+        if bias:
+            nn.init.zeros_(self.bias)
+
+    def reset_parameters(self) -> None:
+        """`nn.Linear` would draw from the global generator here."""
 
 
 class Mlp(nn.Module):
-    def __init__(self, inputs: int, actions: int, hidden: list[int]) -> None:
+    def __init__(
+        self, inputs: int, actions: int, hidden: list[int], generator: Generator | None = None
+    ) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(_linear(*widths) for widths in pairwise([inputs, *hidden]))
-        self.head = _linear(hidden[-1], actions + 1, HEAD_GAIN)
+        self.layers = nn.ModuleList(Linear(*widths, generator) for widths in pairwise([inputs, *hidden]))
+        self.head = Linear(hidden[-1], actions + 1, generator, HEAD_GAIN)
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         for layer in self.layers:
@@ -43,7 +62,7 @@ class PerSuit(nn.Module):
 
     action_order: Tensor
 
-    def __init__(self, game: Game, layout: Layout, hidden: list[int]) -> None:
+    def __init__(self, game: Game, layout: Layout, hidden: list[int], generator: Generator) -> None:
         super().__init__()
         by_suit, other_inputs = suit_features(layout)
         actions, other_actions = suit_actions(game)
@@ -55,11 +74,13 @@ class PerSuit(nn.Module):
         action_order = np.concatenate([actions.ravel(), other_actions]).argsort()
         self.register_buffer("action_order", torch.from_numpy(action_order), persistent=False)
         self.own = nn.ModuleList(
-            _linear(*widths, bias=False) for widths in pairwise([by_suit.shape[1], *hidden])
+            Linear(*widths, generator, bias=False) for widths in pairwise([by_suit.shape[1], *hidden])
         )
-        self.shared = nn.ModuleList(_linear(*widths, 1) for widths in pairwise([other_inputs.size, *hidden]))
-        self.suit_head = _linear(hidden[-1], actions.shape[1], HEAD_GAIN)
-        self.table_head = _linear(hidden[-1], other_actions.size + 1, HEAD_GAIN)
+        self.shared = nn.ModuleList(
+            Linear(*widths, generator, 1) for widths in pairwise([other_inputs.size, *hidden])
+        )
+        self.suit_head = Linear(hidden[-1], actions.shape[1], generator, HEAD_GAIN)
+        self.table_head = Linear(hidden[-1], other_actions.size + 1, generator, HEAD_GAIN)
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         suits, table = inputs.split_with_sizes(self.input_sizes, dim=1)
@@ -73,15 +94,21 @@ class PerSuit(nn.Module):
         return logits.index_select(1, self.action_order), outputs[:, -1]
 
 
+@isolated
 def build_network(game: Game, layout: Layout, config: NetworkConfig, seed: int = 0) -> nn.Module:
-    """A fresh network for inputs with `layout`. It leaves torch's global generator as it was."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        if config.factory is not None:
-            return _users_network(config.factory, layout.size, len(game.action_names), config)
-        if config.kind == "per_suit":
-            return PerSuit(game, layout, config.hidden)
-        return Mlp(layout.size, len(game.action_names), config.hidden)
+    """A fresh network on the CPU, for inputs with `layout`."""
+    if config.factory is None:
+        return built_in_network(game, layout, config, seed)
+    with seeded_users_code(seed):
+        return _users_network(config.factory, layout.size, len(game.action_names), config)
+
+
+def built_in_network(game: Game, layout: Layout, config: NetworkConfig, seed: int = 0) -> nn.Module:
+    """On torch's default device."""
+    generator = Generator().manual_seed(seed)
+    if config.kind == "per_suit":
+        return PerSuit(game, layout, config.hidden, generator)
+    return Mlp(layout.size, len(game.action_names), config.hidden, generator)
 
 
 def _users_network(reference: str, inputs: int, actions: int, config: NetworkConfig) -> nn.Module:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,9 @@ from numpy.typing import NDArray
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.neural.checkpoint import NetworkConfig, PolicyInfo, policy_file, read_description
 from cardzoo.baselines.neural.encoding import Encoded, Encoder, sample_actions
-from cardzoo.baselines.neural.networks import build_network
-from cardzoo.baselines.neural.tensor_files import Shapes
+from cardzoo.baselines.neural.isolation import DEFAULT_FLOAT32, isolated
+from cardzoo.baselines.neural.networks import build_network, built_in_network
+from cardzoo.baselines.neural.tensor_files import Shapes, require_checksum, with_checksum
 from cardzoo.envs.base.errors import CardzooError, brief
 from cardzoo.envs.base.seeding import checked_seed
 from cardzoo.envs.compiled.structs import Features
@@ -53,6 +55,7 @@ class Policy(Agent):
         chosen: Indices = encoded.meanings[np.arange(len(masks)), actions].astype(np.int64)
         return chosen
 
+    @isolated
     def action_probabilities(
         self, observations: Features, masks: Masks, histories: Histories | None = None
     ) -> NDArray[np.float32]:
@@ -64,10 +67,11 @@ class Policy(Agent):
         np.put_along_axis(weights, encoded.meanings, softmax, axis=1)
         return weights
 
+    @isolated
     def _logits(self, observations: Features, masks: Masks) -> tuple[Encoded, Features]:
         encoded = self.encoder.encode(observations, masks)
         np.clip(encoded.inputs, self.input_range[0], self.input_range[1], out=encoded.inputs)
-        with torch.inference_mode():
+        with torch.inference_mode(), DEFAULT_FLOAT32 if self.info.network.factory else nullcontext():
             logits, _ = self.network(torch.from_numpy(encoded.inputs))
         array = logits.numpy()
         if (
@@ -84,12 +88,13 @@ class Policy(Agent):
         """A copy of all that training has taught it."""
         return policy_tensors(self.network, self.input_range)
 
+    @isolated
     def set_tensors(self, tensors: dict[str, torch.Tensor]) -> None:
         self.network.load_state_dict(network_tensors(tensors))
         self.input_range[:] = tensors["input_range"].float().numpy()
 
     def to_bytes(self) -> bytes:
-        return safetensors.torch.save(self.tensors(), self.info.header())
+        return with_checksum(safetensors.torch.save(self.tensors(), self.info.header()))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Built anew, since the network may be of a class that another process can't import by name.
@@ -97,11 +102,13 @@ class Policy(Agent):
         arrays = {name: tensor.numpy() for name, tensor in self.tensors().items()}
         return build, (), (self.rng, self.options, arrays)
 
+    @isolated
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self.rng, self.options, arrays = state
         self.set_tensors({name: torch.tensor(array) for name, array in arrays.items()})
 
 
+@isolated
 def policy_tensors(network: torch.nn.Module, input_range: Features) -> dict[str, torch.Tensor]:
     tensors = {f"network.{name}": value for name, value in network.state_dict().items()}
     tensors["input_range"] = torch.from_numpy(input_range)
@@ -116,7 +123,7 @@ def network_shapes(game: Game, config: NetworkConfig) -> Shapes:
     """Those of a policy's tensors, for one of our own networks. Nothing is allocated."""
     layout = Encoder(game, config).layout
     with torch.device("meta"):
-        return _shapes(build_network(game, layout, config), layout.size)
+        return _shapes(built_in_network(game, layout, config), layout.size)
 
 
 def _shapes(network: torch.nn.Module, inputs: int) -> Shapes:
@@ -132,6 +139,7 @@ def checked_size(shapes: Mapping[str, Sequence[int]]) -> int:
     return weights
 
 
+@isolated
 def load_policy(
     path: Path, game: str | Game | None, *, seed: int | None, greedy: bool, factory: str | None
 ) -> Policy:
@@ -154,7 +162,9 @@ def load_policy(
             _require_shapes(shapes, network_shapes(game, info.network))
         policy = Policy(str(path), game, info, seed=seed, greedy=greedy)
         _require_shapes(shapes, _shapes(policy.network, policy.encoder.layout.size))
-        policy.set_tensors(safetensors.torch.load_file(file))
+        content = file.read_bytes()  # once, since a run may replace the file at any time
+        require_checksum(content)
+        policy.set_tensors(safetensors.torch.load(content))
         if not all(tensor.isfinite().all() for tensor in policy.tensors().values()):
             raise CardzooError("It holds weights that are not finite numbers.")
     except (CardzooError, safetensors.SafetensorError) as error:

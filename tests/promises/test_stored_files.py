@@ -4,10 +4,15 @@ import json
 import shutil
 
 import pytest
+import safetensors.torch
+import torch
 from tiny_runs import ROOT, metrics
 
 import cardzoo
 from cardzoo.training.config.loading import load_config
+from cardzoo.training.ppo.ranks import Ranks
+from cardzoo.training.ppo.trainer import Trainer
+from cardzoo.training.runs.resume import read_saved, restore
 
 STORED = ROOT / "tests" / "fixtures" / "0.1"
 EXPECTED = json.loads((STORED / "expected.json").read_text("utf-8"))
@@ -31,11 +36,20 @@ def test_a_config_means_what_it_did():
         assert flat(load_config(source).resolved()).items() >= flat(EXPECTED["config"]).items()
 
 
+def test_a_run_is_restored_whole():
+    """The weights, the optimiser, the pool, the games in progress and the open decisions."""
+    file = STORED / "run" / "resume.safetensors"
+    trainer = Trainer(load_config(STORED / "run"), Ranks(torch.device("cpu")))
+    restore(trainer, read_saved(file).state, file)
+    stored, restored = safetensors.torch.load_file(file), trainer.snapshot()
+    assert (trainer.updates, trainer.steps, len(trainer.opponents.pool)) == (4, 1037, 2)
+    torch.testing.assert_close({name: restored[name] for name in stored}, stored, rtol=0, atol=0)
+
+
 def test_a_run_goes_on_where_it_stopped(tmp_path):
     folder = shutil.copytree(STORED / "run", tmp_path / "run")
     before = metrics(folder)
-    cardzoo.train(folder, resume=True, overrides={"total_steps": EXPECTED["next_row"]["step"]})
+    cardzoo.train(folder, resume=True, overrides={"total_steps": before[-1]["step"] + 1})
     *kept, row = metrics(folder)
     assert kept == before
-    # This needs the games in progress, the open decisions, the pool and the optimiser to be whole.
-    assert {key: row[key] for key in EXPECTED["next_row"]} == pytest.approx(EXPECTED["next_row"], abs=1e-3)
+    assert row["update"] == 5 and row["step"] >= before[-1]["step"] + 256

@@ -21,8 +21,8 @@ class Inference:
     ) -> None:
         self._network, self._device = network, device
         if device.type == "cuda":
-            self._staged = torch.empty(rows, inputs, pin_memory=True)
-            self._outputs = torch.empty(rows, actions + 1, pin_memory=True)
+            self._staged = torch.empty(rows, inputs, dtype=torch.float32, pin_memory=True)
+            self._outputs = torch.empty(rows, actions + 1, dtype=torch.float32, pin_memory=True)
 
     @torch.no_grad()
     def __call__(self, inputs: Features) -> tuple[Features, Features]:

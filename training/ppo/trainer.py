@@ -5,8 +5,7 @@ So the state that is saved here is all that a run needs to go on exactly.
 """
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -15,11 +14,13 @@ import torch
 from cardzoo.baselines.loading import load_agent
 from cardzoo.baselines.neural.checkpoint import PolicyInfo
 from cardzoo.baselines.neural.encoding import Encoder
+from cardzoo.baselines.neural.isolation import seeded_users_code
 from cardzoo.baselines.neural.networks import build_network
 from cardzoo.baselines.neural.policy import Policy, network_tensors, policy_tensors
 from cardzoo.envs.base.errors import CardzooError
 from cardzoo.envs.base.seeding import derived_seed
 from cardzoo.envs.core.registry import find_game
+from cardzoo.training.config.named_code import code_in
 from cardzoo.training.config.schema import Config
 from cardzoo.training.ppo.opponents import Opponents
 from cardzoo.training.ppo.ranks import Ranks
@@ -31,8 +32,13 @@ FIRST_WEIGHTS, DEALS, UPDATES, EVALUATION = range(4)
 """What a seed is derived for."""
 
 
+class DivergedError(CardzooError):
+    """The loss or a weight has become NaN or infinite."""
+
+
 class Trainer:
     def __init__(self, config: Config, ranks: Ranks) -> None:
+        """With random weights, until `start_from` or `restore`."""
         self.config, self.ranks = config, ranks
         self.game = find_game(config.game)
         self.updates = self.steps = self.episodes = 0
@@ -46,22 +52,35 @@ class Trainer:
         self.optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
         self.input_range = np.array([[1], [0]], np.float32).repeat(encoder.layout.size, axis=1)
         """As in `Policy`. Empty until the first rollout."""
-        if config.start_from is not None:
-            self._set_policy(_first_policy(config.start_from, config).tensors())
-        self.opponents = Opponents(config, self._info())
-        if self.opponents.past is not None:
-            self.opponents.pool.append(policy_tensors(self.network, self.opponents.past.input_range))
+        with self.seeded(first_weights):
+            self.opponents = Opponents(config, self._info())
+        self._begin_pool()
         deals = derived_seed(config.seed, DEALS, ranks.rank)
         self.collector = Collector(
             config, encoder, self.network, self.opponents, ranks.device, deals, self.input_range
         )
+
+    def start_from(self, name: str) -> None:
+        """Begin with the weights of that policy."""
+        self._set_policy(_first_policy(name, self.config).tensors())
+        self._begin_pool()
+
+    def _begin_pool(self) -> None:
+        if self.opponents.past is not None:
+            self.opponents.pool.clear()
+            self.opponents.pool.append(policy_tensors(self.network, self.opponents.past.input_range))
+
+    def seeded(self, seed: int) -> AbstractContextManager[None]:
+        """For users' networks and agents with dropout or noise. Our own need nothing."""
+        named = [self.config.network.factory, self.config.opponents, self.config.eval.opponents]
+        return seeded_users_code(seed, self.ranks.device) if code_in(named) else nullcontext()
 
     def advance(self) -> dict[str, float]:
         """Collect a batch and learn from it. Returns the metrics."""
         rng = np.random.default_rng(derived_seed(self.config.seed, UPDATES, self.ranks.rank, self.updates))
         progress = self.steps / self.config.total_steps
         exponent = 1 - (1 - self.config.ppo.payoff_exponent) * self.config.ppo.warm_up_left(progress)
-        with _torch_seeded(int(rng.integers(2**63)), self.ranks.device):
+        with self.seeded(int(rng.integers(2**63))):
             self.network.eval()
             steps, episodes = map(int, self.ranks.sum(self.collector.collect(rng, exponent)))
             self._share_input_range()
@@ -118,9 +137,9 @@ class Trainer:
     def _require_finite(self, metrics: dict[str, float]) -> None:
         broken = [name for name, value in metrics.items() if not math.isfinite(value)]
         if broken or not all(map(_is_finite, self.network.parameters())):
-            raise CardzooError(
+            raise DivergedError(
                 f"Training diverged in update {self.updates + 1}: {', '.join(broken) or 'the weights'} "
-                "became NaN or infinite. The last checkpoint is kept. Try a lower ppo.learning_rate."
+                "became NaN or infinite. Try a lower ppo.learning_rate."
             )
 
     def snapshot(self) -> Tensors:
@@ -172,17 +191,6 @@ def _first_policy(name: str, config: Config) -> Policy:
 def _is_finite(weights: torch.Tensor) -> bool:
     # A sum is several times quicker, and settles it unless it overflows.
     return math.isfinite(weights.detach().sum()) or bool(weights.isfinite().all())
-
-
-@contextmanager
-def _torch_seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """For users' networks with dropout or noise. The global generators are put back afterwards."""
-    on_gpu = device.type == "cuda"
-    with torch.random.fork_rng(devices=[device] if on_gpu else []):
-        torch.default_generator.manual_seed(seed)
-        if on_gpu:
-            torch.cuda.manual_seed(seed)
-        yield
 
 
 def _under(folder: str, entries: dict[str, Any]) -> dict[str, Any]:

@@ -27,7 +27,8 @@ _COPIES_OF_WEIGHTS = 12
 """Weights, gradients and Adam's two moments, and what saving them takes."""
 
 
-def checked_trainer(config: Config, ranks: Ranks) -> Trainer:
+def checked_trainer(config: Config, ranks: Ranks, *, resume: bool = False) -> Trainer:
+    """To `resume`, `start_from` is left unread: it may have moved since the run began."""
     _require_one_config(config, ranks)
     whole_number("pool.size", config.pool.size, 1, MAX_POOL_SIZE)
     whole_number("eval.deals", config.eval.deals, 2, MAX_DEALS)
@@ -38,16 +39,26 @@ def checked_trainer(config: Config, ranks: Ranks) -> Trainer:
     try:
         trainer = Trainer(config, ranks)
     except UnknownAgentError as error:
-        key = "start_from" if error.args[0] in (config.start_from or "") else "opponents"
-        raise CardzooError(f"Bad config key {key!r}: {error}") from None
+        raise CardzooError(f"Bad config key 'opponents': {error}") from None
+    if not resume:
+        load_start_from(trainer)
     if config.network.factory is not None:
         checked_size({name: each.shape for name, each in trainer.network.state_dict().items()})
     for name in config.eval.opponents:
         try:
-            load_agent(name, config.game, seed=0, **config.options)
+            with trainer.seeded(0):
+                load_agent(name, config.game, seed=0, **config.options)
         except CardzooError as error:
             raise CardzooError(f"Bad config key 'eval.opponents': {error}") from error.__cause__
     return trainer
+
+
+def load_start_from(trainer: Trainer) -> None:
+    if trainer.config.start_from is not None:
+        try:
+            trainer.start_from(trainer.config.start_from)
+        except UnknownAgentError as error:
+            raise CardzooError(f"Bad config key 'start_from': {error}") from None
 
 
 def memory_needs(config: Config, device: torch.device) -> dict[str, int]:

@@ -9,7 +9,7 @@ import numpy as np
 import safetensors.torch
 import torch
 
-from cardzoo.baselines.neural.tensor_files import make_header
+from cardzoo.baselines.neural.tensor_files import FileFormat, make_header
 from cardzoo.baselines.neural.tensor_files import read_header
 from cardzoo.envs.compiled.structs import NONE
 from cardzoo.envs.base.errors import CardzooError
@@ -22,7 +22,7 @@ from cardzoo.training.ppo.opponents import EVERY_SEAT
 from cardzoo.training.ppo.trainer import Tensors
 from cardzoo.training.ppo.trainer import Trainer
 
-RESUME_FORMAT = "cardzoo-resume"
+RESUME_FORMAT = FileFormat("cardzoo-resume", version=1)
 
 
 class Notes(Settings):

@@ -4,7 +4,8 @@ import logging
 import os
 import shlex
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextlib import ExitStack
 from contextlib import closing
 from dataclasses import dataclass
@@ -16,6 +17,9 @@ import torch
 from cardzoo.envs.base.errors import CardzooError
 from cardzoo.envs.base.errors import brief
 from cardzoo.envs.base.files import user_path
+from cardzoo.baselines.neural.isolation import isolated, torch_threads
+from cardzoo.training.runs.preflight import load_start_from
+from cardzoo.training.ppo.trainer import DivergedError
 from cardzoo.envs.core.registry import find_game
 from cardzoo.envs.base.seeding import agent_seed
 from cardzoo.envs.base.seeding import derived_seed
@@ -77,12 +81,17 @@ def train(
     source, config = config, load_config(config, overrides)
     if not isinstance(out, str | os.PathLike | None):
         raise CardzooError(f"out is the path of a folder, not {brief(out)}.")
+    with torch_threads(config.threads):
+        return _run(source, config, out, resume, progress)
+
+
+@isolated
+def _run(
+    source: ConfigSource, config: Config, out: str | os.PathLike[str] | None, resume: bool, progress: bool
+) -> Run:
     with join_ranks(config.device, config.rank_timeout) as ranks, ExitStack() as cleanup:
-        if config.threads is not None:
-            cleanup.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(config.threads)
         with naming(source):
-            trainer = checked_trainer(config, ranks)
+            trainer = checked_trainer(config, ranks, resume=resume)
 
         with stop_requests() as stop_requested:
             path = ranks.from_leader(
@@ -125,7 +134,9 @@ def _resume_command(trainer: Trainer, path: Path) -> str:
 def _resume(trainer: Trainer, folder: RunFolder) -> float:
     """Go back to the last checkpoint, and return the seconds that it had taken to get there."""
     saved = trainer.ranks.from_leader(lambda: folder.reopen(trainer.config))
-    if saved is not None:
+    if saved is None:
+        load_start_from(trainer)
+    else:
         restore(trainer, saved.state, folder.path / RESUME_FILE)
     if trainer.ranks.leads:
         folder.go_back_to(trainer.updates)
@@ -152,15 +163,11 @@ def _train(
 ) -> None:
     """Until the run is finished or any rank is asked to stop. Either way its state is saved."""
     config, ranks = trainer.config, trainer.ranks
-    began, stopping = time.perf_counter() - seconds, False
+    began, stopping, has_checkpoint = time.perf_counter() - seconds, False, trainer.updates > 0
     while not (trainer.finished or stopping):
         steps_before, time_before = trainer.steps, time.perf_counter()
-        try:
+        with _explaining_failures(has_checkpoint):
             row = trainer.advance()
-        except torch.cuda.OutOfMemoryError as error:
-            raise CardzooError(
-                "The GPU is out of memory. Lower ppo.batch_size, ppo.minibatch_size or the network's size."
-            ) from error
         row["steps_per_second"] = (trainer.steps - steps_before) / (time.perf_counter() - time_before)
         if ranks.leads and (trainer.finished or trainer.just_passed(config.eval.every)):
             row |= _evaluation_metrics(trainer)
@@ -172,19 +179,31 @@ def _train(
         if stopping or trainer.finished or trainer.just_passed(config.checkpoint_every):
             state = trainer.snapshot()
             if ranks.leads:
-                _require_finite(state, trainer.updates)
+                with _explaining_failures(has_checkpoint):
+                    _require_finite(state, trainer.updates)
                 folder.save_state(state, config, row["seconds"])
                 folder.save_policy(trainer.policy())
+            has_checkpoint = True
+
+
+@contextmanager
+def _explaining_failures(has_checkpoint: bool) -> Iterator[None]:
+    try:
+        yield
+    except DivergedError as error:
+        kept = "The last checkpoint is kept." if has_checkpoint else "No checkpoint had been saved yet."
+        raise CardzooError(f"{error} {kept}") from None
+    except torch.cuda.OutOfMemoryError as error:
+        raise CardzooError(
+            "The GPU is out of memory. Lower ppo.batch_size, ppo.minibatch_size or the network's size."
+        ) from error
 
 
 def _require_finite(state: dict[str, torch.Tensor], update: int) -> None:
     """The trainer watches the loss and the weights, but a network's buffers can diverge first."""
     for name, tensor in state.items():
         if name.startswith("policy/") and not tensor.isfinite().all():
-            raise CardzooError(
-                f"Training diverged in update {update}: {name} became NaN or infinite. "
-                "The last checkpoint is kept."
-            )
+            raise DivergedError(f"Training diverged in update {update}: {name} became NaN or infinite.")
 
 
 def _evaluate(trainer: Trainer, name: str, deals: int, seed: int) -> dict[str, Evaluation]:
@@ -192,7 +211,8 @@ def _evaluate(trainer: Trainer, name: str, deals: int, seed: int) -> dict[str, E
     policy.name = name
     for opponent in trainer.config.eval.opponents:
         policy.reseed(agent_seed(seed, 0))  # as `cardzoo eval` does, so that it repeats these figures
-        results[opponent] = evaluate(policy, opponent, deals=deals, seed=seed, **trainer.config.options)
+        with trainer.seeded(seed):
+            results[opponent] = evaluate(policy, opponent, deals=deals, seed=seed, **trainer.config.options)
     return results
 
 

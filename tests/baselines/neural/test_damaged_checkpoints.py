@@ -13,7 +13,7 @@ from tiny_runs import tiny_config
 
 import cardzoo
 from cardzoo import CardzooError
-from cardzoo.baselines.neural.checkpoint import read_info
+from cardzoo.baselines.neural.checkpoint import POLICY_FORMAT, read_info
 from cardzoo.baselines.neural.tensor_files import make_header
 
 
@@ -31,7 +31,7 @@ def file(tmp_path):
 
 
 def rewrite(trained, file, *, tensors=lambda tensors: tensors, **changes):
-    header = make_header("cardzoo-policy", read_info(trained.path).model_dump() | changes)
+    header = make_header(POLICY_FORMAT, read_info(trained.path).model_dump() | changes)
     weights = safetensors.torch.load_file(trained.path / "policy.safetensors")
     file.write_bytes(safetensors.torch.save(tensors(weights), header))
 
@@ -42,41 +42,41 @@ def assert_refused(file, cause):
     assert str(file) in str(refusal.value)
 
 
-def test_pickles_are_named_and_never_opened(file, tmp_path):
+def test_pickles_are_never_opened(file, tmp_path):
     torch.save(Trap(tmp_path / "ran"), archive := io.BytesIO())
-    for content, cause in [
-        (pickle.dumps(Trap(tmp_path / "ran")), "a pickle"),
-        (archive.getvalue(), "torch.save"),
-    ]:
+    for content in (pickle.dumps(Trap(tmp_path / "ran")), archive.getvalue()):
         file.write_bytes(content)
-        assert_refused(file, f"{cause}.* never unpickles")
+        assert_refused(file, "not a whole safetensors file. Error while deserializing header")
         for use in ({"opponents": file}, {"eval": {"opponents": [file]}}):
-            with pytest.raises(CardzooError, match=cause):
+            with pytest.raises(CardzooError, match="not a whole safetensors file"):
                 cardzoo.train(tiny_config(**use), tmp_path / "run")
     assert sorted(tmp_path.iterdir()) == [file]
 
 
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (b"", "it has 0 bytes"),
-        (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
-        (b"<!DOCTYPE html><html>", "web page"),
-        (b"game: schnapsen\n", "some other kind of file"),
-        ((2**31).to_bytes(8, "little") + b"{}", "header of 2,147,483,648 bytes"),
-        ((5).to_bytes(8, "little") + b"{oops", "damaged"),
-    ],
-)
-def test_other_files_are_told_apart(file, content, cause):
-    file.write_bytes(content)
-    assert_refused(file, cause)
-
-
 def test_a_file_cut_anywhere_is_refused(trained, file):
     whole = (trained.path / "policy.safetensors").read_bytes()
-    for length in (9, 100, 1000, len(whole) // 2, len(whole) - 1):
+    for length in (0, 9, 100, 1000, len(whole) // 2, len(whole) - 1):
         file.write_bytes(whole[:length])
-        assert_refused(file, "cut short")
+        assert_refused(file, "not a whole safetensors file")
+
+
+def test_damaged_weights_are_found_by_the_checksum(trained, file):
+    whole = (trained.path / "policy.safetensors").read_bytes()
+    for damaged in (whole[:-8192] + bytes(8192), whole[:-4] + bytes([whole[-4] ^ 1]) + whole[-3:]):
+        file.write_bytes(damaged)
+        assert_refused(file, "don't match their checksum")
+
+
+def test_the_checksum_is_outside_the_description_that_the_first_release_reads(trained):
+    with safetensors.safe_open(trained.path / "policy.safetensors", "numpy") as opened:
+        metadata = opened.metadata()
+    assert metadata.keys() == {"cardzoo", "cardzoo_checksum"}
+    assert " ".join(json.loads(metadata["cardzoo"])) == "format format_version game options network steps"
+
+
+def test_a_huge_header_is_not_parsed(file):
+    file.write_bytes((2**24 + 1).to_bytes(8, "little") + bytes(2**24 + 1))
+    assert_refused(file, "header of 16,777,217 bytes")
 
 
 def test_a_resume_file_a_pipe_and_a_huge_file(trained, file, tmp_path):
@@ -99,6 +99,7 @@ def test_a_resume_file_a_pipe_and_a_huge_file(trained, file, tmp_path):
         ({"network": {"hidden": [10**9]}}, "network.hidden"),
         ({"network": {"ignore": ["nothing"]}}, "network.ignore"),
         ({"network": {"factory": "py:os:abort"}}, "may not name code"),
+        ({"tensors": lambda all: all | {"input_range": all["input_range"] * torch.nan}}, "not finite"),
         ({"tensors": lambda all: all | {"extra": torch.zeros(1)}}, "'extra' is .* should be absent"),
         ({"tensors": lambda all: all | {"input_range": torch.zeros(1)}}, "'input_range' is"),
         ({"tensors": lambda all: {name: each.double() * 1e100 for name, each in all.items()}}, "not finite"),
@@ -116,9 +117,7 @@ def test_a_header_or_tensors_that_are_wrong(trained, file, changes, cause):
 def test_a_giant_network_is_refused_without_being_built(trained, file, monkeypatch):
     rewrite(trained, file, network={"hidden": [8192] * 32})
     built_on = set()
-    monkeypatch.setattr(
-        torch.nn.init, "kaiming_uniform_", lambda weights, **_: built_on.add(weights.device.type)
-    )
+    monkeypatch.setattr(torch.nn.init, "uniform_", lambda weights, **_: built_on.add(weights.device.type))
     monkeypatch.setattr(torch.nn.init, "orthogonal_", lambda *_, **__: None)
     assert_refused(file, "don't fit")
     assert built_on == {"meta"}

@@ -97,7 +97,6 @@ def test_a_policy_survives_a_file_and_a_pickle(tmp_path):
         (lambda whole: whole.replace(b'version\\": 1', b'version\\": 9'), "format version 9"),
         (lambda whole: whole.replace(b"schnapsen-v0", b"schnapsen-v9"), "schnapsen-v9"),
         (lambda whole: whole.replace(b'hidden\\": [64]', b'hidden\\": [65]'), "don't fit"),
-        (lambda whole: whole[:-4] + np.float32("nan").tobytes(), "not finite"),
     ],
 )
 def test_bad_files_are_refused_with_the_reason(trained, tmp_path, damage, cause):

@@ -54,9 +54,8 @@ def edit_config(folder, **changes):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda whole: b"", "it has 0 bytes"),
-        (lambda whole: whole[:100], "cut short"),
-        (lambda whole: whole[:-100], "cut short"),
+        (lambda whole: b"", "not a whole safetensors file"),
+        (lambda whole: whole[:-100], "not a whole safetensors file"),
         (lambda whole: whole[:-100] + bytes([whole[-100] ^ 1]) + whole[-99:], "checksum"),
         (lambda whole: whole.replace(b"games/states", b"games/stated"), "checksum"),
         (lambda whole: whole.replace(b"cardzoo-resume", b"cardzoo-policy"), "not a cardzoo-resume file"),

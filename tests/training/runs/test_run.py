@@ -1,3 +1,4 @@
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -145,7 +146,26 @@ def test_nothing_to_resume(tmp_path):
         cardzoo.train(tiny_config(), tmp_path / "run", resume=True)
 
 
-def test_a_diverging_run_stops_and_keeps_its_checkpoint(tmp_path):
+def test_a_run_resumes_after_the_policy_that_it_started_from_has_moved(trained, tmp_path):
+    start = Path(shutil.copy(trained.path / "policy.safetensors", tmp_path / "start.safetensors"))
+    config = tiny_config(start_from=str(start), network={"hidden": [64]}, opponents=["self", "past"])
+    config["ppo"] |= NO_ANNEALING
+    whole = cardzoo.train(config, tmp_path / "whole")
+    (unsaved := tmp_path / "unsaved").mkdir()  # as a run leaves it that dies before its first checkpoint
+    (unsaved / "metrics.jsonl").touch()
+    cardzoo.train(config, unsaved, overrides="total_steps=1", resume=True)
+    start.unlink()
+    assert policy_bytes(cardzoo.train(config, unsaved, resume=True)) == policy_bytes(whole)
+
+
+def test_a_tilde_in_out_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    assert cardzoo.train(tiny_config(total_steps=1), "~/run").path == tmp_path / "home/run"
+    assert (tmp_path / "home/run/policy.safetensors").exists() and not (tmp_path / "~").exists()
+
+
+def test_a_diverging_run_stops_and_says_whether_it_has_a_checkpoint(tmp_path):
     (tmp_path / "breaking.py").write_text(
         "from cardzoo.baselines.neural.networks import Mlp\n"
         "class Breaking(Mlp):\n"
@@ -156,7 +176,9 @@ def test_a_diverging_run_stops_and_keeps_its_checkpoint(tmp_path):
     )
     factory = f"py:{tmp_path / 'breaking.py'}:Breaking"
     config = tiny_config(total_steps=10_000, network={"factory": factory, "arguments": {"hidden": [8]}})
-    with pytest.raises(CardzooError, match="diverged in update 4"):
+    with pytest.raises(CardzooError, match=r"diverged in update 4.* No checkpoint had been saved"):
+        cardzoo.train(config | {"checkpoint_every": 10_000}, tmp_path / "unsaved")
+    with pytest.raises(CardzooError, match=r"diverged in update 4.* The last checkpoint is kept"):
         cardzoo.train(config, tmp_path / "run")
     assert cardzoo.load_agent(f"{tmp_path / 'run'}:network={factory}").info.steps == 2048
 
