@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Sequence
 
 from cardzoo.envs.base.errors import CardzooError, brief
-from cardzoo.envs.core.cards import SUIT_WORDS, SUITS, normal_spelling
 from cardzoo.envs.core.narration import Event, spelled
+from cardzoo.envs.core.spelling import name_meant, normal_spelling, suit_named
 from cardzoo.envs.display.drawing.terminal import Screen
 from cardzoo.envs.display.scenes import Scene
 
@@ -61,8 +61,10 @@ def ask_move(screen: Screen, scene: Scene, actions: Sequence[str], hint: Callabl
 
 def _meant(typed: str, names: Sequence[str]) -> list[str]:
     """The actions that `typed` names: `marry:H` is also `marry hearts`, `marry` and `♥`."""
-    for word, letter in zip(SUIT_WORDS, SUITS, strict=True):
-        typed = re.sub(rf"\b(in )?{word}?\b", letter, typed, flags=re.IGNORECASE)
+    if name := name_meant(typed, names):
+        return [name]
+    # Only a last word can be a suit here. In `Herz Ass` the card has been looked for already.
+    typed = re.sub(r"(?i)\b(?:in )?(\w+)$", lambda last: suit_named(last[1]) or last[0], typed)
     spelling = normal_spelling(typed).replace(":", "")
     whole = [name for name in names if normal_spelling(name).replace(":", "") == spelling]
     return whole or [name for name in names if spelling in normal_spelling(name).split(":")]

@@ -1,30 +1,20 @@
 """Card names and numbers. A card's number is `suit * ranks in a suit + rank`, lowest rank first."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 from cardzoo.envs.base.errors import CardzooError, brief
+from cardzoo.envs.core import spelling
 
-SUITS = "SHDC"
+SUITS = spelling.SUITS
 SUIT_WORDS = ("spades", "hearts", "diamonds", "clubs")
-_SYMBOLS = str.maketrans("♠♥♦♣♤♡♢♧", SUITS * 2, "\ufe0e\ufe0f")
-_SYMBOL_FIRST = re.compile(r"^([♠♥♦♣♤♡♢♧])(.+)$")
-
-
-def normal_spelling(name: str) -> str:
-    """`10♥`, `♥10` and `th` as `TH`."""
-    name = _SYMBOL_FIRST.sub(r"\2\1", "".join(name.split()))
-    return name.translate(_SYMBOLS).upper().replace("10", "T")
 
 
 def suit_number(name: object) -> int:
-    spelling = normal_spelling(name) if isinstance(name, str) else ""
-    for suit, (letter, word) in enumerate(zip(SUITS, SUIT_WORDS, strict=True)):
-        if spelling in (letter, word.upper(), word.upper().removesuffix("S")):
-            return suit
+    if isinstance(name, str) and (suit := spelling.suit_named(name)):
+        return SUITS.index(suit)
     raise CardzooError(f"Unknown suit {brief(name)}. Choose from: {', '.join(SUITS)}.")
 
 
@@ -54,8 +44,8 @@ class Deck:
         return len(self.names)
 
     def number(self, name: object) -> int:
-        if isinstance(name, str) and (spelling := normal_spelling(name)) in self.names:
-            return self.names.index(spelling)
+        if card := spelling.name_meant(name, self.names):
+            return self.names.index(card)
         raise CardzooError(
             f"Unknown card {brief(name)}. A card is a rank ({' '.join(self.ranks)}) "
             f"and then a suit ({' '.join(self.suits)}), such as {self.names[-1]}."

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from cardzoo.envs.base.errors import CardzooError, brief, unknown, whole_number
 from cardzoo.envs.base.imports import resolve
-from cardzoo.envs.core.cards import normal_spelling
 from cardzoo.envs.core.layout import MAX_MEMBERS, Layout, require_distinct, require_names
 from cardzoo.envs.core.options import GameOptions, check_options_class
+from cardzoo.envs.core.spelling import name_meant
 
 if TYPE_CHECKING:
     from cardzoo.envs.core.engine import Engine
@@ -79,10 +79,9 @@ class Game:
 
     def action_index(self, name: str) -> int:
         """The index of an action's name, in any spelling that people use for cards."""
-        spellings = [normal_spelling(each) for each in self.action_names]
-        if not isinstance(name, str) or normal_spelling(name) not in spellings:
+        if (action := name_meant(name, self.action_names)) is None:
             raise CardzooError(unknown("action", name, self.action_names))
-        return spellings.index(normal_spelling(name))
+        return self.action_names.index(action)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Game":
         return self

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cardzoo.envs.base.errors import CardzooError, brief, whole_number
-from cardzoo.envs.core.cards import normal_spelling
+from cardzoo.envs.core.spelling import normal_spelling
 
 MAX_MEMBERS = 63
 """Of a bit set, which is a signed 64-bit integer."""

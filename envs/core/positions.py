@@ -1,6 +1,5 @@
 """What the positions of all games have in common."""
 
-import re
 from collections.abc import Iterator, Set
 from typing import Annotated, Any
 
@@ -8,6 +7,7 @@ from pydantic import BeforeValidator, field_validator
 
 from cardzoo.envs.base.errors import CardzooError
 from cardzoo.envs.base.settings import Int, Settings
+from cardzoo.envs.core.spelling import split_names
 
 
 def _in_order(value: Any) -> Any:
@@ -17,7 +17,7 @@ def _in_order(value: Any) -> Any:
 
 
 def _split(value: Any) -> Any:
-    return re.sub("[,;]", " ", value).split() if isinstance(value, str) else _in_order(value)
+    return split_names(value) if isinstance(value, str) else _in_order(value)
 
 
 def _split_or_sort(value: Any) -> Any:
