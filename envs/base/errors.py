@@ -2,7 +2,7 @@
 
 import difflib
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -36,15 +36,20 @@ def brief(value: object) -> str:
     return shortener.repr(value)
 
 
-def unknown(kind: str, name: object, valid: Iterable[object]) -> str:
-    """The message for a name that is not among the valid ones, with the nearest of them."""
+def did_you_mean(name: str, meanings: Mapping[str, str]) -> str:
+    """A sentence with the meaning of the spelling that is nearest to `name`, or "" if none is near."""
+    by_lower_case = {spelling.lower(): meaning for spelling, meaning in meanings.items()}
+    nearest = difflib.get_close_matches(name[:200].lower(), by_lower_case, n=1)
+    return f"Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
+
+
+def unknown(kind: str, name: object, valid: Iterable[object], hint: str | None = None) -> str:
+    """The message for a name that is not among the valid ones. The default `hint` is the nearest of them."""
     names = [str(each) for each in valid]
-    by_lower_case = {each.lower(): each for each in names}
-    spelling = name[:200] if isinstance(name, str) else brief(name)
-    nearest = difflib.get_close_matches(spelling.lower(), by_lower_case, n=1)
-    hint = f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
+    if hint is None:
+        hint = did_you_mean(name if isinstance(name, str) else brief(name), {each: each for each in names})
     choices = f"Choose from: {', '.join(names)}." if names else "There are none to choose from."
-    return f"Unknown {kind} {brief(name)}.{hint} {choices}"
+    return " ".join(filter(None, (f"Unknown {kind} {brief(name)}.", hint, choices)))
 
 
 def is_integer(value: Any) -> bool:

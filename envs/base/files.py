@@ -1,22 +1,14 @@
 """Text files as people's editors save them."""
 
-import codecs
 import os
-import re
 import stat
 from pathlib import Path
 
+import charset_normalizer
+
 from cardzoo.envs.base.errors import CardzooError
 
-# UTF-32 comes first, since its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0e-\x1f]")
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be", "cp1252"]
 
 
 def user_path(name: str | os.PathLike[str]) -> Path:
@@ -54,43 +46,13 @@ def read_text(path: Path, *, max_bytes: int) -> str:
 
 
 def decode_text(data: bytes, source: str) -> str:
-    """`data` as text with no byte-order mark, whose lines end in `\\n`. Errors call it `source`.
-
-    It may be UTF-8, UTF-16 or UTF-32, with or without a mark, or Windows-1252.
-    """
-    encoding = _encoding(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        raise CardzooError(
-            f"{source} is not text, or is damaged at byte {error.start:,}. Save it as UTF-8."
-        ) from None
-    text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    text = text.removesuffix("\x1a")  # Windows' `copy` ends a file with it
-    if found := _CONTROL_CHARACTER.search(text):
-        line = text.count("\n", 0, found.start()) + 1
-        raise CardzooError(
-            f"{source} is not text, or mixes encodings: line {line} holds the control character "
-            f"{found[0]!r}. Save it as UTF-8."
-        )
-    return text
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # Without a mark, a wide encoding shows in the zero bytes of text that is mostly ASCII.
-    if b"\0" in (start := data[:1024]):
-        for _, encoding in _MARKS:
-            text = start.decode(encoding, "replace")
-            if sum(each.isascii() and each != "\0" for each in text) > 0.6 * len(text):
-                return encoding
-    try:
-        data.decode("utf-8")
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
+    """`data` as text with no byte-order mark, whose lines end in `\\n`. Errors call it `source`."""
+    # The usual threshold is for prose, and would refuse a record full of ♠ and ♥.
+    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=10).best()
+    if match is None:
+        raise CardzooError(f"{source} is not a text file, or is damaged.")
+    text = str(match).lstrip("\ufeff").removesuffix("\x1a")  # Windows' `copy` ends a file with \x1a
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _unreadable(path: Path, error: Exception) -> CardzooError:

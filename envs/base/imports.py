@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from cardzoo.envs.base.errors import CardzooError, unknown
+from cardzoo.envs.base.files import user_path
 
 PREFIX = "py:"
 _LOADED_BY_PATH = "cardzoo_user_"
@@ -28,7 +29,7 @@ def load_user_object(reference: str) -> Any:
     if not reference.startswith(PREFIX) or not place or not name.isidentifier():
         raise CardzooError(f"{reference!r} should read py:package.module:name or py:file.py:name.")
     try:
-        module = _import_file(Path(place)) if place.endswith(".py") else _import_module(place)
+        module = _import_file(user_path(place)) if place.endswith(".py") else _import_module(place)
     except CardzooError:
         raise
     except Exception as error:

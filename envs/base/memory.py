@@ -1,10 +1,10 @@
 """Refusing work that can't fit in memory. The system would grant it, and kill the process later."""
 
 import contextlib
-import os
-import sys
 from collections.abc import Iterator
 from pathlib import Path
+
+import psutil
 
 from cardzoo.envs.base.errors import CardzooError
 
@@ -22,12 +22,9 @@ def require_memory(needed: int, what: str) -> None:
 
 def memory_limit() -> int:
     """The machine's bytes of memory, or less if a container, a job scheduler or `ulimit -v` says so."""
-    if sys.platform == "win32":
-        return 2**42  # Windows does not overcommit, so there a MemoryError comes in time
-    import resource
-
-    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    limits = (physical, resource.getrlimit(resource.RLIMIT_AS)[0], *cgroup_limits(Path("/")))
+    limits = [psutil.virtual_memory().total, *cgroup_limits(Path("/"))]  # psutil doesn't see containers
+    if hasattr(psutil, "RLIMIT_AS"):
+        limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
     return min(limit for limit in limits if limit > 0)
 
 

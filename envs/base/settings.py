@@ -1,14 +1,17 @@
 """Validated groups of settings: a game's options, a position, a config."""
 
+import functools
 import re
-from collections.abc import Mapping
-from typing import Annotated, Any, Self, get_args
+from collections.abc import Callable, Mapping
+from enum import EnumType
+from types import UnionType
+from typing import Annotated, Any, ClassVar, Literal, Self, Union, get_args, get_origin
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from cardzoo.envs.base.errors import CardzooError, brief, unknown
+from cardzoo.envs.base.errors import CardzooError, brief, canonical_choice, did_you_mean, unknown
 
 MAYBE_THOUSANDS = re.compile(r"\s*[1-9][0-9]{0,2}\.000\s*")
 _MOST_COMPLAINTS = 10
@@ -56,12 +59,66 @@ Int = Annotated[int, FROM_TEXT]
 Float = Annotated[float, BeforeValidator(_as_number)]
 
 
+def _with_canonical_choices(value: Any, kind: Any) -> Any:
+    """`value`, with each choice in it spelled as the annotation `kind` spells it."""
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin is Literal:
+        return canonical_choice(value, parts)
+    if isinstance(kind, EnumType):
+        return canonical_choice(value, [each.value for each in kind])
+    if kind is bool and isinstance(value, str):
+        return value.strip()
+    if origin is Annotated:
+        return _with_canonical_choices(value, parts[0])
+    if origin in (Union, UnionType):  # where any text will do, it stays as it is
+        return value if str in parts else functools.reduce(_with_canonical_choices, parts, value)
+    if type(value) is dict and len(parts) == 2:
+        keys = [_with_canonical_choices(key, parts[0]) for key in value]
+        values = [_with_canonical_choices(each, parts[1]) for each in value.values()]
+        return dict(zip(keys, values, strict=True)) if len(set(keys)) == len(keys) else value
+    if type(value) in (list, tuple, set, frozenset) and parts:
+        kinds = parts if origin is tuple and len(parts) == len(value) and ... not in parts else None
+        return type(value)(map(_with_canonical_choices, value, kinds or [parts[0]] * len(value)))
+    return value
+
+
+def _cause(error: ErrorDetails) -> str:
+    """pydantic's message, or ours where that speaks of Python."""
+    given, limits = brief(error["input"]), error.get("ctx", {})
+    if error["input"] is None:
+        return "it has no value"
+    match error["type"]:
+        case "model_type" | "dict_type":
+            return f"should hold keys and values, not {given}"
+        case "list_type" | "tuple_type":
+            return f"should be a list, not {given}"
+        case "too_short":
+            return f"should list at least {limits['min_length']}, not {given}"
+        case "too_long":
+            return f"should list at most {limits['max_length']}, not {given}"
+        case "int_parsing_size":
+            return f"{given} is too large"
+    cause = error["msg"].replace("Input should", "should").split(", unable")[0].split(", got")[0]
+    return f"{cause[0].lower()}{cause[1:]}, not {given}"
+
+
 class Settings(BaseModel):
     """A frozen model that refuses unknown keys, and whose errors name the key and the cause."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
     )
+
+    _hints: ClassVar[Mapping[str, str]] = {}
+    """What to say about an unknown key, in whichever section, in place of the nearest valid one."""
+
+    @model_validator(mode="wrap")  # which runs ahead of a subclass's "before" validators
+    @classmethod
+    def _choices_in_any_case(cls, given: Any, validate: Callable[[Any], Self]) -> Self:
+        if isinstance(given, dict):
+            kinds = {field.alias or name: field.annotation for name, field in cls.model_fields.items()}
+            given = {key: _with_canonical_choices(value, kinds.get(key)) for key, value in given.items()}
+        return validate(given)
 
     @classmethod
     def parse(cls, values: object, noun: str) -> Self:
@@ -91,7 +148,11 @@ class Settings(BaseModel):
     def _explain(cls, error: ErrorDetails, noun: str) -> str:
         key = ".".join(str(part) for part in error["loc"])
         if error["type"] in ("extra_forbidden", "invalid_key"):
-            return unknown(noun, key, cls._keys_near(error["loc"]))
+            name, valid = str(error["loc"][-1]), cls._keys_near(error["loc"])
+            by_name = {each.rpartition(".")[2]: each for each in valid}  # or `ppo.` makes all keys look alike
+            return unknown(noun, key, valid, cls._hints.get(name.lower()) or did_you_mean(name, by_name))
+        if error["type"] == "missing" and isinstance(error["loc"][-1], int):
+            return f"Bad {noun} {key.rpartition('.')[0]!r}: {brief(error['input'])} is too short."
         if error["type"] == "missing":
             return f"The {noun} {key!r} is missing."
         if error["type"] == "value_error":
@@ -100,12 +161,7 @@ class Settings(BaseModel):
         if error["type"] == "literal_error":
             choices = error["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
             return f"Bad {noun} {key!r}: {unknown('value', error['input'], choices)}"
-        if error["input"] is None:
-            return f"Bad {noun} {key!r}: it has no value."
-        if error["type"] in ("model_type", "dict_type"):
-            return f"Bad {noun} {key!r}: should hold keys and values, not {brief(error['input'])}."
-        cause = error["msg"].replace("Input should", "should")
-        return f"Bad {noun} {key!r}: {cause[0].lower()}{cause[1:]}, not {brief(error['input'])}."
+        return f"Bad {noun} {key!r}: {_cause(error)}."
 
     @classmethod
     def _keys_near(cls, location: tuple[int | str, ...]) -> list[str]:

@@ -1,6 +1,7 @@
 """Reading configs: shipped ones, files as people save them, and `key=value` overrides."""
 
 import os
+import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -44,11 +45,12 @@ def config_path(name: str | os.PathLike[str]) -> Path:
     path = user_path(name)
     if os.path.isfile(path):  # noqa: PTH113 (pathlib's tests raise on an overlong name)
         return path
-    if isinstance(name, str) and (shipped := shipped_configs().get(name.lower().replace("-", "_"))):
+    if isinstance(name, str) and (shipped := shipped_configs().get(name.strip().lower().replace("-", "_"))):
         return shipped
     if os.path.isdir(path):  # noqa: PTH112
         if not (path / CONFIG_FILE).exists():
-            raise CardzooError(f"{path} is a folder, and has no {CONFIG_FILE}.")
+            advice = f" Name the config that its run began with, and add --out {shlex.quote(str(path))}."
+            raise CardzooError(f"{path} is a folder, and has no {CONFIG_FILE}.{advice * holds_run(path)}")
         return path / CONFIG_FILE
     if os.path.exists(path):  # noqa: PTH110
         return path  # and reading it says what it is

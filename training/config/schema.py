@@ -1,16 +1,32 @@
 """Every setting of a training run."""
 
+import math
+import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from cardzoo.baselines.neural.checkpoint import NetworkConfig
+from cardzoo.envs.base.errors import canonical_choice
 from cardzoo.envs.base.imports import PREFIX
 from cardzoo.envs.base.settings import Float, Int, Settings
 from cardzoo.envs.core.registry import find_game
+from cardzoo.training.config.other_libraries import HINTS
 
 SELF, PAST = "self", "past"
+_LARGEST_FACTOR = 1e30
+
+
+def _fits_a_gradient(factor: float) -> float:
+    if factor > _LARGEST_FACTOR:
+        raise ValueError(f"{factor:g} is too large to train with")
+    return factor
+
+
+Factor = Annotated[Float, AfterValidator(_fits_a_gradient)]
+Bound = Annotated[Float, AfterValidator(lambda bound: min(bound, _LARGEST_FACTOR))]
+"""A huge one means no bound, and must still fit torch's 32 bits."""
 
 
 class PpoConfig(Settings):
@@ -22,15 +38,15 @@ class PpoConfig(Settings):
     """Decisions in a gradient step, for each rank."""
     epochs: Int = Field(default=1, ge=1)
     """Passes over each batch."""
-    learning_rate: Float = Field(default=1.5e-3, gt=0)
+    learning_rate: Factor = Field(default=1.5e-3, gt=0)
     """Adam's learning rate at the start."""
     anneal_learning_rate_to: Float = Field(default=0.0, ge=0, le=1)
     """The share of it that is left at the end, reached linearly. 1 keeps it constant."""
-    entropy: Float = Field(default=0.04, ge=0)
+    entropy: Factor = Field(default=0.04, ge=0)
     """The weight of the entropy bonus at the start."""
     anneal_entropy_to: Float = Field(default=0.1, ge=0, le=1)
     """The share of it that is left at the end. 1 keeps it constant."""
-    exploration: Float = Field(default=0.0, ge=0)
+    exploration: Factor = Field(default=0.0, ge=0)
     """The weight of a bonus on the legal actions' mean log-probability. It lets none of them die out."""
     payoff_exponent: Float = Field(default=1.0, ge=0, le=1)
     """Payoffs' sizes are raised to this power, so that at first winning counts for more than the stakes."""
@@ -38,11 +54,11 @@ class PpoConfig(Settings):
     """The share of the run over which `exploration` fades to 0 and `payoff_exponent` rises to 1."""
     gae_lambda: Float = Field(default=0.85, ge=0, le=1)
     """GAE's λ, for each of a seat's own decisions. There is no discount."""
-    clip: Float = Field(default=0.2, gt=0)
+    clip: Bound = Field(default=0.2, gt=0)
     """How far the probability ratio may move from 1."""
-    value_weight: Float = Field(default=0.5, ge=0)
+    value_weight: Factor = Field(default=0.5, ge=0)
     """The weight of the value's squared error."""
-    max_grad_norm: Float = Field(default=1.0, gt=0)
+    max_grad_norm: Bound = Field(default=1.0, gt=0)
     """Gradients are scaled down to this norm."""
 
     @model_validator(mode="after")
@@ -80,6 +96,8 @@ class EvalConfig(Settings):
 
 
 class Config(Settings):
+    _hints = HINTS
+
     game: str
     """The game's name, or `py:file.py:GAME` for one of your own."""
     options: dict[str, Any] = Field(default_factory=dict)
@@ -116,6 +134,24 @@ class Config(Settings):
     def _names_share_equally(cls, value: Any) -> Any:
         names = [value] if isinstance(value, str) else value
         return {str(name): 1.0 for name in names} if isinstance(names, list) else value
+
+    @field_validator("opponents")
+    @classmethod
+    def _self_and_past_in_any_case(cls, given: dict[str, float]) -> dict[str, float]:
+        weights = {}
+        for name, weight in given.items():
+            name = name if os.path.exists(name) else canonical_choice(name, (SELF, PAST))  # noqa: PTH110
+            if name in weights:
+                raise ValueError(f"{name!r} is given twice")
+            weights[name] = weight
+        return weights
+
+    @field_validator("opponents")
+    @classmethod
+    def _weights_add_up(cls, weights: dict[str, float]) -> dict[str, float]:
+        if math.isinf(sum(weights.values())):
+            raise ValueError("the weights are too large to add up. Only their ratios count")
+        return weights
 
     @model_validator(mode="after")
     def _can_be_played(self) -> Self:

@@ -5,11 +5,8 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from cardzoo.envs.base.errors import CardzooError
-from cardzoo.envs.base.files import decode_text
 from cardzoo.envs.base.files import regular_file_size
-from cardzoo.training.runs.atomic_writes import append_atomically
-from cardzoo.training.runs.atomic_writes import write_atomically
+from cardzoo.training.runs.atomic_writes import append_atomically, write_atomically
 
 MAX_METRICS_BYTES = 2**32
 Row = dict[str, float]
@@ -25,10 +22,7 @@ def read_rows(path: Path) -> list[Row]:
         return []
     regular_file_size(path, max_bytes=MAX_METRICS_BYTES)
     data = path.read_bytes()
-    try:
-        text = decode_text(data, str(path))  # an editor may have saved it
-    except CardzooError:
-        text = data.decode("utf-8", "replace")
+    text = data.decode(json.detect_encoding(data), "replace")  # damaged bytes cost only their own line
     by_update = {row["update"]: row for line in text.split("\n") if (row := _row_in(line))}
     return [by_update[update] for update in sorted(by_update)]
 

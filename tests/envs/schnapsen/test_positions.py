@@ -90,7 +90,7 @@ def test_an_impossible_position_is_refused_with_the_reason(change, options, reas
     ("options", "reason"),
     [
         ({"rules": "standart"}, "Did you mean 'standard'"),
-        ({"rules": "VU"}, "Did you mean 'vu'"),
+        ({"rules": "vue"}, "Did you mean 'vu'"),
         ({"rules": ["vu", "house"]}, "'rules'"),
         ({"cards": 32}, "'cards'.*20, 24"),
         ({"hand_size": 2}, "'hand_size'.*3"),

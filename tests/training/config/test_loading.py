@@ -1,15 +1,18 @@
 import re
 
 import pytest
+import yaml
 from tiny_runs import ROOT
 
 from cardzoo import CardzooError
 from cardzoo.training.config.loading import load_config, shipped_configs
+from cardzoo.training.config.other_libraries import HINTS
 from cardzoo.training.config.schema import Config
 from cardzoo.training.config.yaml_text import dump_yaml
 
 CLEAN = "game: snip_snap_snorum\ntotal_steps: 10000000\nppo:\n  learning_rate: 0.0003\n"
 ALIAS_BOMB = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n" for n in range(20))
+MERGE_BOMB = ALIAS_BOMB.replace("x", "{}").replace("[", "{<<: [").replace("]", "]}")
 
 
 def load(tmp_path, content, *overrides):
@@ -62,6 +65,9 @@ def test_every_shipped_config_loads_and_opens_with_what_it_is_for():
         f"---\n{CLEAN}---\n",
         CLEAN + "  num_envs: &many 1024\n  minibatch_size: *many\n  max_grad_norm: 1.000",
         '{"game": "snip_snap_snorum", "total_steps": 1E7, "ppo": {"learning_rate": 3E-4}}',
+        '{\n\t"game":\t"snip_snap_snorum",\n\t"ppo": {\n\t\t"learning_rate": 3E-4\n\t}\n}',
+        CLEAN + "  <<: [{learning_rate: 1, epochs: 1}, {epochs: 2}]",
+        CLEAN + "device: ' Auto'\nnetwork: {kind: MLP}\nopponents: Self",
     ],
 )
 def test_files_as_people_save_them(tmp_path, content):
@@ -91,29 +97,43 @@ def test_files_as_people_save_them(tmp_path, content):
             "game: !!python/object/apply:os.getcwd []",
             "the tag '!!python/object/apply:os.getcwd' is not allowed",
         ),
-        (CLEAN + "  learning_rate: 1", "line 5: the key 'ppo.learning_rate' is repeated"),
+        (CLEAN + "  learning_rate: 1", "line 5: the key 'learning_rate' is repeated"),
         (CLEAN + "ppo.learning_rate: 1", "'ppo.learning_rate' is repeated"),
         (CLEAN + "seed:\t1", "a tab, where YAML allows only spaces. The line reads 'seed:\\t1'"),
         (CLEAN + "seed:1\ndevice: cpu", "line 5: a line must read 'key: value'"),
         (CLEAN + "   epochs: 2", "line 5: a key can't begin here. Check the indentation"),
         (CLEAN + 'device: "cpu\nseed: 1', "line 5: while scanning a quoted scalar"),
-        (CLEAN + "seed: 010", "the value of 'seed' could be 10 or, as YAML has it, 8"),
+        (CLEAN + "seed: 010", "line 5: it could be 10 or, in octal, 8"),
         (CLEAN + "seed: no", "'seed': must be a number, not false"),
         (CLEAN + "seed:", "'seed': it has no value"),
-        (CLEAN + "seed: " + "9" * 5000, "'seed' has too many digits"),
+        (CLEAN + "seed: " + "9" * 5000, "line 5: the number has too many digits"),
         (CLEAN + "no: 1", "Unknown config key 'no'"),
         (CLEAN + "rank_timeout: 1:30", "'rank_timeout': must be a number, written like"),
         (CLEAN + "checkpoint_every: 500.000", "'checkpoint_every': 500.000 could mean 500 or 500000"),
         (CLEAN + "  clip: 0,2", "'ppo.clip': must be a number, written like"),
         (CLEAN + "pool: 8", "'pool': should hold keys and values, not 8"),
         (CLEAN + "---\nseed: 1", "line 6: a second document"),
-        (CLEAN + "<<: {seed: 1}", "line 5: a key must be a name"),
+        (CLEAN + "<<: 1", "line 5: only keys and values can be merged"),
+        (CLEAN + "[a]: 1", "line 5: a key must be a name"),
+        (CLEAN + "opponents: {self: 1e308, rule: 1e308}", "'opponents': the weights are too large"),
+        (CLEAN + "opponents: {self: 1, Self: 2}", "'self' is given twice"),
+        (CLEAN + "  entropy: 1e39", "'ppo.entropy': 1e+39 is too large"),
+        (CLEAN + "  epochs: 1e30", "'ppo.epochs': 1e+30 is too large"),
+        (CLEAN + "  clip: -1", "'ppo.clip': should be greater than 0, not -1"),
+        (CLEAN + "network: {hidden: []}", "'network.hidden': should list at least 1, not []."),
+        (CLEAN + "lr: 1", "'lr'. Did you mean 'ppo.learning_rate'?"),
+        (CLEAN + "  lr: 1", "'ppo.lr'. Did you mean 'ppo.learning_rate'?"),
+        (CLEAN + "  gamma: 1", "'ppo.gamma'. There is no discount to set"),
+        (CLEAN + "  n_steps: 1", "Set 'ppo.batch_size' to that times 'ppo.num_envs'"),
+        (CLEAN + "  clip_vloss: 1", "no such setting"),
+        (CLEAN + "  tau: 1", "'ppo.tau'. Choose from"),
         (CLEAN + "seed: *none", "undefined alias 'none'"),
         (CLEAN + "options: &self [*self]", "nested more than 32 deep"),
-        pytest.param("game: " + "[" * 100_000, "nested more than 32 deep", id="brackets"),
+        pytest.param("game: " + "[\n" * 50_000, "nested more than 32 deep", id="brackets"),
         pytest.param("- " * 50_000, "nested more than 32 deep", id="dashes"),
-        pytest.param("a." * 400 + "a: 1", "nested more than 32 deep", id="dots"),
+        pytest.param("ppo." * 40 + "epochs: 1", "nested more than 32 deep", id="dots"),
         pytest.param(ALIAS_BOMB, "more than 10,000 values", id="aliases"),
+        pytest.param(MERGE_BOMB, "more than 10,000 values", id="merges"),
         pytest.param(CLEAN + "#" * 200_000, "too large", id="size"),
     ],
 )
@@ -127,11 +147,13 @@ def test_what_is_written_for_a_run_reads_back_the_same(tmp_path):
     arguments = {
         "rate": 1e-5,
         "texts": ["1e3", "010", "no", "1:30", "", "null", "a:\xa0b \n c", "é"],
+        "more": ["2024-05-01", "0b1", "y", "=", "<<"],
         "on": (1, 2),
     }
     network = {"factory": "py:net:Net", "arguments": arguments}
     config = load_config({"game": "schnapsen", "network": network, "opponents": tmp_path / "2024-05-01"})
     assert load(tmp_path, dump_yaml(config.resolved())).resolved() == config.resolved()
+    assert yaml.safe_load(dump_yaml(config.resolved())) == config.resolved()
     assert config.network.arguments == arguments | {"on": [1, 2]}
 
 
@@ -158,6 +180,11 @@ def test_overrides_reach_any_key(tmp_path):
 def test_bad_overrides(overrides, cause):
     with pytest.raises(CardzooError, match=cause):
         load_config("schnapsen", overrides)
+
+
+def test_hints_for_other_libraries_name_real_keys():
+    named = set(re.findall(r"'([\w.]+)'", " ".join(HINTS.values())))
+    assert "ppo.clip" in named and named <= set(Config.all_keys())
 
 
 def test_unknown_config_name():
