@@ -3,12 +3,15 @@
 import math
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from cardzoo.commands.arguments import AGENT_HELP, GameOptions
+from cardzoo.envs.base.atomic_writes import replace_file
 from cardzoo.envs.base.errors import CardzooError, whole_number
+from cardzoo.envs.base.files import user_path
+from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.registry import all_games, find_game
 
 app = typer.Typer()
@@ -44,6 +47,7 @@ def play(
     agents, delay = agents or ["rule"], _seconds(delay)
     found, options = game_for(agents, game, parse_assignments(option or ()))
     options = {**found.load_engine().narrator.long_game, **options}
+    record = _record_path(record, found, options)
     Session(found, options, agents, person=seat, viewer=seat, seed=seed).run(delay=delay, record=record)
 
 
@@ -66,6 +70,7 @@ def watch(
 
     agents, delay = agents or ["rule"], _seconds(delay)
     found, options = game_for(agents, game, parse_assignments(option or ()))
+    record = _record_path(record, found, options)
     Session(found, options, agents, person=None, viewer=seat, seed=seed).run(delay=delay, record=record)
 
 
@@ -97,8 +102,10 @@ def replay(
     else:
         from cardzoo.envs.display.drawing.gif import animation
 
-        gif.write_bytes(animation(loaded.timeline, voice, _seconds(delay)))
-        print(f"Saved {gif}.")
+        gif = user_path(gif)
+        existed = gif.exists()
+        replace_file(gif.resolve(), animation(loaded.timeline, voice, _seconds(delay)))
+        print(f"Saved {gif}, in place of the file that was there." if existed else f"Saved {gif}.")
 
 
 @app.command()
@@ -123,6 +130,15 @@ def serve(
         raise CardzooError('The card table needs its extra. In the clone: pip install ".[table]"') from None
 
     run_server(host, port, [find_game(each) for each in game] if game else all_games(), agent or [], seed)
+
+
+def _record_path(record: Path | None, game: Game, options: dict[str, Any]) -> Path | None:
+    from cardzoo.envs.records.length import require_recordable
+
+    if record is None:
+        return None
+    require_recordable(game, game.parse_options(options))
+    return user_path(record)
 
 
 def _seconds(delay: float | None) -> float:

@@ -1,5 +1,7 @@
 """Game records: the deals and actions of an episode, by name, which replay exactly."""
 
+import copy
+import logging
 import math
 import os
 import unicodedata
@@ -9,14 +11,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cardzoo.envs.base.atomic_writes import create_file
 from cardzoo.envs.base.errors import CardzooError, brief, whole_number
-from cardzoo.envs.base.files import read_text
+from cardzoo.envs.base.files import read_text, user_path
 from cardzoo.envs.base.imports import PREFIX
 from cardzoo.envs.base.seeding import deal_streams
 from cardzoo.envs.compiled.structs import first_struct
 from cardzoo.envs.core.cards import members
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.registry import find_game, game_by_id
+from cardzoo.envs.core.spelling import normal_spelling
 from cardzoo.envs.core.view import agent_name
 from cardzoo.envs.play.episode import Episode
 from cardzoo.envs.play.timeline import Timeline
@@ -51,7 +55,11 @@ class Record:
     @classmethod
     def of(cls, episode: Episode, players: Sequence[str] | None = None) -> "Record":
         if len(episode.actions) > MAX_MOVES:
-            raise CardzooError(f"A record holds up to {MAX_MOVES:,} moves, not {len(episode.actions):,}.")
+            logging.getLogger("cardzoo").warning(
+                f"The record is full: it has only the first {MAX_MOVES:,} of {len(episode.actions):,} moves."
+            )
+            episode = copy.copy(episode)
+            episode.actions, episode.forfeited_by = episode.actions[:MAX_MOVES], None
         record = cls(Timeline(episode), players)
         _require_writable(record.timeline)
         return record
@@ -90,13 +98,7 @@ class Record:
         """Write it to a new file. An existing one is never replaced."""
         path, content = _as_path(path), self.to_json().encode()
         require_new_file(path)
-        file = path.open("xb")
-        try:
-            with file:
-                file.write(content)
-        except BaseException:
-            path.unlink()
-            raise
+        create_file(path, content)
 
     def env(self, moves: int | None = None, **settings: Any) -> "CardEnv":
         """An AEC env after that many of the record's actions, by default all. `settings` are `make`'s."""
@@ -135,7 +137,7 @@ def plain_name(name: str) -> str:
 def _as_path(path: object) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise CardzooError(f"A record's file is named by a string or a path, not {brief(path)}.")
-    return Path(path)
+    return user_path(path)
 
 
 def _checked_players(players: Sequence[str] | None, seats: int) -> list[str]:
@@ -171,13 +173,14 @@ def _game_named(name: str) -> Game:
 def _replayed(file: RecordFile) -> Timeline:
     game = _game_named(file.game)
     options = game.parse_options(file.options or {})
-    if (moves := sum(len(deal.actions) for deal in file.deals)) > MAX_MOVES:
+    actions = [_action_names(deal, game) for deal in file.deals]
+    if (moves := sum(map(len, actions))) > MAX_MOVES:
         raise CardzooError(f"It has {moves:,} moves, and the limit is {MAX_MOVES:,}.")
     timeline = Timeline(Episode.dealt(game, options, int(file.shuffle or "0", 16)))
     for number, deal in enumerate(file.deals, 1):
         with errors_prefixed(f"deal {number}"):
             _begin_deal(timeline, number, deal, shuffled=file.shuffle is not None)
-        for name in deal.actions:
+        for name in actions[number - 1]:
             with errors_prefixed(f"move {len(timeline.episode.actions) + 1} (deal {number})"):
                 timeline.step(_legal_action(timeline, number, name))
     if timeline.moments[-1].deal > len(file.deals) and file.shuffle is None:
@@ -185,6 +188,16 @@ def _replayed(file: RecordFile) -> Timeline:
     if file.payoffs is not None:
         _check_payoffs(timeline.episode, file.payoffs)
     return timeline
+
+
+def _action_names(deal: Deal, game: Game) -> list[Any]:
+    """`king hearts` reads as one card, unless both words are actions of the game."""
+    own, names = {normal_spelling(name) for name in game.action_names}, []
+    for name in deal.actions:
+        words = name.split() if isinstance(name, str) else []
+        are_several = len(words) > 1 and normal_spelling(name) not in own
+        names += words if are_several and own.issuperset(map(normal_spelling, words)) else [name]
+    return names
 
 
 def _begin_deal(timeline: Timeline, number: int, deal: Deal, *, shuffled: bool) -> None:
@@ -213,7 +226,7 @@ def _begin_deal(timeline: Timeline, number: int, deal: Deal, *, shuffled: bool) 
 
 def _legal_action(timeline: Timeline, deal: int, name: Any) -> int:
     episode, names = timeline.episode, timeline.game.action_names
-    action = names.index(name) if name in names else timeline.game.action_index(name)
+    action = timeline.game.action_index(name)
     if not episode.legal or timeline.moments[-1].deal != deal:
         raise CardzooError(
             f"{names[action]} comes after the end of the {'deal' if episode.legal else 'game'}."

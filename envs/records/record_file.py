@@ -2,10 +2,11 @@
 
 import contextlib
 import json
+import re
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, field_validator
 
 from cardzoo.envs.base.errors import CardzooError, brief
 from cardzoo.envs.base.settings import Float, Int, Settings
@@ -32,14 +33,21 @@ class RecordFile(Settings):
     game: str
     options: dict[str, Any] | None = None
     players: list[str] | None = None
-    shuffle: Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{16}$")] | None = None
+    shuffle: str | None = None
     deals: list[Deal] = Field(min_length=1)
     payoffs: list[Float] | None = None
+
+    @field_validator("shuffle")
+    @classmethod
+    def _is_hexadecimal(cls, shuffle: str | None) -> str | None:
+        if shuffle is not None and not re.fullmatch("[0-9a-fA-F]{16}", shuffle):
+            raise ValueError(f"should be 16 hexadecimal digits, not {brief(shuffle)}")
+        return shuffle
 
     @classmethod
     def from_json(cls, text: str) -> "RecordFile":
         values = _parse_json(text)
-        if not isinstance(values, dict) or str(values.get("format")).lower() != FORMAT:
+        if not isinstance(values, dict) or str(values.get("format")).strip().lower() != FORMAT:
             raise CardzooError(f'This is not a game record: it lacks "format": "{FORMAT}".')
         if "version" not in values:
             raise CardzooError("The record key 'version' is missing.")

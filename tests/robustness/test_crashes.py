@@ -104,8 +104,7 @@ def assert_resumes_to(whole, folder):
     """Only a run that was stopped on request has a checkpoint more than `whole`."""
     for file in folder.rglob("[ps]*.safetensors"):
         assert cardzoo.load_agent(file).info.steps > 0
-    begun = (folder / "metrics.jsonl").exists()
-    cardzoo.train(whole.parent / "tiny.yaml", folder, resume=begun)
+    cardzoo.train(whole.parent / "tiny.yaml", folder, resume=True)
     expected, found = outcome(whole), outcome(folder)
     extra = found["policies"].keys() - expected["policies"].keys()
     found["files"] -= {f"checkpoints/{name}" for name in extra}
@@ -126,6 +125,12 @@ def test_kill_9_at_every_moment(whole, tmp_path):
         )
         assert_resumes_to(whole, folder)
     assert left_behind == {(False, False), (True, False), (True, True)}
+
+
+def test_a_folder_without_its_config_says_how_to_go_on(whole, tmp_path):
+    command(whole, tmp_path, first=strike(tmp_path, 0, signal.SIGKILL, at="config"))
+    with pytest.raises(cardzoo.CardzooError, match="Name the config that its run began with, and add --out"):
+        cardzoo.train(tmp_path, resume=True)
 
 
 def test_kill_9_again_and_again_while_resuming(whole, tmp_path):

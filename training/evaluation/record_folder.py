@@ -1,9 +1,9 @@
 """The folder that `eval --record` fills."""
 
 import os
-from pathlib import Path
 
 from cardzoo.envs.base.errors import CardzooError, brief
+from cardzoo.envs.base.files import user_path
 from cardzoo.envs.play.episode import Episode
 from cardzoo.envs.records.record import Record
 
@@ -22,7 +22,7 @@ class RecordFolder:
             raise CardzooError(
                 f"Up to {MAX_GAMES:,} games can be recorded, not {deals * seats:,}: use fewer deals."
             )
-        self.path, self.agent, self.opponent = Path(path), agent, opponent
+        self.path, self.agent, self.opponent = user_path(path), agent, opponent
         if self.path.exists() and not (self.path.is_dir() and not any(self.path.iterdir())):
             raise CardzooError(f"Records need a new or empty folder, and {self.path} is neither.")
         self.path.mkdir(parents=True, exist_ok=True)

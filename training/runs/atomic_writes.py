@@ -1,14 +1,12 @@
-"""Writing files so that a crash, a power cut or a full disk leaves none of them torn."""
+"""Writing a run's files so that none is torn, with errors that say how to go on."""
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from cardzoo.envs.base.atomic_writes import replace_file, sync
 from cardzoo.envs.base.errors import CardzooError
-
-PARTIAL_FILES = ".*.partial"
 
 
 @contextmanager
@@ -25,19 +23,8 @@ def writing(path: Path) -> Iterator[None]:
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Whatever happens meanwhile, `path` holds either its old content or all of the new."""
-    partial = path.with_name(PARTIAL_FILES.replace("*", path.name))
     with writing(path):
-        try:
-            partial.unlink(missing_ok=True)  # a link of that name would lead the content elsewhere
-            with partial.open("xb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    with suppress(OSError):  # not every system can do this for a folder
-        _sync(path.parent, os.O_RDONLY)
+        replace_file(path, content)
 
 
 def append_atomically(path: Path, content: bytes) -> None:
@@ -55,12 +42,4 @@ def append_atomically(path: Path, content: bytes) -> None:
 
 def flush_to_disk(path: Path) -> None:
     with writing(path):
-        _sync(path, os.O_WRONLY)
-
-
-def _sync(path: Path, mode: int) -> None:
-    descriptor = os.open(path, mode)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        sync(path, os.O_WRONLY)

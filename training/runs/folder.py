@@ -4,14 +4,12 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock
-from filelock import Timeout
+from filelock import FileLock, Timeout
 
 from cardzoo.baselines.neural.checkpoint import POLICY_FILE
 from cardzoo.baselines.neural.policy import Policy
+from cardzoo.envs.base.atomic_writes import PARTIAL_FILES
 from cardzoo.envs.base.errors import CardzooError
-from cardzoo.training.runs import metrics
-from cardzoo.training.config.schema import Config
 from cardzoo.training.config.changes import differences
 from cardzoo.training.config.loading import (
     CONFIG_FILE,
@@ -21,15 +19,12 @@ from cardzoo.training.config.loading import (
     naming,
     read_values,
 )
-from cardzoo.training.runs.resume import Saved
-from cardzoo.training.runs.resume import read_saved
-from cardzoo.training.runs.resume import resume_bytes
-from cardzoo.training.ppo.trainer import Tensors
-from cardzoo.training.runs.atomic_writes import PARTIAL_FILES
-from cardzoo.training.runs.atomic_writes import flush_to_disk
-from cardzoo.training.runs.atomic_writes import write_atomically
-from cardzoo.training.runs.atomic_writes import writing
+from cardzoo.training.config.schema import Config
 from cardzoo.training.config.yaml_text import dump_yaml
+from cardzoo.training.ppo.trainer import Tensors
+from cardzoo.training.runs import metrics
+from cardzoo.training.runs.atomic_writes import flush_to_disk, write_atomically, writing
+from cardzoo.training.runs.resume import Saved, read_saved, resume_bytes
 
 CHECKPOINTS = "checkpoints"
 CURVES_FILE = "curves.png"
@@ -46,7 +41,8 @@ def default_folder(name: str, resume: bool) -> Path:
     matches = (re.fullmatch(rf"{re.escape(name)}(?:-([1-9][0-9]*))?", path.name) for path in _RUNS.glob("*"))
     numbers = [int(match[1] or 1) for match in matches if match]
     if resume:
-        return _numbered(name, max((each for each in numbers if holds_run(_numbered(name, each))), default=1))
+        begun = (each for each in numbers if _was_begun(_numbered(name, each)))
+        return _numbered(name, max(begun, default=1))
     _RUNS.mkdir(exist_ok=True)
     number = max(numbers, default=0)
     while True:
@@ -57,6 +53,17 @@ def default_folder(name: str, resume: bool) -> Path:
 
 def _numbered(name: str, number: int) -> Path:
     return _RUNS / (name if number == 1 else f"{name}-{number}")
+
+
+def _was_begun(folder: Path) -> bool:
+    return holds_run(folder) or ((folder / LOCK_FILE).exists() and _is_unused(folder))
+
+
+def _is_unused(folder: Path) -> bool:
+    """As a run leaves it that is killed before its first file is whole."""
+    return folder.is_dir() and all(
+        each.name == LOCK_FILE or each.match(PARTIAL_FILES) for each in folder.iterdir()
+    )
 
 
 class RunFolder:
@@ -75,12 +82,12 @@ class RunFolder:
             raise CardzooError(f"Could not make the folder {self.path}: {error.strerror}.") from error
         self._acquire()
         self._require_empty()  # another run may have been quicker
-        write_atomically(self._metrics, b"")  # first, since this is what tells a run's config from a user's
+        self.go_back_to(0)  # first, since the metrics' file tells a run's config from a user's
         self.write_config(config)
 
     def reopen(self, config: Config) -> Saved | None:
         """What was saved last, or None if the run stopped before its first checkpoint. Nothing changes."""
-        if not holds_run(self.path):
+        if not (holds_run(self.path) or _is_unused(self.path)):
             raise CardzooError(f"There is no run to resume in {self.path}. To start one, leave out --resume.")
         self._acquire()
         saved = read_saved(self.path / RESUME_FILE) if (self.path / RESUME_FILE).exists() else None
