@@ -74,7 +74,7 @@ def isolated(function: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        if _is_forked() and torch.get_num_threads() > 1:
+        if torch.get_num_threads() > 1 and _is_forked():
             return _single_core_worker(os.getpid()).submit(call, *args, **kwargs).result()
         with _FULL_PRECISION:
             if not (modes := _modes_to_undo_the_callers()):
