@@ -16,16 +16,19 @@ from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.history import Histories
 from cardzoo.envs.play.checks import rows_of
 from cardzoo.envs.play.drivers import Indices, Masks
+from cardzoo.envs.play.history import checked_histories
 
 
 class Agent:
-    """Chooses from an observation and a mask, and sees nothing else.
+    """Chooses from an observation, a mask and perhaps a history, and sees nothing else.
 
     A subclass implements `choose`, and `action_probabilities` unless it always makes the same choice.
     """
 
     mode = "deterministic"
     """How it picks its moves, for results to state: deterministic, sampled or greedy."""
+    wants_history = False
+    """Whether it needs the order of play too. Otherwise any history is ignored."""
 
     def __init__(self, name: str, game: Game, seed: int | None) -> None:
         self.name, self.game = name, game
@@ -40,16 +43,18 @@ class Agent:
         """Make its random choices from here on depend on `seed` alone."""
         self.rng = np.random.default_rng(checked_seed(seed))
 
-    def act(self, observation: Any, action_mask: Any) -> Any:
+    def act(self, observation: Any, action_mask: Any, history: Any = None) -> Any:
         """An int for one observation [F] and mask [A]; an array [N] for a batch [N, F] and [N, A]."""
         observations, masks, single = self._as_batch(observation, action_mask)
-        actions = self.choose(observations, masks)
+        histories = self._as_histories(history, len(masks))
+        actions = self.choose(observations, masks, histories)
         return int(actions[0]) if single else actions
 
-    def probabilities(self, observation: Any, action_mask: Any) -> NDArray[np.float32]:
+    def probabilities(self, observation: Any, action_mask: Any, history: Any = None) -> NDArray[np.float32]:
         """How likely `act` is to take each action, in the shape of the mask."""
         observations, masks, single = self._as_batch(observation, action_mask)
-        weights = self.action_probabilities(observations, masks)
+        histories = self._as_histories(history, len(masks))
+        weights = self.action_probabilities(observations, masks, histories)
         return weights.reshape(-1) if single else weights
 
     def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
@@ -61,6 +66,20 @@ class Agent:
     ) -> NDArray[np.float32]:
         """Action probabilities [N, A], without input checks."""
         return np.eye(masks.shape[1], dtype=np.float32)[self.choose(observations, masks, histories)]
+
+    def _as_histories(self, history: Any, count: int) -> Histories | None:
+        if not self.wants_history:
+            return None
+        if history is None:
+            raise CardzooError(
+                f"{self.name} needs the order of play: make the env with history=True, and pass the history "
+                "after the action mask."
+            )
+        histories = checked_histories(self.game, history)
+        histories = histories.reshape(-1, *histories.shape[-2:])
+        if len(histories) != count:
+            raise CardzooError(f"There are {count:,} observations, but {len(histories):,} histories.")
+        return histories
 
     def _as_batch(self, observation: Any, action_mask: Any) -> tuple[Features, Masks, bool]:
         observations = rows_of("observation", observation, self.game.observation.size, np.float32)

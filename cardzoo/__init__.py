@@ -12,10 +12,13 @@ from cardzoo.envs.base.errors import CallOrderError, CardzooError, IllegalAction
 if TYPE_CHECKING:
     from cardzoo import experimental as experimental
     from cardzoo.baselines.loading import load_agent
+    from cardzoo.baselines.sampling import sample_states
     from cardzoo.baselines.solvers.exact import NodeBudgetError, solve
     from cardzoo.envs.adapters.aec import make
     from cardzoo.envs.adapters.batch import make_batch
     from cardzoo.envs.adapters.sampled_env import sample_env
+    from cardzoo.envs.play.history import history_text
+    from cardzoo.envs.play.states import States
     from cardzoo.envs.records.record import Record
     from cardzoo.training.evaluation.head_to_head import Evaluation, evaluate
     from cardzoo.training.evaluation.ladder.results import Ladder
@@ -34,13 +37,16 @@ __all__ = [
     "NodeBudgetError",
     "Record",
     "Run",
+    "States",
     "evaluate",
     "exploit",
+    "history_text",
     "ladder",
     "load_agent",
     "make",
     "make_batch",
     "sample_env",
+    "sample_states",
     "solve",
     "train",
 ]
@@ -49,6 +55,9 @@ _HOMES = {
     "make": "envs.adapters.aec",
     "make_batch": "envs.adapters.batch",
     "sample_env": "envs.adapters.sampled_env",
+    "States": "envs.play.states",
+    "sample_states": "baselines.sampling",
+    "history_text": "envs.play.history",
     "load_agent": "baselines.loading",
     "Evaluation": "training.evaluation.head_to_head",
     "evaluate": "training.evaluation.head_to_head",

@@ -4,7 +4,7 @@ from typing import Any
 
 from cardzoo.baselines.custom import FactoryAgent
 from cardzoo.baselines.loading import as_agent
-from cardzoo.envs.adapters.gym_base import Opponent
+from cardzoo.envs.adapters.gym_base import METADATA, Opponent
 from cardzoo.envs.adapters.gym_env import OneSeatEnv
 from cardzoo.envs.adapters.gym_vector import OneSeatVectorEnv
 from cardzoo.envs.compiled.structs import Features
@@ -13,11 +13,14 @@ from cardzoo.envs.core.history import Histories
 from cardzoo.envs.core.registry import find_game
 from cardzoo.envs.play.drivers import Indices, Masks
 
-_ENV_SETTINGS = ("seat", "on_illegal", "render_mode", "render_view")
+_ENV_SETTINGS = ("seat", "on_illegal", "render_mode", "render_view", "history")
 
 
 def make_env(game: str | Game, *, opponent: Any = "rule", **settings: Any) -> OneSeatEnv:
     return OneSeatEnv(game, _opponent(opponent, game, settings, _ENV_SETTINGS), **settings)
+
+
+make_env.metadata = METADATA  # type: ignore[attr-defined]  # Gymnasium offers the *_list render modes by it
 
 
 def make_vector_env(
@@ -44,6 +47,7 @@ class _RemadeForEachSeed:
 
     def __init__(self, agent: FactoryAgent) -> None:
         self.agent, self._options = agent, agent.options
+        self.wants_history = agent.wants_history
 
     def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
         return self.agent.choose(observations, masks, histories)

@@ -37,7 +37,6 @@ from cardzoo.envs.dreierschnapsen.contracts import (
     RACES_TO_66,
     ZEHNERGANG,
     higher_than,
-    open_to,
 )
 from cardzoo.envs.dreierschnapsen.observation import NEXT, OWN, PREVIOUS, Knowledge, read_knowledge
 from cardzoo.envs.dreierschnapsen.state import (
@@ -54,6 +53,7 @@ from cardzoo.envs.dreierschnapsen.state import (
     TRUMP,
     TRUMP_CALL,
     State,
+    contracts_open_to,
 )
 from cardzoo.envs.schnapsen.cards import marriage_value
 from cardzoo.envs.schnapsen.state import OUT
@@ -71,9 +71,9 @@ def choose(observation: Features, legal: Actions, settings: State) -> int:
     if known.phase == NONE or known.contract == NONE:
         return NONE
     if known.phase == DISCARDING:
-        return card_to_discard(intended_contract(known), known.hand, known.unseen, known.trump)
+        return card_to_discard(intended_contract(known, settings), known.hand, known.unseen, known.trump)
     if known.phase == NAMING:
-        return BID + intended_contract(known)
+        return BID + intended_contract(known, settings)
     if known.phase == DOUBLING:
         return DOUBLE if wants_to_double(known) else PASS
     return play(known, legal)
@@ -92,8 +92,10 @@ def bid_or_pass(known: Knowledge, legal: Actions) -> int:
 
 
 @kernel
-def intended_contract(known: Knowledge) -> int:
-    contracts = open_to(known.forehand == OWN) & (higher_than(known.contract) | only(known.contract))
+def intended_contract(known: Knowledge, settings: State) -> int:
+    contracts = contracts_open_to(settings, known.forehand == OWN) & (
+        higher_than(known.contract) | only(known.contract)
+    )
     return best_contract(contracts, known.hand, known.unseen, known.trump)
 
 

@@ -28,7 +28,7 @@ USUAL_CATCH = 4
 
 @kernel
 def choose(observation: Features, legal: Actions, settings: State) -> int:
-    known = read_knowledge(observation)
+    known = read_knowledge(observation, settings.deck)
     cards = legal & ALL_CARDS
     if has(legal, CLAIM):
         return CLAIM
@@ -86,7 +86,13 @@ def couples(hand: Cards) -> Cards:
 
 @kernel
 def goes_out(known: Knowledge, side: int, trick: Cards) -> bool:
-    return known.points[side] + known.pending[side] + points_in(trick) >= OUT
+    return known.points[side] + known.pending[side] + points_in(trick) * known.card_value_factor >= OUT
+
+
+@kernel
+def points_after_cashing(known: Knowledge, winners: Cards, catch: int) -> int:
+    in_tricks = points_in(winners) + catch * count(winners)
+    return known.points[OWN] + known.pending[OWN] + in_tricks * known.card_value_factor
 
 
 @kernel
@@ -136,7 +142,7 @@ def points_after_closing(known: Knowledge, marriage: Suit) -> int:
         winners = masters(known)
     if winners == 0:
         return 0
-    total = known.points[OWN] + known.pending[OWN] + points_in(winners) + USUAL_CATCH * count(winners)
+    total = points_after_cashing(known, winners, USUAL_CATCH)
     return total + (0 if marriage == NONE else marriage_value(marriage, known.trump))
 
 
@@ -144,8 +150,7 @@ def points_after_closing(known: Knowledge, marriage: Suit) -> int:
 def lead_freely(known: Knowledge, cards: Cards) -> Card:
     """With the talon open: cash top trumps if they are enough to go out, otherwise lead something small."""
     top_trumps = cards & masters(known) & suit_cards(known.trump)
-    sure = known.points[OWN] + known.pending[OWN] + points_in(top_trumps) + LEAST_CATCH * count(top_trumps)
-    if top_trumps and sure >= OUT:
+    if top_trumps and points_after_cashing(known, top_trumps, LEAST_CATCH) >= OUT:
         return dearest(top_trumps)
     return least_missed(known, cards)
 

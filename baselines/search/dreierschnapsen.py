@@ -20,13 +20,14 @@ from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.rng import random_below, random_member
 from cardzoo.envs.compiled.structs import Cards, Seat
 from cardzoo.envs.dreierschnapsen.cards import ALL_CARDS, suit_cards
-from cardzoo.envs.dreierschnapsen.contracts import NORMAL, higher_than, open_to
+from cardzoo.envs.dreierschnapsen.contracts import NORMAL, higher_than
 from cardzoo.envs.dreierschnapsen.spec import SEATS
 from cardzoo.envs.dreierschnapsen.state import (
     DOUBLING,
     PLAY,
     TRUMP_CALL,
     State,
+    contracts_open_to,
     forehand_has_named_suit,
     left_of,
     trump_suit,
@@ -121,7 +122,7 @@ def surprise(state: State) -> float:
 @kernel
 def surprise_at_bidder(state: State, seat: Seat, hand: Cards) -> float:
     """It may have hoped for the talon to mend one flaw."""
-    contracts = open_to(seat == state.forehand) & higher_than(highest(state.bids[seat]) - 1)
+    contracts = contracts_open_to(state, seat == state.forehand) & higher_than(highest(state.bids[seat]) - 1)
     out = ALL_CARDS & ~hand
     nearest = best_contract(contracts, hand, out, state.named_suit)
     return FLAW * max(flaws(nearest, hand, out, state.named_suit) - 1, 0)

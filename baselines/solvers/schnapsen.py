@@ -9,6 +9,7 @@ from cardzoo.envs.schnapsen.cards import (
     KINGS,
     QUEENS,
     beating,
+    card_value_factor,
     couple,
     marriage_value,
     points_in,
@@ -64,7 +65,7 @@ def points_within_reach(state: State, seat: Seat) -> int:
     """With nothing left to draw: if it took every trick."""
     hand = state.hands[seat]
     points = state.points[seat] + state.pending[seat]
-    points += points_in(hand | state.hands[1 - seat] | only(state.led))
+    points += points_in(hand | state.hands[1 - seat] | only(state.led)) * card_value_factor(state.deck)
     if married_in(hand):
         for suit in range(4):
             if hand & couple(suit) == couple(suit) and not has(state.marriages[seat], suit):

@@ -37,6 +37,27 @@ from cardzoo.envs.compiled.structs import (
 from cardzoo.envs.core.cards import SUITS, Deck, card_set, members
 from cardzoo.envs.core.engine import Engine
 from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.history import (
+    CALLED,
+    DEALT,
+    DISCARDED,
+    DREW,
+    FACE_DOWN,
+    FOLLOWED,
+    LED,
+    OPENS,
+    PRIVATE,
+    PUBLIC,
+    SHOWED,
+    TURNED_UP,
+    Histories,
+    HistoryRules,
+    Log,
+    history_length,
+    log_cards,
+    log_event,
+    read_event,
+)
 from cardzoo.envs.core.layout import Group, Layout
 from cardzoo.envs.core.narration import Event, Narrator, Step, Voice
 from cardzoo.envs.core.options import GameOptions
@@ -47,8 +68,20 @@ from cardzoo.experimental.checked_state import GameCheckError
 from cardzoo.registration import register_game
 
 __all__ = [
+    "CALLED",
+    "DEALT",
+    "DISCARDED",
+    "DREW",
+    "FACE_DOWN",
+    "FOLLOWED",
+    "LED",
     "NONE",
+    "OPENS",
+    "PRIVATE",
+    "PUBLIC",
+    "SHOWED",
     "SUITS",
+    "TURNED_UP",
     "Actions",
     "Area",
     "BaseState",
@@ -66,9 +99,12 @@ __all__ = [
     "GameCheckError",
     "GameOptions",
     "Group",
+    "Histories",
+    "HistoryRules",
     "Int",
     "Ints",
     "Layout",
+    "Log",
     "Narrator",
     "Number",
     "Pile",
@@ -87,7 +123,10 @@ __all__ = [
     "count",
     "has",
     "highest",
+    "history_length",
     "kernel",
+    "log_cards",
+    "log_event",
     "lowest",
     "members",
     "nth",
@@ -97,6 +136,7 @@ __all__ = [
     "random_member",
     "random_subset",
     "read_choice",
+    "read_event",
     "read_number",
     "read_set",
     "refuse_unless",

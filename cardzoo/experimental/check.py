@@ -12,7 +12,7 @@ from cardzoo.envs.base.errors import CardzooError, brief, whole_number
 from cardzoo.envs.core.engine import Engine
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.registry import find_game
-from cardzoo.experimental import adapters, invariants, sampling, uniformity
+from cardzoo.experimental import adapters, histories, invariants, sampling, uniformity
 from cardzoo.experimental.checked_state import CheckedState
 from cardzoo.experimental.leaks import check_leaks
 
@@ -33,13 +33,15 @@ class CheckReport:
     """Positions from which worlds were sampled."""
     enumerated: int = 0
     """Those of them at which every arrangement of the unseen cards was listed and counted."""
+    histories: int = 0
+    """Pairs of histories that were compared with what their seat saw."""
 
 
 def check_game(game: str | Game, *, episodes: int = 50, seed: int = 0, **options: Any) -> CheckReport:
     """Play `episodes` random episodes of `game` with `options`, and raise GameCheckError at the first fault.
 
-    It checks invariants, bounds, seeding, copying, leaks, sampling and any suit symmetry. The game need
-    not be registered. The same arguments always give the same result.
+    It checks invariants, bounds, seeding, copying, leaks, sampling, and any suit symmetry and histories.
+    The game need not be registered. The same arguments always give the same result.
     """
     episodes, seed = whole_number("episodes", episodes, 1), whole_number("seed", seed, 0)
     env, rng = _env(find_game(game), options), np.random.default_rng(seed)
@@ -47,7 +49,7 @@ def check_game(game: str | Game, *, episodes: int = 50, seed: int = 0, **options
     deck, report = invariants.cards_in(first.piles(None)), CheckReport(episodes)
 
     # In this order, so that a fault is named by its cause: a leak makes the sampler look wrong too.
-    chosen, uses = [], np.zeros(len(env.game.observation.groups))
+    played, chosen, uses = [], [], np.zeros(len(env.game.observation.groups))
     for episode in range(episodes):
         chance = _long_episode(env, rng) if episode % 4 == 3 else sampling.any_seed(rng)
         positions = invariants.play_out(CheckedState.dealt(env, chance), deck, chance + 1)
@@ -58,6 +60,7 @@ def check_game(game: str | Game, *, episodes: int = 50, seed: int = 0, **options
             adapters.check_seeds_differ(positions)
         adapters.check_copies(positions)
         report.positions += len(positions)
+        played.append([positions[0], positions[-1]])
         chosen.append(_choose(positions, uses, rng))
     for positions in chosen:
         adapters.check_mask(positions[rng.integers(len(positions))])
@@ -69,6 +72,8 @@ def check_game(game: str | Game, *, episodes: int = 50, seed: int = 0, **options
         worlds = _check_sampling([checked for checked in positions if not checked.over], report, rng)
         if episode % 4 == 0:
             invariants.play_out(worlds[-1], deck, sampling.any_seed(rng))
+    if first.engine.history is not None:
+        report.histories = sum(histories.check_histories(*ends, rng) for ends in played)
     return report
 
 

@@ -28,7 +28,7 @@ class GameCheckError(CardzooError):
     def __init__(self, message: str, check: str = "") -> None:
         super().__init__(message)
         self.check = check
-        """invariants, bounds, seeding, copying, leaks, sampling or symmetry."""
+        """invariants, bounds, seeding, copying, leaks, sampling, symmetry or history."""
 
 
 class GuardedArray:
@@ -128,11 +128,11 @@ class CheckedState:
         )
         return features, mask
 
-    def observe_table(self) -> Features:
+    def observe_table(self, seat: Seat = 0) -> Features:
         return self._features(
             "observe_table",
             self.game.state,
-            lambda out: self.drivers.observe_whole_tables(self.states, out[None]),
+            lambda out: self.drivers.observe_whole_tables(self.states, np.array([seat]), out[None]),
         )
 
     def view(self, seat: Seat | None) -> TableView:

@@ -47,7 +47,8 @@ def check_position(checked: CheckedState) -> None:
         _check_payoffs(checked)
     game = checked.game
     written = [("observe", game.observation, checked.observe(seat)[0]) for seat in range(checked.seats)]
-    for function, layout, features in (*written, ("observe_table", game.state, checked.observe_table())):
+    written.append(("observe_table", game.state, checked.observe_table(checked.player)))
+    for function, layout, features in written:
         if not (inside := (features >= 0) & (features <= 1)).all():
             raise checked.fault(
                 "invariants",

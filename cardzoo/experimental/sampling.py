@@ -61,7 +61,11 @@ def check_nonsense(checked: CheckedState, rng: np.random.Generator) -> None:
 
 def check_symmetry(checked: CheckedState, rng: np.random.Generator) -> None:
     """With the suits relabelled as declared, the observation is that of a game with the relabelled mask."""
-    game, order = checked.game, rng.permutation(4)
+    game, order, deck = checked.game, np.arange(4), cards_in(checked.piles(None))
+    in_use = [suit for suit, names in enumerate(game.actions_by_suit) if deck.intersection(names)] or list(
+        order
+    )
+    order[in_use] = rng.permutation(in_use)  # a small pack lacks some suits
     observation, mask = checked.observe(checked.player)
     for values, (by_suit, _) in ((observation, suit_features(game.observation)), (mask, suit_actions(game))):
         values[by_suit] = values[by_suit[order]]

@@ -17,12 +17,21 @@ from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.registry import find_game
 from cardzoo.envs.core.view import agent_name
 from cardzoo.envs.display.rendering import RENDER_FPS, RENDER_MODES, rendered
-from cardzoo.envs.play.checks import ON_ILLEGAL, action_in_range, illegal_action
+from cardzoo.envs.play.checks import ON_ILLEGAL, action_in_range, flag, illegal_action
 from cardzoo.envs.play.drivers import Streams, drivers_for
 from cardzoo.envs.play.episode import Episode
+from cardzoo.envs.play.history import highest_values, history_rules, history_shape
+from cardzoo.envs.play.states import States
 from cardzoo.envs.records.record import Record
 
-SETTINGS = ("render_mode", "render_view", "on_illegal")
+SETTINGS = ("render_mode", "render_view", "on_illegal", "history")
+
+
+def history_space(game: Game, seats: int) -> spaces.Box:
+    shape = history_shape(game)
+    return spaces.Box(
+        np.zeros(shape, np.int8), np.tile(highest_values(game, seats), (shape[0], 1)), shape, np.int8
+    )
 
 
 class CardEnv(AECEnv):  # type: ignore[misc]
@@ -35,15 +44,18 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         render_mode: str | None = None,
         render_view: str = "turn",
         on_illegal: str = "raise",
+        history: bool = False,
         **options: Any,
     ) -> None:
         self.game = find_game(game)
         self.options = self.game.parse_options(options, beside=SETTINGS)
         self.possible_agents = [agent_name(seat) for seat in range(self.options.seats)]
-        one_of("render_mode", render_mode, (None, *RENDER_MODES))
-        one_of("render_view", render_view, ("turn", "open", *self.possible_agents))
-        one_of("on_illegal", on_illegal, ON_ILLEGAL)
-        self.render_mode, self.render_view, self.on_illegal = render_mode, render_view, on_illegal
+        self.render_mode = one_of("render_mode", render_mode, (None, *RENDER_MODES))
+        self.render_view = one_of("render_view", render_view, ("turn", "open", *self.possible_agents))
+        self.on_illegal = one_of("on_illegal", on_illegal, ON_ILLEGAL)
+        self.with_history = flag("history", history)
+        if history:
+            history_rules(self.game)
         self.metadata = {
             "name": f"{self.game.name}_v{self.game.version}",
             "render_modes": list(RENDER_MODES),
@@ -80,6 +92,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
             agent: spaces.Dict(
                 observation=spaces.Box(0, 1, (self.game.observation.size,), np.float32),
                 action_mask=spaces.Box(0, 1, (len(self.game.action_names),), np.int8),
+                **({"history": history_space(self.game, self.options.seats)} if self.with_history else {}),
             )
             for agent in self.possible_agents
         }
@@ -154,7 +167,8 @@ class CardEnv(AECEnv):  # type: ignore[misc]
 
     def step(self, action: Any) -> None:
         episode = self.episode
-        if not episode.legal:
+        agent = self.agent_selection
+        if not episode.legal or self.truncations.get(agent, True) or self.terminations[agent]:
             self._retire(action)
             return
         index = action_in_range(self.game, action)
@@ -176,12 +190,15 @@ class CardEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def _retire(self, action: Any) -> None:
-        """After the end, each seat takes one step with None and leaves."""
+        """After the end or a wrapper's truncation, each seat takes one step with None and leaves."""
         if not self.agents:
             raise CallOrderError("The episode is over and every seat has left: call reset().")
         if action is not None:
             raise IllegalActionError(f"The episode is over, so the only action is None, not {brief(action)}.")
-        agent = self.agents.pop(0)
+        agent = self.agent_selection
+        self.agents.remove(agent)
+        for other in self.agents:  # the game can't go on without a seat
+            self.truncations[other] |= not self.terminations[other]
         del self._cumulative_rewards[agent], self.terminations[agent], self.truncations[agent]
         del self.infos[agent]
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -191,7 +208,8 @@ class CardEnv(AECEnv):  # type: ignore[misc]
 
     def observe(self, agent: str) -> dict[str, NDArray[Any]]:
         observation, mask = self.episode.observe(self._seat(agent))
-        return {"observation": observation, "action_mask": mask}
+        seen = {"observation": observation, "action_mask": mask}
+        return seen | {"history": self.episode.history(self._seats[agent])} if self.with_history else seen
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self.agents:
@@ -202,7 +220,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
             observation,
             self._cumulative_rewards[agent],
             self.terminations[agent],
-            False,
+            self.truncations[agent],
             self.infos[agent],
         )
 
@@ -218,13 +236,17 @@ class CardEnv(AECEnv):  # type: ignore[misc]
             if steps == self._steps and limit > 0:
                 raise CallOrderError("Call step() or reset() in each round of agent_iter().")
 
-    def state(self) -> Features:
-        """The whole table, hidden cards included."""
-        return self.episode.observe_table()
+    def state(self, view: str = "seat_0") -> Features:
+        """The whole table, hidden cards included, with seats counted from `seat_0` or from the `mover`."""
+        return self.episode.observe_table(view)
+
+    def states(self) -> States:
+        """A copy of the game as one row, hidden cards included."""
+        return States(self.episode.as_batch(history=self.with_history))
 
     def information_state(self, agent: str) -> Hashable:
         """All that `agent` has seen, in order. Equal exactly when it can't tell two histories apart."""
-        return self.episode.seen_by(self._seat(agent))
+        return self.episode.information_state(self._seat(agent))
 
     def text(self, agent: str | None = None) -> str:
         """The table as `agent` sees it, or with all cards open."""
@@ -251,5 +273,5 @@ class CardEnv(AECEnv):  # type: ignore[misc]
 
 
 def make(game: str | Game, **settings: Any) -> CardEnv:
-    """A PettingZoo AEC env. `settings` are the game's options, `render_mode`, `render_view`, `on_illegal`."""
+    """A PettingZoo AEC env. `settings` are the game's options and those of `CardEnv`."""
     return CardEnv(game, **settings)

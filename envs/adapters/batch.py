@@ -1,31 +1,19 @@
 """Many games in lockstep, with every seat played by the caller."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from cardzoo.envs.base.errors import CallOrderError, CardzooError, brief, whole_number
+from cardzoo.envs.base.errors import CallOrderError, whole_number
 from cardzoo.envs.compiled.structs import Features
 from cardzoo.envs.compiled.threads import run_split
 from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.history import Histories
 from cardzoo.envs.core.registry import find_game
-from cardzoo.envs.play.drivers import Flags, Indices, Masks, Rewards
+from cardzoo.envs.play.checks import flag
 from cardzoo.envs.play.state_batch import StateBatch, checked_num_envs
-
-
-class BatchStep(NamedTuple):
-    """N games, each as its seat on turn sees it."""
-
-    observation: Features
-    """[N, F] float32."""
-    action_mask: Masks
-    """[N, A] int8, never all zeros."""
-    player: Indices
-    """[N] int64: the seat on turn."""
-    rewards: Rewards
-    """[N, P] float32: where done, each seat's payoff in the finished game; otherwise zeros."""
-    done: Flags
-    """[N] bool: a game has just ended here, and all but `rewards` are from a new deal."""
+from cardzoo.envs.play.states import BatchStep as BatchStep
+from cardzoo.envs.play.states import States
 
 
 class BatchEnv:
@@ -38,19 +26,20 @@ class BatchEnv:
         threads: int,
         copy: bool,
         options: dict[str, Any],
+        history: bool = False,
     ) -> None:
         self.game = game
-        self.options = game.parse_options(options, beside=("seed", "threads", "copy"))
-        if not isinstance(copy, bool | np.bool_):
-            raise CardzooError(f"copy must be True or False, not {brief(copy)}.")
+        self.options = game.parse_options(options, beside=("seed", "threads", "copy", "history"))
+        copy, history = flag("copy", copy), flag("history", history)
         self.num_envs = checked_num_envs(game, num_envs, observations=2 if copy else 1)
         self.num_players = self.options.seats
         self.num_features = game.observation.size
         self.num_actions = len(game.action_names)
         self.action_names = game.action_names
         self.observation_layout = dict(game.observation.slices)
+        self.state_layout = dict(game.state.slices)
         self.threads = min(whole_number("threads", threads, 1, 1024), self.num_envs)
-        self.games = StateBatch(game, self.options, self.num_envs, seed)
+        self.games = StateBatch(game, self.options, self.num_envs, seed, history=history)
         self._reused = None if copy else self._new_arrays()
 
     def reset(self, *, seed: int | None = None) -> BatchStep:
@@ -74,18 +63,30 @@ class BatchEnv:
         """Take one action [N] in each game. If any is illegal, no game changes."""
         self._require_reset("step")
         games = self.games
-        actions = games.checked(games.all, actions)
+        actions, before = games.checked(games.all, actions), games.states_to_log(games.all)
         out = self._reused or self._new_arrays()
         inputs = (games.states, games.streams, games.players, games.legal, actions)
         outputs = (out.observation, out.action_mask, out.rewards, out.done)
         run_split(games.drivers.advance, inputs + outputs, self.num_envs, self.threads)
+        if before is not None:
+            games.log_steps(games.all, before, actions, out.done)
         out.player[:] = games.players
         return out
 
-    def state(self) -> Features:
-        """[N, S] float32: each whole table, hidden cards included, for critics."""
+    def history(self) -> Histories:
+        """[N, T, 3] int8: what each game's seat on turn has seen of its deal."""
+        self._require_reset("history")
+        return self.games.history(self.games.all)
+
+    def state(self, view: str = "seat_0") -> Features:
+        """[N, S] float32: each whole table, with seats counted from `seat_0` or from the `mover`."""
         self._require_reset("state")
-        return self.games.observe_whole_tables()
+        return self.games.observe_whole_tables(view)
+
+    def states(self) -> States:
+        """A copy of the games, hidden cards included."""
+        self._require_reset("states")
+        return States(self.games.take(self.games.all))
 
     def _require_reset(self, call: str) -> None:
         if not self.games.legal[0]:
@@ -108,10 +109,14 @@ def make_batch(
     seed: int | None = None,
     threads: int = 1,
     copy: bool = True,
+    history: bool = False,
     **options: Any,
 ) -> BatchEnv:
     """`num_envs` games that step together and deal again as they end.
 
     Results do not depend on `threads`. With `copy=False` each step overwrites the last one's arrays.
+    With `history=True`, `history()` gives the order of play.
     """
-    return BatchEnv(find_game(game), num_envs, seed=seed, threads=threads, copy=copy, options=options)
+    return BatchEnv(
+        find_game(game), num_envs, seed=seed, threads=threads, copy=copy, history=history, options=options
+    )

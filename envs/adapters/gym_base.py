@@ -1,27 +1,33 @@
 """What the one-seat Gymnasium env and its vector form have in common."""
 
+import copy
 from typing import Any, Protocol
 
 import numpy as np
 from gymnasium import spaces
 
-from cardzoo.envs.adapters.aec import CardEnv
+from cardzoo.envs.adapters.aec import CardEnv, history_space
 from cardzoo.envs.base.errors import CardzooError, brief, is_integer, one_of
 from cardzoo.envs.base.seeding import agent_seed
 from cardzoo.envs.compiled.structs import Features
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.history import Histories
 from cardzoo.envs.display.rendering import RENDER_FPS, RENDER_MODES, rendered
-from cardzoo.envs.play.checks import ON_ILLEGAL
+from cardzoo.envs.play.checks import ON_ILLEGAL, flag
 from cardzoo.envs.play.drivers import Indices, Masks
 from cardzoo.envs.play.episode import Episode
+from cardzoo.envs.play.history import history_rules
+from cardzoo.envs.play.states import WAIT
 
-WAIT = 0
-"""The one action that the mask offers when the game is over. It does nothing."""
 ONLY_WAIT = 1 << WAIT
+METADATA = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}
+Observation = Features | dict[str, Features | Histories]
 
 
 class Opponent(Protocol):
+    @property
+    def wants_history(self) -> bool: ...
+
     def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices: ...
 
     def reseed(self, seed: int) -> None: ...
@@ -42,28 +48,33 @@ class OneSeatBase:
         on_illegal: str = "raise",
         render_mode: str | None = None,
         render_view: str = "seat",
+        history: bool = False,
         **options: Any,
     ) -> None:
         self._dealer = CardEnv(game, **options)
         self.game, self.options, self.opponent = self._dealer.game, self._dealer.options, opponent
+        self.with_history = flag("history", history)
+        if history or opponent.wants_history:
+            history_rules(self.game)
         self.action_names = self._dealer.action_names
         self.observation_layout = self._dealer.observation_layout
-        self._rotates = isinstance(seat, str) and seat == "rotate"
+        self._rotates = isinstance(seat, str) and seat.strip().lower() == "rotate"
         if not (self._rotates or (is_integer(seat) and 0 <= int(seat) < self.options.seats)):
             raise CardzooError(
                 f"seat must be 'rotate' or a number from 0 to {self.options.seats - 1}, not {brief(seat)}."
             )
         self._fixed_seat = 0 if self._rotates else int(seat)
-        one_of("on_illegal", on_illegal, ON_ILLEGAL)
-        one_of("render_mode", render_mode, (None, *RENDER_MODES))
-        one_of("render_view", render_view, ("seat", "open"))
-        self.on_illegal, self.render_mode, self.render_view = on_illegal, render_mode, render_view
+        self.on_illegal = one_of("on_illegal", on_illegal, ON_ILLEGAL)
+        self.render_mode = one_of("render_mode", render_mode, (None, *RENDER_MODES))
+        self.render_view = one_of("render_view", render_view, ("seat", "open"))
         # Each env has its own, since Gymnasium's vectors write into it.
-        self.metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}
+        self.metadata = copy.deepcopy(METADATA)
 
     def _new_spaces(self) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
-        features = spaces.Box(0, 1, (self.game.observation.size,), np.float32)
-        return features, spaces.Discrete(len(self.action_names))
+        seen: spaces.Space[Any] = spaces.Box(0, 1, (self.game.observation.size,), np.float32)
+        if self.with_history:
+            seen = spaces.Dict(observation=seen, history=history_space(self.game, self.options.seats))
+        return seen, spaces.Discrete(len(self.action_names))
 
     def _first_seat(self, seed: int) -> int:
         """Rotation starts from the seed, so that a new seed for each episode doesn't pin the seat."""
@@ -75,11 +86,6 @@ class OneSeatBase:
     def _rendered(self, episode: Episode, seat: int) -> Any:
         viewer = None if self.render_view == "open" else seat
         return rendered(self.render_mode, episode, viewer, near=seat, whole_round=True)
-
-
-def wait_only(masks: Masks, rows: Any = ...) -> None:
-    """Many libraries turn an empty mask into NaN, so a finished game offers WAIT."""
-    masks[rows] = np.arange(masks.shape[-1]) == WAIT
 
 
 def not_wait(action: object, who: str) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 import gymnasium
 
-from cardzoo.envs.adapters.gym_base import ONLY_WAIT, OneSeatBase, Opponent, not_wait, wait_only
+from cardzoo.envs.adapters.gym_base import ONLY_WAIT, Observation, OneSeatBase, Opponent, not_wait
 from cardzoo.envs.base.errors import CallOrderError, IllegalActionError
 from cardzoo.envs.base.seeding import checked_seed
 from cardzoo.envs.compiled.structs import Features
@@ -13,10 +13,11 @@ from cardzoo.envs.core.view import agent_name
 from cardzoo.envs.play.checks import action_in_range, illegal_action
 from cardzoo.envs.play.drivers import Masks
 from cardzoo.envs.play.episode import Episode
+from cardzoo.envs.play.states import wait_only
 from cardzoo.envs.records.record import Record
 
 
-class OneSeatEnv(OneSeatBase, gymnasium.Env[Features, Any]):
+class OneSeatEnv(OneSeatBase, gymnasium.Env[Observation, Any]):
     """Every deal is an episode, so returns are unbiased.
 
     One that ends before the learner's first turn takes one step, whose only legal action does nothing.
@@ -31,7 +32,7 @@ class OneSeatEnv(OneSeatBase, gymnasium.Env[Features, Any]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Features, dict[str, Any]]:
+    ) -> tuple[Observation, dict[str, Any]]:
         """A seed decides the deals, the seats and the opponent's choices from here on.
 
         `options={"position": {...}}` starts from given cards.
@@ -52,7 +53,7 @@ class OneSeatEnv(OneSeatBase, gymnasium.Env[Features, Any]):
         self._awaits_action = True
         return self._report()
 
-    def step(self, action: Any) -> tuple[Features, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if not self._awaits_action:
             raise CallOrderError("No episode is under way: call reset() before step().")
         episode = self._dealer.episode
@@ -90,7 +91,8 @@ class OneSeatEnv(OneSeatBase, gymnasium.Env[Features, Any]):
     def _play_others(self, episode: Episode) -> None:
         while episode.legal and episode.player != self.seat:
             observation, mask = episode.observe(episode.player)
-            chosen = self.opponent.choose(observation[None], mask[None])[0]
+            history = episode.history(episode.player)[None] if self.opponent.wants_history else None
+            chosen = self.opponent.choose(observation[None], mask[None], history)[0]
             action = action_in_range(self.game, chosen)
             if action is None or not episode.legal >> action & 1:
                 raise illegal_action(self.game, chosen, episode.legal, "the opponent")
@@ -103,8 +105,11 @@ class OneSeatEnv(OneSeatBase, gymnasium.Env[Features, Any]):
             wait_only(mask)
         return observation, mask
 
-    def _report(self) -> tuple[Features, dict[str, Any]]:
+    def _report(self) -> tuple[Observation, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
         observation, mask = self._observe()
-        return observation, {"action_mask": mask, "seat": self.seat}
+        info = {"action_mask": mask, "seat": self.seat}
+        if self.with_history:
+            return {"observation": observation, "history": self._dealer.episode.history(self.seat)}, info
+        return observation, info

@@ -1,14 +1,16 @@
 """Many one-seat games as a Gymnasium vector env, on the batch engine."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from cardzoo.envs.adapters.gym_base import ONLY_WAIT, WAIT, OneSeatBase, Opponent, not_wait, wait_only
+from cardzoo.envs.adapters.gym_base import ONLY_WAIT, Observation, OneSeatBase, Opponent, not_wait
 from cardzoo.envs.base.errors import CallOrderError, CardzooError, IllegalActionError, brief, unknown
 from cardzoo.envs.base.seeding import checked_seed, deal_streams
 from cardzoo.envs.compiled.kernel import kernel
@@ -20,11 +22,12 @@ from cardzoo.envs.play.checks import action_array, illegal_action
 from cardzoo.envs.play.drivers import Flags, Indices, Masks, first_illegal
 from cardzoo.envs.play.episode_batch import EpisodeBatch
 from cardzoo.envs.play.state_batch import StateBatch, checked_num_envs
+from cardzoo.envs.play.states import WAIT, wait_only
 
 Infos = dict[str, Any]
 
 
-class OneSeatVectorEnv(OneSeatBase, VectorEnv[Features, Any, NDArray[Any]]):
+class OneSeatVectorEnv(OneSeatBase, VectorEnv[Observation, Any, NDArray[Any]]):
     """Behaves as Gymnasium's `SyncVectorEnv` over `OneSeatEnv` does, but the opponent gets batches."""
 
     def __init__(
@@ -40,11 +43,12 @@ class OneSeatVectorEnv(OneSeatBase, VectorEnv[Features, Any, NDArray[Any]]):
         # The spaces hold bounds for each feature too.
         self.num_envs = checked_num_envs(self.game, num_envs, observations=5)
         self.autoreset_mode = self.metadata["autoreset_mode"] = _autoreset_mode(autoreset_mode)
+        _warn_of_wrong_statistics(self.autoreset_mode)
         self.single_observation_space, self.single_action_space = self._new_spaces()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._games = (EpisodeBatch if self.render_mode else StateBatch)(
-            self.game, self.options, self.num_envs, 0
+            self.game, self.options, self.num_envs, 0, history=self.with_history or opponent.wants_history
         )
         self._seats = np.zeros(self.num_envs, np.int64)
         self._paid = np.zeros(self.num_envs, np.bool_)
@@ -54,7 +58,7 @@ class OneSeatVectorEnv(OneSeatBase, VectorEnv[Features, Any, NDArray[Any]]):
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Features, Infos]:
+    ) -> tuple[Observation, Infos]:
         """One seed gives the deals of `make_batch`; a list gives each game those of a one-seat env.
 
         `options` may hold a `position` to start from, and a `reset_mask` [N] of the games to reset.
@@ -66,7 +70,7 @@ class OneSeatVectorEnv(OneSeatBase, VectorEnv[Features, Any, NDArray[Any]]):
         self._awaits_actions = True
         return self._report()
 
-    def step(self, actions: Any) -> tuple[Features, NDArray[np.float64], Flags, Flags, Infos]:
+    def step(self, actions: Any) -> tuple[Observation, NDArray[np.float64], Flags, Flags, Infos]:
         """Take one action [N] in each game. If any is refused, no game changes."""
         self._require_games("step")
         games, restarting = self._games, np.flatnonzero(self._paid)
@@ -179,7 +183,7 @@ class OneSeatVectorEnv(OneSeatBase, VectorEnv[Features, Any, NDArray[Any]]):
     def _play_others(self, at: Indices) -> None:
         games, at = self._games, at.copy()
         while len(at := at[: _keep_others_turns(at, games.legal, games.players, self._seats)]):
-            games.step(at, self.opponent.choose(*games.observe(at)))
+            games.step(at, self.opponent.choose(*games.decision(at, self.opponent.wants_history)))
 
     def _checked(self, given: Any) -> tuple[Indices, Indices]:
         """The actions, and the games that they forfeit. A game that is about to restart ignores its own."""
@@ -204,16 +208,23 @@ class OneSeatVectorEnv(OneSeatBase, VectorEnv[Features, Any, NDArray[Any]]):
             wait_only(masks, self._games.legal == 0)
         return observations, masks
 
-    def _report(self) -> tuple[Features, Infos]:
+    def _report(self) -> tuple[Observation, Infos]:
         if self.render_mode == "human":
             self.render()
         observations, masks = self._observe()
         everywhere = np.ones(self.num_envs, np.bool_)
-        return observations, _flagged(everywhere, action_mask=masks, seat=self._seats.copy())
+        infos = _flagged(everywhere, action_mask=masks, seat=self._seats.copy())
+        if self.with_history:
+            histories = self._games.history(self._games.all, self._seats)
+            return {"observation": observations, "history": histories}, infos
+        return observations, infos
 
     def _final_infos(self, over: Flags) -> Infos:
         ended = np.flatnonzero(over)
-        finals = self._games.observe(ended, self._seats[ended])[0]
+        finals: Any = self._games.observe(ended, self._seats[ended])[0]
+        if self.with_history:
+            pairs = zip(finals, self._games.history(ended, self._seats[ended]), strict=True)
+            finals = [{"observation": observation, "history": history} for observation, history in pairs]
         observations = np.full(self.num_envs, None, object)
         observations[ended] = np.fromiter(finals, object, len(finals))
         masks = np.zeros((self.num_envs, len(self.action_names)), np.int8)
@@ -240,6 +251,18 @@ def _flagged(present: Flags, **values: Any) -> Infos:
 def _autoreset_mode(given: AutoresetMode | str) -> AutoresetMode:
     """From the enum, its value (`SameStep`) or its name in any case (`same_step`)."""
     for mode in AutoresetMode:
-        if given is mode or (isinstance(given, str) and given.upper() in (mode.name, mode.value.upper())):
+        if given is mode or (
+            isinstance(given, str) and given.strip().upper() in (mode.name, mode.value.upper())
+        ):
             return mode
     raise CardzooError(unknown("autoreset_mode", given, [mode.value for mode in AutoresetMode]))
+
+
+def _warn_of_wrong_statistics(mode: AutoresetMode) -> None:
+    if mode is AutoresetMode.SAME_STEP and gymnasium.__version__.startswith(("1.1.", "1.2.", "1.3.")):
+        warnings.warn(
+            f"In Gymnasium {gymnasium.__version__}, wrappers.vector.RecordEpisodeStatistics reports wrong "
+            "returns and lengths under same-step autoreset. If you use it, upgrade to Gymnasium 1.4, or make "
+            "the envs with autoreset_mode='next_step'. The env's own rewards are right.",
+            stacklevel=2,
+        )

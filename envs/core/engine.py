@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.envs.base.errors import CardzooError, brief, unknown
+from cardzoo.envs.base.errors import CardzooError, brief, unknown, whole_number
 from cardzoo.envs.compiled.structs import Actions, BaseState, Features, Seat, first_struct, struct_dtype
+from cardzoo.envs.core.history import MAX_EVENTS, HistoryRules
 from cardzoo.envs.core.layout import MAX_MEMBERS, require_distinct, require_names
 from cardzoo.envs.core.narration import Narrator
 from cardzoo.envs.core.options import GameOptions
@@ -24,9 +25,9 @@ _KERNELS = {
     "step": 2,
     "payoff": 2,
     "observe": 3,
-    "observe_table": 2,
     "sample": 2,
 }
+_HISTORY_KERNELS = {"log_opening": 2, "log_step": 4, "rewind": 3}
 """With the number of arguments that each is given."""
 
 
@@ -46,14 +47,17 @@ class Engine:
     """What a seat is paid, once the episode is over."""
     observe: Callable[[Any, Seat, Features], None]
     """Write all that a seat knows into features that are zero so far."""
-    observe_table: Callable[[Any, Features], None]
-    """The same for the whole table, hidden cards included."""
+    observe_table: Callable[[Any, Seat, Features], None] | Callable[[Any, Features], None]
+    """The same for the whole table, hidden cards included. Without a seat, it is always seat 0's view."""
     sample: Callable[[Any, Features], Seat]
     """Become a random world that fits the observation of the seat on turn, and return that seat.
 
     Only the options and the generator are set. Returns NONE if no world fits. The features may be any
     numbers from 0 to 1, and must not lead it out of bounds.
     """
+
+    history: HistoryRules | None = None
+    """The events of a deal. Without them the game works, but has no histories."""
 
     # Plain Python.
     configure: Callable[[Any, Any], None]
@@ -111,14 +115,15 @@ class Engine:
                 raise CardzooError(unknown("field in single_deal or carried_over:", name, fields))
 
     def _check_kernels(self) -> None:
-        for name, arguments in _KERNELS.items():
-            function = getattr(self, name)
-            if not hasattr(function, "py_func"):
-                raise CardzooError(f"The engine's {name} needs the @kernel decorator: got {brief(function)}.")
-            try:
-                inspect.signature(function.py_func).bind(*range(arguments))
-            except TypeError as error:
-                raise CardzooError(f"The engine's {name} is given {arguments} arguments: {error}.") from None
+        for name, arguments in (_KERNELS | {"observe_table": 2 + self.table_takes_seat}).items():
+            _require_kernel(name, getattr(self, name), arguments)
+        if self.history is not None:
+            if not isinstance(self.history, HistoryRules):
+                raise CardzooError(f"The engine's history must be HistoryRules, not {brief(self.history)}.")
+            whole_number("max_events", self.history.max_events, 1, MAX_EVENTS)
+            for name, arguments in _HISTORY_KERNELS.items():
+                if name != "rewind" or self.history.rewind is not None:
+                    _require_kernel(name, getattr(self.history, name), arguments)
 
     def _check_hidden_cards(self) -> None:
         require_names("card", self.card_names, MAX_MEMBERS)
@@ -134,13 +139,26 @@ class Engine:
                     raise CardzooError(f"{name!r} in {label} needs a signed type that fits it, not {kind}.")
         require_distinct("field of hidden cards", (*self.hidden_card_sets, *self.hidden_card_lists))
 
+    @property
+    def table_takes_seat(self) -> bool:
+        function = getattr(self.observe_table, "py_func", None)
+        return function is not None and function.__code__.co_argcount - len(function.__defaults__ or ()) == 3
+
     @cached_property
     def dtype(self) -> np.dtype[np.void]:
         return struct_dtype(self.state)
 
     def blank_states(self, options: GameOptions, count: int = 1) -> StateArray:
         """`count` states that hold the options and no cards yet."""
-        states = np.zeros(count, self.dtype)
-        self.configure(first_struct(states), options)
-        states[1:] = states[0]
-        return states
+        blank = np.zeros(1, self.dtype)
+        self.configure(first_struct(blank), options)
+        return blank.repeat(count)
+
+
+def _require_kernel(name: str, function: Any, arguments: int) -> None:
+    if not hasattr(function, "py_func"):
+        raise CardzooError(f"The engine's {name} needs the @kernel decorator: got {brief(function)}.")
+    try:
+        inspect.signature(function.py_func).bind(*range(arguments))
+    except TypeError as error:
+        raise CardzooError(f"The engine's {name} is given {arguments} arguments: {error}.") from None

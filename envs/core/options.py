@@ -28,7 +28,7 @@ class GameOptions(Settings):
         return 1.0
 
     def plainest(self) -> Self:
-        """The simplest options with the same choices for the same stakes, such as one deal of a match."""
+        """The simplest options whose policy can play these too, such as one deal of a match."""
         return self
 
     def non_default_options(self) -> dict[str, Any]:

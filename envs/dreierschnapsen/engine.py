@@ -1,5 +1,6 @@
 from cardzoo.envs.core.engine import Engine
 from cardzoo.envs.dreierschnapsen import (
+    history,
     narration,
     observation,
     position,
@@ -20,6 +21,7 @@ ENGINE = Engine(
     observe=observation.observe,
     observe_table=observation.observe_table,
     sample=sampling.sample,
+    history=history.HISTORY,
     configure=state.configure,
     view=view.view,
     set_position=position.set_position,

@@ -120,13 +120,13 @@ def write_progress(state: State, seat: Seat, out: Features) -> None:
 
 
 @kernel
-def observe_table(state: State, out: Features) -> None:
-    observe(state, 0, out)
-    write_set(out, AT.hand_1, CARD_COUNT, state.hands[1])
-    write_set(out, AT.hand_2, CARD_COUNT, state.hands[2])
+def observe_table(state: State, seat: Seat, out: Features) -> None:
+    observe(state, seat, out)
+    write_set(out, AT.hand_1, CARD_COUNT, state.hands[seat_at(NEXT, seat)])
+    write_set(out, AT.hand_2, CARD_COUNT, state.hands[seat_at(PREVIOUS, seat)])
     write_set(out, AT.face_down, CARD_COUNT, state.face_down)
-    for seat in range(SEATS):
-        write_set(out, AT.to_come_0 + seat * CARD_COUNT, CARD_COUNT, state.to_come[seat])
+    for place in range(SEATS):
+        write_set(out, AT.to_come_0 + place * CARD_COUNT, CARD_COUNT, state.to_come[seat_at(place, seat)])
 
 
 class Knowledge(NamedTuple):

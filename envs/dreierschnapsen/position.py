@@ -8,10 +8,11 @@ from cardzoo.envs.base.errors import unknown
 from cardzoo.envs.base.settings import FROM_TEXT, Int
 from cardzoo.envs.compiled.structs import NONE, Seat
 from cardzoo.envs.core.cards import SUIT_WORDS, SUITS, card_set, members, suit_number
+from cardzoo.envs.core.open_trick import before_the_trick
 from cardzoo.envs.core.positions import CardNames, Position, refuse_unless
 from cardzoo.envs.dreierschnapsen.cards import ALL_CARDS, RANKS
-from cardzoo.envs.dreierschnapsen.contracts import BETTLER, NORMAL, WITHOUT_TRUMPS, open_to
-from cardzoo.envs.dreierschnapsen.rules import begin_play, call_trump, clear_table
+from cardzoo.envs.dreierschnapsen.contracts import BETTLER, NORMAL, WITHOUT_TRUMPS
+from cardzoo.envs.dreierschnapsen.rules import begin_play, call_trump, clear_table, legal_actions, step
 from cardzoo.envs.dreierschnapsen.scoring import winning_side
 from cardzoo.envs.dreierschnapsen.spec import CONTRACTS, DECK, SEATS, Options
 from cardzoo.envs.dreierschnapsen.state import (
@@ -19,7 +20,9 @@ from cardzoo.envs.dreierschnapsen.state import (
     PACKET,
     TALON_SIZE,
     State,
+    contracts_open_to,
     forehand_has_named_suit,
+    leader,
     left_of,
 )
 
@@ -34,6 +37,8 @@ class DreierschnapsenPosition(Position):
     hands: list[CardNames]
     """In the order of dealing, since forehand calls trumps on the first three."""
     talon: CardNames | None = None
+    led: CardNames = Field(default_factory=list, max_length=SEATS - 1)
+    """The open trick, from the leader's card on. Its cards are in no hand."""
     forehand: SeatNumber | None = None
     trump: Any = None
     contract: str | None = None
@@ -46,9 +51,9 @@ class DreierschnapsenPosition(Position):
     @field_validator("contract")
     @classmethod
     def _in_any_case(cls, name: str | None) -> str | None:
-        if name is not None and name.lower() not in CONTRACTS:
+        if name is not None and name.strip().lower() not in CONTRACTS:
             raise ValueError(unknown("contract", name, CONTRACTS))
-        return name and name.lower()
+        return name and name.strip().lower()
 
     def gives(self, key: str) -> bool:
         return key in self.model_fields_set and getattr(self, key) is not None
@@ -56,6 +61,11 @@ class DreierschnapsenPosition(Position):
 
 def set_position(state: State, options: Options, given: object) -> None:
     position = DreierschnapsenPosition.parse(given, "position key")
+    refuse_unless(
+        not position.led or (position.contract and position.gives("leader")),
+        "led needs a contract and a leader",
+    )
+    position = before_the_trick(position, position.led)
     position.check_seats(SEATS)
     *hands, talon = DECK.numbers(*position.hands, position.talon or [])
     _check_sizes(position)
@@ -87,6 +97,11 @@ def set_position(state: State, options: Options, given: object) -> None:
         forehand_has_named_suit(state, state.face_down),
         f"forehand, seat {state.forehand}, has no {SUIT_WORDS[state.named_suit]} and can't have named them",
     )
+    for card in map(DECK.number, position.led):
+        refuse_unless(
+            card in members(legal_actions(state)), f"seat {state.player} may not play {DECK.names[card]}"
+        )
+        step(state, card)
 
 
 def position_of(state: State) -> dict[str, Any]:
@@ -104,10 +119,12 @@ def position_of(state: State) -> dict[str, Any]:
             "contract": list(CONTRACTS)[state.contract],
             "declarer": int(state.declarer),
             "doubling": 1 << int(state.doubles),
-            "leader": int(state.player),
+            "leader": int(leader(state)),
             "points": [int(state.points[side]) for side in range(2)],
             "tricks": [int(state.tricks[side]) for side in range(2)],
         }
+    if led := [DECK.names[card] for card in (state.led, state.second) if card != NONE]:
+        position["led"] = " ".join(led)
     return position
 
 
@@ -132,7 +149,10 @@ def _set_calls(state: State, position: DreierschnapsenPosition) -> None:
     """The shortest auction that gives the contract, and any doubles as the first defender's."""
     forehand = int(state.forehand)
     declarer = forehand if position.declarer is None else position.declarer
-    if state.contract not in members(open_to(declarer == forehand)):
+    refuse_unless(
+        state.contract != BETTLER or not state.without_bettler, "a bettler needs the option bettler"
+    )
+    if state.contract not in members(contracts_open_to(state, declarer == forehand)):
         whom = "forehand" if declarer == forehand else "a seat other than forehand"
         refuse_unless(
             False, f"a {position.contract} is not open to {whom}, and the declarer is seat {declarer}"
@@ -157,9 +177,9 @@ def _set_play(state: State, position: DreierschnapsenPosition, tricks_played: in
 
     begin_play(state)
     leaders = _possible_leaders(state, tricks_played)
-    leader = position.leader if position.gives("leader") else leaders[0]
-    refuse_unless(leader in leaders, f"the lead is with seat {' or '.join(map(str, leaders))}, not {leader}")
-    state.player = leader
+    first = position.leader if position.gives("leader") else leaders[0]
+    refuse_unless(first in leaders, f"the lead is with seat {' or '.join(map(str, leaders))}, not {first}")
+    state.player = first
     refuse_unless(
         winning_side(state) == NONE, f"the {position.contract} is decided, so the game is already over"
     )

@@ -13,7 +13,7 @@ from cardzoo.envs.dreierschnapsen.cards import (
     ruled_out_by,
     suits_in,
 )
-from cardzoo.envs.dreierschnapsen.contracts import RACES_TO_66, WITHOUT_TRUMPS, higher_than, open_to
+from cardzoo.envs.dreierschnapsen.contracts import RACES_TO_66, WITHOUT_TRUMPS, higher_than
 from cardzoo.envs.dreierschnapsen.scoring import score_deal, winning_side
 from cardzoo.envs.dreierschnapsen.spec import SEATS
 from cardzoo.envs.dreierschnapsen.state import (
@@ -34,6 +34,7 @@ from cardzoo.envs.dreierschnapsen.state import (
     TRUMP,
     TRUMP_CALL,
     State,
+    contracts_open_to,
     left_of,
     side_of,
     takers,
@@ -56,7 +57,7 @@ def legal_actions(state: State) -> Actions:
         return hand
     if state.phase == DOUBLING:
         return only(PASS) | only(DOUBLE)
-    higher = open_to(state.player == state.forehand) & higher_than(state.contract)
+    higher = contracts_open_to(state, state.player == state.forehand) & higher_than(state.contract)
     if state.phase == NAMING:
         return (higher | only(state.contract)) << BID
     return higher << BID | (0 if state.contract == NONE else only(PASS))

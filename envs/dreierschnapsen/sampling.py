@@ -5,7 +5,7 @@ from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.structs import NONE, Cards, Features, Seat
 from cardzoo.envs.dreierschnapsen.arrangements import arrange
 from cardzoo.envs.dreierschnapsen.cards import ALL_CARDS, couple
-from cardzoo.envs.dreierschnapsen.contracts import CONTRACT_COUNT, RACES_TO_66, open_to
+from cardzoo.envs.dreierschnapsen.contracts import BETTLER, CONTRACT_COUNT, RACES_TO_66
 from cardzoo.envs.dreierschnapsen.observation import (
     AT,
     MAX_HAND,
@@ -32,6 +32,7 @@ from cardzoo.envs.dreierschnapsen.state import (
     TALON_SIZE,
     TRUMP_CALL,
     State,
+    contracts_open_to,
     forehand_has_named_suit,
     left_of,
     own_discards,
@@ -153,6 +154,8 @@ def auction_fits(state: State) -> bool:
     seat, bids = state.player, state.bids[0] | state.bids[1] | state.bids[2]
     if (state.named_suit == NONE) != (state.phase == TRUMP_CALL):
         return False
+    if state.without_bettler and has(bids, BETTLER):
+        return False
     if bids == 0:
         no_calls = state.contract == NONE and state.declarer == NONE and state.passed == 0
         return no_calls and seat == state.forehand and state.phase <= AUCTION
@@ -160,7 +163,7 @@ def auction_fits(state: State) -> bool:
         return False
     if state.contract < highest(bids) or (state.contract > highest(bids) and state.phase <= NAMING):
         return False
-    if not has(open_to(state.declarer == state.forehand), state.contract) or has(
+    if not has(contracts_open_to(state, state.declarer == state.forehand), state.contract) or has(
         state.passed, state.declarer
     ):
         return False

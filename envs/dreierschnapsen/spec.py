@@ -40,6 +40,8 @@ class Options(GameOptions):
     """deal: just one. match: deals until a seat reaches the target."""
     target: Int | None = Field(default=None, ge=1, le=100_000)
     """The score that ends a match, by default 24."""
+    bettler: bool = True
+    """Whether Bettler may be bid or named. Without it, Normal is played far more often."""
 
     @model_validator(mode="before")
     @classmethod
@@ -61,8 +63,7 @@ class Options(GameOptions):
         return 2.0 * max(CONTRACTS.values()) * 2 ** len(DOUBLES) if self.episode == "deal" else 2.0
 
     def plainest(self) -> Self:
-        one_deal = {"episode": "deal", "target": None}
-        return self.model_copy(update=one_deal) if self.episode == "match" else self
+        return self.model_copy(update={"episode": "deal", "target": None, "bettler": True})
 
     def typical_payoff(self) -> float:
         return 10.0 if self.episode == "deal" else 1.0

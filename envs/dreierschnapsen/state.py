@@ -8,7 +8,7 @@ from cardzoo.envs.compiled.bits import has, only
 from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.structs import NONE, BaseState, Card, Cards, Flag, Ints, Number, Seat, Small, Suit
 from cardzoo.envs.dreierschnapsen.cards import ALL_CARDS, beating, couples, suit_cards
-from cardzoo.envs.dreierschnapsen.contracts import WITHOUT_TRUMPS, ZEHNERGANG
+from cardzoo.envs.dreierschnapsen.contracts import BETTLER, WITHOUT_TRUMPS, ZEHNERGANG, open_to
 from cardzoo.envs.dreierschnapsen.spec import ACTION_NAMES, DOUBLES, PHASES, SEATS, Options
 
 TRUMP_CALL, AUCTION, DISCARDING, NAMING, DOUBLING, PLAY = range(len(PHASES))
@@ -67,10 +67,14 @@ class State(BaseState, Protocol):
     must_lead: Suit
     excluded: Annotated[Ints, np.int64, SEATS]
 
+    without_bettler: Flag
+    """An option. It comes last and is false by default, so older saved runs have it in their padding."""
+
 
 def configure(state: State, options: Options) -> None:
     state.is_match = options.episode == "match"
     state.target = options.target or 1
+    state.without_bettler = not options.bettler
 
 
 @kernel
@@ -81,6 +85,11 @@ def left_of(seat: Seat) -> Seat:
 @kernel
 def side_of(state: State, seat: Seat) -> int:
     return DECLARER if seat == state.declarer else DEFENDERS
+
+
+@kernel
+def contracts_open_to(state: State, is_forehand: bool) -> int:
+    return open_to(is_forehand) & ~(only(BETTLER) if state.without_bettler else 0)
 
 
 @kernel

@@ -39,7 +39,8 @@ def action_array(actions: Any, count: int) -> NDArray[np.int64]:
     try:
         array = np.asarray(actions)
     except (ValueError, TypeError, RuntimeError) as error:
-        raise IllegalActionError(f"Expected {count} actions as an array, not {brief(actions)}.") from error
+        message = f"Expected {count} actions as an array, not {brief(actions)}.{_tensor_hint(actions)}"
+        raise IllegalActionError(message) from error
     if array.shape != (count,):
         raise IllegalActionError(f"Expected actions of shape ({count},), one a game, not {array.shape}.")
     if array.dtype.kind not in "iu":
@@ -52,14 +53,32 @@ def forfeit_payoffs(worst_loss: float, seats: int, offender: int) -> list[float]
     return [-worst_loss if seat == offender else worst_loss / (seats - 1) for seat in range(seats)]
 
 
-def rows_of(name: str, values: Any, width: int, dtype: type) -> NDArray[Any]:
-    """One row [width] or a batch [N, width] as a contiguous array of the same shape."""
+def _tensor_hint(value: Any) -> str:
+    is_tensor = hasattr(value, "cpu") and hasattr(value, "device")
+    return (
+        f" The games run on the CPU: pass this {value.device} tensor's .detach().cpu()." if is_tensor else ""
+    )
+
+
+def as_array(name: str, values: Any, dtype: type | None = None) -> NDArray[Any]:
     if isinstance(values, Mapping):
         raise CardzooError(f"Expected the {name} as an array, not a mapping: pass its {name!r} entry.")
     try:
-        array: NDArray[Any] = np.asarray(values, dtype, order="C")
+        return np.asarray(values, dtype)
     except (ValueError, TypeError, OverflowError, RuntimeError) as error:
-        raise CardzooError(f"Expected the {name} as an array of numbers, not {brief(values)}.") from error
+        message = f"Expected the {name} as an array of numbers, not {brief(values)}.{_tensor_hint(values)}"
+        raise CardzooError(message) from error
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise CardzooError(f"{name} must be True or False, not {brief(value)}.")
+    return bool(value)
+
+
+def rows_of(name: str, values: Any, width: int, dtype: type) -> NDArray[Any]:
+    """One row [width] or a batch [N, width] as a contiguous array of the same shape."""
+    array = np.asarray(as_array(name, values, dtype), order="C")
     if array.ndim not in (1, 2) or array.shape[-1] != width:
         raise CardzooError(f"Expected the {name} of shape ({width},) or (N, {width}), not {array.shape}.")
     return array

@@ -3,7 +3,9 @@
 N is the number of games, F of features, A of actions and P of seats. Nothing here validates.
 """
 
+from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +15,7 @@ from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.prefetch import prefetch
 from cardzoo.envs.compiled.rng import next_seed, random_member
 from cardzoo.envs.compiled.structs import NONE, Actions, Features, Seat
-from cardzoo.envs.core.engine import StateArray
+from cardzoo.envs.core.engine import Engine, StateArray
 from cardzoo.envs.core.game import Game
 
 Indices = NDArray[np.int64]
@@ -29,7 +31,7 @@ class Drivers:
     def __init__(self, game: Game) -> None:
         engine = game.load_engine()
         deal, legal_actions, step, payoff = engine.deal, engine.legal_actions, engine.step, engine.payoff
-        observe, observe_table, sample = engine.observe, engine.observe_table, engine.sample
+        observe, observe_table, sample = engine.observe, _observe_table_of(engine), engine.sample
         feature_count, action_count = game.observation.size, len(game.action_names)
 
         @kernel
@@ -68,6 +70,11 @@ class Drivers:
         ) -> None:
             for row in rows:
                 deal_one(states, streams, row)
+                players[row], legal[row] = turn(states, row)
+
+        @kernel
+        def update_turns(states: StateArray, players: Indices, legal: Indices) -> None:
+            for row in range(len(states)):
                 players[row], legal[row] = turn(states, row)
 
         @kernel
@@ -126,10 +133,10 @@ class Drivers:
                 observe_one(states, row, player, allowed, observations[row], masks[row])
 
         @kernel
-        def observe_whole_tables(states: StateArray, features: Features) -> None:
+        def observe_whole_tables(states: StateArray, seats: Indices, features: Features) -> None:
             """Into features that are zero so far."""
             for row in range(len(states)):
-                observe_table(states[row], features[row])
+                observe_table(states[row], seats[row], features[row])
 
         @kernel
         def sample_one(states: StateArray, streams: Streams, observation: Features) -> Seat:
@@ -149,9 +156,20 @@ class Drivers:
             return decisions
 
         self.deal_one, self.turn, self.step_one, self.observe_one = deal_one, turn, step_one, observe_one
-        self.pay, self.sample_one, self.play_out = pay, sample_one, play_out
+        self.pay, self.sample_one, self.play_out, self.update_turns = pay, sample_one, play_out, update_turns
         self.deal_rows, self.step_rows, self.observe_rows = deal_rows, step_rows, observe_rows
         self.advance, self.observe_whole_tables = advance, observe_whole_tables
+
+
+def _observe_table_of(engine: Engine) -> Callable[..., None]:
+    """With a seat among its arguments, whether the game's own takes one or not."""
+    observe_table: Callable[..., None] = engine.observe_table
+
+    @kernel
+    def as_seat_0(state: Any, seat: Seat, out: Features) -> None:
+        observe_table(state, out)
+
+    return observe_table if engine.table_takes_seat else as_seat_0
 
 
 @cache

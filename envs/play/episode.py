@@ -8,10 +8,14 @@ import numpy as np
 from cardzoo.envs.compiled.structs import Features, Seat, first_struct
 from cardzoo.envs.core.engine import StateArray
 from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.history import Histories
 from cardzoo.envs.core.options import GameOptions
 from cardzoo.envs.core.view import TableView, agent_name, as_text
 from cardzoo.envs.play.checks import forfeit_payoffs
 from cardzoo.envs.play.drivers import Masks, drivers_for
+from cardzoo.envs.play.history import Logs, history_rules
+from cardzoo.envs.play.recall import Recall
+from cardzoo.envs.play.state_batch import StateBatch, whole_tables
 
 
 class Episode:
@@ -28,6 +32,7 @@ class Episode:
         self.actions: list[int] = []
         self.forfeited_by: Seat | None = None
         self._drivers = drivers_for(game)
+        self._recall: Recall | None = None
         self.player, self.legal = self._drivers.turn(states, 0)
 
     @classmethod
@@ -41,10 +46,10 @@ class Episode:
         return self.given[0]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_drivers"}
+        return {name: value for name, value in vars(self).items() if name not in ("_drivers", "_recall")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _drivers=drivers_for(state["game"]))
+        vars(self).update(state, _drivers=drivers_for(state["game"]), _recall=None)
         # The engine's own dtype object: Numba is slow to recognise an equal one, and never forgets it.
         self.states = self.states.copy().view(self.game.load_engine().dtype)
 
@@ -55,7 +60,7 @@ class Episode:
     def lay_out(self, state: bytes) -> None:
         """Go on from `state`, in place of the deal that has just been dealt."""
         self.states.view(np.uint8)[:] = np.frombuffer(state, np.uint8)
-        self.given[len(self.actions)] = state
+        self.given[len(self.actions)], self._recall = state, None
         self.player, self.legal = self._drivers.turn(self.states, 0)
 
     def restarted(self) -> "Episode":
@@ -82,10 +87,21 @@ class Episode:
         )
         return features, mask
 
-    def observe_table(self) -> Features:
-        features = np.zeros((1, self.game.state.size), np.float32)
-        self._drivers.observe_whole_tables(self.states, features)
-        return features.reshape(-1)
+    def observe_table(self, view: str = "seat_0") -> Features:
+        return whole_tables(self.game, self.states, view).reshape(-1)
+
+    def history(self, seat: Seat) -> Histories:
+        """[T, 3]: what `seat` has seen of the current deal."""
+        return self._logs()[0, seat, :-1].copy()
+
+    def as_batch(self, *, history: bool) -> StateBatch:
+        """A copy of the game as it stands."""
+        games = StateBatch(self.game, self.options, 1, 0)
+        games.begin_from(self.states.take([0]))
+        games.logs = self._logs().copy() if history else None
+        if not self.legal:
+            games.payoffs[0] = self.payoffs()
+        return games
 
     def view(self, seat: Seat | None) -> TableView:
         return self.game.load_engine().view(first_struct(self.states), seat)
@@ -98,20 +114,18 @@ class Episode:
         viewer = "all cards open" if seat is None else f"as {agent_name(seat)} sees it"
         return as_text(self.view(seat), f"{self.game.id}, {viewer}: {status}")
 
-    def seen_by(self, seat: Seat) -> Hashable:
-        """The seat, its first observation, then each action that it saw and the observation after it."""
-        engine, replay = self.game.load_engine(), self.restarted()
-        seen: list[Hashable] = [seat, replay.observe(seat)[0].tobytes()]
-        for action in self.actions:
-            secret = (
-                replay.player != seat
-                and engine.is_secret is not None
-                and engine.is_secret(first_struct(replay.states), action)
-            )
-            replay.step(action)
-            if state := self.given.get(len(replay.actions)):
-                replay.lay_out(state)
-            seen += [None if secret else self.game.action_names[action], replay.observe(seat)[0].tobytes()]
-        if self.forfeited_by is not None:
-            seen.append("forfeit")
-        return tuple(seen)
+    def information_state(self, seat: Seat) -> Hashable:
+        """The seat, a digest of how the deal began and of earlier deals, and its history as bytes."""
+        return seat, self._recalled().key(seat), self.forfeited_by is not None
+
+    def _logs(self) -> Logs:
+        history_rules(self.game)
+        logs = self._recalled().logs
+        assert logs is not None
+        return logs
+
+    def _recalled(self) -> Recall:
+        if self._recall is None:
+            self._recall = Recall(self.game, self.options.seats, self.opening)
+        self._recall.catch_up(self.actions, self.given)
+        return self._recall

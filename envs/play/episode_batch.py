@@ -1,4 +1,4 @@
-"""StateBatch that remember how each game went, for records and narration."""
+"""A batch that remembers how each game went, for records and narration."""
 
 from typing import Any
 
@@ -12,8 +12,10 @@ from cardzoo.envs.play.state_batch import StateBatch
 class EpisodeBatch(StateBatch):
     """Far slower than plain `StateBatch`, since it follows each game in Python."""
 
-    def __init__(self, game: Game, options: GameOptions, count: int, seed: int | None) -> None:
-        super().__init__(game, options, count, seed)
+    def __init__(
+        self, game: Game, options: GameOptions, count: int, seed: int | None, *, history: bool = False
+    ) -> None:
+        super().__init__(game, options, count, seed, history=history)
         self._episodes: dict[int, Episode] = {}
 
     def episode(self, row: int) -> Episode:

@@ -5,15 +5,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.envs.base.errors import CardzooError, whole_number
+from cardzoo.envs.base.errors import CardzooError, one_of, whole_number
 from cardzoo.envs.base.memory import require_memory
 from cardzoo.envs.base.seeding import deal_streams
 from cardzoo.envs.compiled.structs import NONE, Features, first_struct
+from cardzoo.envs.core.engine import StateArray
 from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.history import Histories
 from cardzoo.envs.core.options import GameOptions
 from cardzoo.envs.core.view import agent_name
 from cardzoo.envs.play.checks import action_array, illegal_action
-from cardzoo.envs.play.drivers import Drivers, Indices, Masks, drivers_for, first_illegal
+from cardzoo.envs.play.drivers import Drivers, Flags, Indices, Masks, drivers_for, first_illegal
+from cardzoo.envs.play.history import checked_histories, history_drivers_for, history_shape, new_logs
 
 MAX_GAMES = 10**15
 
@@ -21,7 +24,9 @@ MAX_GAMES = 10**15
 def bytes_for_games(game: Game, count: int, *, observations: int = 2) -> int:
     """Roughly what `count` games take, with so many `observations` of each: by default, two steps' worth."""
     observation = 4 * game.observation.size + len(game.action_names)
-    return count * (game.load_engine().dtype.itemsize + 100 + observations * observation)
+    engine = game.load_engine()
+    logs = 0 if engine.history is None else 12 * engine.history.max_events
+    return count * (engine.dtype.itemsize + 100 + logs + observations * observation)
 
 
 def checked_num_envs(game: Game, num_envs: Any, *, observations: int = 2) -> int:
@@ -37,7 +42,9 @@ class StateBatch:
     `rows` arguments are int64 arrays of distinct, valid indices: they never come from a user.
     """
 
-    def __init__(self, game: Game, options: GameOptions, count: int, seed: int | None) -> None:
+    def __init__(
+        self, game: Game, options: GameOptions, count: int, seed: int | None, *, history: bool = False
+    ) -> None:
         self.game, self.options = game, options
         self.streams = deal_streams(seed, count)
         self.states = game.load_engine().blank_states(options, count)
@@ -47,6 +54,7 @@ class StateBatch:
         """Bit sets of legal actions, empty where a game is over or not dealt yet."""
         self.payoffs = np.zeros((count, options.seats), np.float32)
         """Of the games that `step` has ended."""
+        self.logs = new_logs(game, count, options.seats) if history else None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -62,6 +70,36 @@ class StateBatch:
     def deal(self, rows: Indices) -> None:
         """Begin each row's next episode."""
         self.drivers.deal_rows(self.states, self.streams, self.players, self.legal, rows)
+        self._begin_logs(rows)
+
+    def begin_from(self, states: StateArray) -> None:
+        """Take over unfinished states, one for each row, as the starts of their deals."""
+        self.states = states
+        self.update_turns()
+        self._begin_logs(self.all)
+
+    def update_turns(self) -> None:
+        """After `states` have been written from outside."""
+        self.drivers.update_turns(self.states, self.players, self.legal)
+
+    def take(self, rows: Indices) -> "StateBatch":
+        """A copy of those games. Here `rows` may repeat."""
+        taken = object.__new__(StateBatch)
+        taken.game, taken.options, taken.all, taken.logs = self.game, self.options, np.arange(len(rows)), None
+        for name in self._arrays():
+            setattr(taken, name, getattr(self, name).take(rows, axis=0))
+        return taken
+
+    def put(self, rows: Indices, games: "StateBatch") -> None:
+        for name in self._arrays():
+            getattr(self, name)[rows] = getattr(games, name)
+
+    def _arrays(self) -> tuple[str, ...]:
+        return ("streams", "states", "players", "legal", "payoffs", *(() if self.logs is None else ("logs",)))
+
+    def _begin_logs(self, rows: Indices) -> None:
+        if self.logs is not None:
+            history_drivers_for(self.game).begin_logs(self.states, self.logs, rows)
 
     def set_position(self, rows: Indices, position: object) -> None:
         """Turn rows that have just been dealt into a position that is known to be valid."""
@@ -70,6 +108,7 @@ class StateBatch:
         for row in rows:
             set_position(first_struct(self.states[row:]), self.options, position)
             self.players[row], self.legal[row] = self.drivers.turn(self.states, row)
+        self._begin_logs(rows)
 
     def observe(self, rows: Indices, seats: Indices | None = None) -> tuple[Features, Masks]:
         """Observations [n, F] and masks [n, A], of the seats on turn unless others are given."""
@@ -78,6 +117,23 @@ class StateBatch:
         seats = self.players[rows] if seats is None else seats
         self.drivers.observe_rows(self.states, rows, seats, observations, masks)
         return observations, masks
+
+    def history(self, rows: Indices, seats: Indices | None = None) -> Histories:
+        """[n, T, 3], likewise."""
+        if self.logs is None:
+            raise CardzooError(
+                "These games keep no histories. Make the env with history=True, or sample with a history."
+            )
+        shape = history_shape(self.game)
+        histories = np.empty((len(rows), 3 * shape[0]), np.int8)
+        logs = self.logs.reshape(*self.logs.shape[:2], 3 * self.logs.shape[2])
+        seats = self.players[rows] if seats is None else seats
+        history_drivers_for(self.game).copy_histories(logs, rows, seats, histories)
+        return histories.reshape(len(rows), *shape)
+
+    def decision(self, rows: Indices, with_history: bool) -> tuple[Features, Masks, Histories | None]:
+        """What an agent's `choose` takes."""
+        return *self.observe(rows), self.history(rows) if with_history else None
 
     def checked(self, rows: Indices, actions: Any) -> Indices:
         """`actions` ready for a kernel, if every one is legal."""
@@ -89,18 +145,26 @@ class StateBatch:
         return array
 
     def step(self, rows: Indices, actions: Any) -> None:
-        actions = self.checked(rows, actions)
+        actions, before = self.checked(rows, actions), self.states_to_log(rows)
         self.drivers.step_rows(self.states, self.players, self.legal, rows, actions, self.payoffs)
+        if before is not None:
+            self.log_steps(rows, before, actions, np.zeros(len(rows), np.bool_))
 
-    def observe_whole_tables(self) -> Features:
-        """Every whole row as features, hidden cards included."""
-        features = np.zeros((len(self.all), self.game.state.size), np.float32)
-        self.drivers.observe_whole_tables(self.states, features)
-        return features
+    def states_to_log(self, rows: Indices) -> StateArray | None:
+        """A copy to make before a step, if histories are kept."""
+        return None if self.logs is None else self.states.take(rows)
+
+    def log_steps(self, rows: Indices, before: StateArray, actions: Indices, dealt_anew: Flags) -> None:
+        assert self.logs is not None
+        history_drivers_for(self.game).log_steps(before, actions, dealt_anew, self.states, self.logs, rows)
+
+    def observe_whole_tables(self, view: str) -> Features:
+        return whole_tables(self.game, self.states, view)
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
         """The games in progress and the deals to come, as plain arrays."""
-        return {"states": self.states.view(np.uint8).copy(), "streams": self.streams.view(np.int64).copy()}
+        arrays = {"states": self.states.view(np.uint8).copy(), "streams": self.streams.view(np.int64).copy()}
+        return arrays | ({} if self.logs is None else {"logs": self.logs.copy()})
 
     def restore(self, snapshot: dict[str, NDArray[Any]]) -> None:
         if snapshot["states"].nbytes != self.states.nbytes or len(snapshot["streams"]) != len(self.all):
@@ -108,7 +172,28 @@ class StateBatch:
         states = snapshot["states"].view(self.states.dtype)
         if not np.isin(states["player"], range(self.options.seats)).all():
             raise CardzooError(f"The saved games are not games of {self.options.seats} seats.")
+        if self.logs is not None:
+            if np.shape(snapshot.get("logs", ())) != self.logs.shape:
+                raise CardzooError(
+                    "The saved games lack the histories that the network or an opponent needs."
+                )
+            checked_histories(
+                self.game,
+                snapshot["logs"][:, :, :-1].reshape(-1, *history_shape(self.game)),
+                self.options.seats,
+            )
+            self.logs[:] = snapshot["logs"]
         self.states[:] = states
         self.streams[:] = snapshot["streams"].view(np.uint64)
-        for row in range(len(self.all)):
-            self.players[row], self.legal[row] = self.drivers.turn(self.states, row)
+        self.update_turns()
+
+
+def whole_tables(game: Game, states: StateArray, view: str) -> Features:
+    """[N, S]: hidden cards included, with seats counted from `seat_0` or from the `mover`."""
+    view = one_of("view", view, ("seat_0", "mover"))
+    if view == "mover" and not game.load_engine().table_takes_seat:
+        raise CardzooError(f"For the mover's view, observe_table of {game.id} must take (state, seat, out).")
+    seats = states["player"].astype(np.int64) * (view == "mover")
+    features = np.zeros((len(states), game.state.size), np.float32)
+    drivers_for(game).observe_whole_tables(states, seats, features)
+    return features

@@ -30,6 +30,12 @@ def points_in(cards: Cards) -> int:
 
 
 @kernel
+def card_value_factor(deck: Cards) -> int:
+    """The cards of a small pack count more, so that it still holds 120 points."""
+    return 3 if count(deck) == 8 else 2 if count(deck) == 10 else 1
+
+
+@kernel
 def couple(suit: Suit) -> Cards:
     return suit_cards(suit) & (KINGS | QUEENS)
 

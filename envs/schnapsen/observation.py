@@ -12,7 +12,7 @@ from cardzoo.envs.compiled.bits import (
 )
 from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.structs import NONE, Card, Cards, Features, Seat, Suit
-from cardzoo.envs.schnapsen.cards import CARD_COUNT
+from cardzoo.envs.schnapsen.cards import CARD_COUNT, card_value_factor
 from cardzoo.envs.schnapsen.scoring import HALFWAY
 from cardzoo.envs.schnapsen.spec import STATE
 from cardzoo.envs.schnapsen.state import DEAL, OUT, State
@@ -84,9 +84,9 @@ def observe(state: State, seat: Seat, out: Features) -> None:
 
 
 @kernel
-def observe_table(state: State, out: Features) -> None:
-    observe(state, 0, out)
-    write_set(out, AT.other_hand, CARD_COUNT, state.hands[1])
+def observe_table(state: State, seat: Seat, out: Features) -> None:
+    observe(state, seat, out)
+    write_set(out, AT.other_hand, CARD_COUNT, state.hands[1 - seat])
     for place in range(state.talon_size):
         out[AT.talon_order + state.talon[place]] = (place + 1) / MAX_TALON
 
@@ -106,10 +106,11 @@ class Knowledge(NamedTuple):
     points: tuple[int, int]
     pending: tuple[int, int]
     has_trick: tuple[bool, bool]
+    card_value_factor: int
 
 
 @kernel
-def read_knowledge(features: Features) -> Knowledge:
+def read_knowledge(features: Features, deck: Cards) -> Knowledge:
     return Knowledge(
         read_choice(features, AT.trump, 4),
         read_set(features, AT.hand, CARD_COUNT),
@@ -126,4 +127,5 @@ def read_knowledge(features: Features) -> Knowledge:
             read_number(features, AT.pending + OTHER, MAX_PENDING),
         ),
         (features[AT.has_trick + OWN] != 0, features[AT.has_trick + OTHER] != 0),
+        card_value_factor(deck),
     )

@@ -7,9 +7,10 @@ from pydantic import Field
 from cardzoo.envs.base.settings import Int
 from cardzoo.envs.compiled.structs import NONE
 from cardzoo.envs.core.cards import SUIT_WORDS, SUITS, card_set, suit_number
+from cardzoo.envs.core.open_trick import before_the_trick
 from cardzoo.envs.core.positions import CardNames, Position, refuse_unless
-from cardzoo.envs.schnapsen.cards import RANKS
-from cardzoo.envs.schnapsen.rules import clear_table
+from cardzoo.envs.schnapsen.cards import RANKS, suit_cards
+from cardzoo.envs.schnapsen.rules import clear_table, step
 from cardzoo.envs.schnapsen.spec import DECK, Options
 from cardzoo.envs.schnapsen.state import MAX_POINTS, OUT, State
 
@@ -18,6 +19,8 @@ Points = Annotated[Int, Field(ge=0, le=MAX_POINTS)]
 
 class SchnapsenPosition(Position):
     talon: CardNames = Field(default_factory=list)
+    led: CardNames = Field(default_factory=list, max_length=1)
+    """A card that the leader has led already, and so no longer holds."""
     trump: Any = None
     points: tuple[Points, Points] = (0, 0)
     has_trick: tuple[bool, bool] | None = None
@@ -27,11 +30,15 @@ class SchnapsenPosition(Position):
 
 def set_position(state: State, options: Options, given: object) -> None:
     position = SchnapsenPosition.parse(given, "position key")
+    position = before_the_trick(position, position.led)
     position.check_seats(2)
     *hands, talon = DECK.numbers(*position.hands, position.talon)
     named = card_set([*hands[0], *hands[1], *talon])
-    nines = " ".join(DECK.names_in(named & ~int(state.deck)))
-    refuse_unless(not nines, f"{nines}: the nines are in the deck only with cards=24")
+    strays = " ".join(DECK.names_in(named & ~int(state.deck)))
+    lacking = "the nines are in the deck only with cards=24"
+    refuse_unless(
+        not strays, f"{strays}: {lacking if options.cards == 20 else f'not among the {options.cards} cards'}"
+    )
     _check_close(position, options)
     _check_sizes(position, options)
     refuse_unless(
@@ -41,6 +48,7 @@ def set_position(state: State, options: Options, given: object) -> None:
 
     clear_table(state, position.leader)
     state.trump = _trump(position, talon)
+    refuse_unless(suit_cards(state.trump) & int(state.deck), f"the pack has no {SUIT_WORDS[state.trump]}")
     state.set_aside = int(state.deck) & ~named
     state.hands[:] = [card_set(hand) for hand in hands]
     state.talon[: len(talon)] = talon[::-1]
@@ -54,6 +62,8 @@ def set_position(state: State, options: Options, given: object) -> None:
         refuse_unless(then <= now, f"points_at_close is {then}, but seat {other} has only {now} points now")
         state.closer, state.points_at_close = position.closed_by, then
         state.trick_at_close = bool(state.has_trick[other]) and (then > 0 or now == 0)
+    for name in position.led:
+        step(state, DECK.number(name))
 
 
 def position_of(state: State) -> dict[str, Any]:
@@ -62,7 +72,9 @@ def position_of(state: State) -> dict[str, Any]:
         position["talon"] = " ".join(DECK.names[state.talon[at]] for at in reversed(range(state.talon_size)))
     else:
         position["trump"] = SUITS[state.trump]
-    position["leader"] = int(state.player)
+    position["leader"] = int(state.first_leader)
+    if state.led != NONE:
+        position["led"] = DECK.names[state.led]
     points = [int(state.points[seat]) for seat in range(2)]
     has_trick = [bool(state.has_trick[seat]) for seat in range(2)]
     if any(points) or any(has_trick):

@@ -10,6 +10,7 @@ from cardzoo.envs.schnapsen.cards import (
     KINGS,
     RANKS,
     beating,
+    card_value_factor,
     couple,
     marriage_value,
     points_in,
@@ -126,7 +127,7 @@ def follow(state: State, seat: Seat, card: Card) -> None:
     winner = seat if has(beating(state.led, state.trump), card) else 1 - seat
     trick = only(state.led) | only(card)
     state.won[winner] |= trick
-    state.points[winner] += points_in(trick) + state.pending[winner]
+    state.points[winner] += points_in(trick) * card_value_factor(state.deck) + state.pending[winner]
     state.pending[winner] = 0
     state.has_trick[winner] = True
     state.led = NONE

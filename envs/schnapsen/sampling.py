@@ -4,7 +4,14 @@ from cardzoo.envs.compiled.bits import count, has, only, read_choice, read_numbe
 from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.rng import random_subset, shuffle_into
 from cardzoo.envs.compiled.structs import NONE, Features, Seat
-from cardzoo.envs.schnapsen.cards import CARD_COUNT, couple, marriage_value, points_in, suit_cards
+from cardzoo.envs.schnapsen.cards import (
+    CARD_COUNT,
+    card_value_factor,
+    couple,
+    marriage_value,
+    points_in,
+    suit_cards,
+)
 from cardzoo.envs.schnapsen.observation import AT, OWN, Knowledge, read_knowledge, read_points
 from cardzoo.envs.schnapsen.rules import clear_table
 from cardzoo.envs.schnapsen.state import HOUSE, MAX_POINTS, OUT, POINTS, VU, State
@@ -12,7 +19,7 @@ from cardzoo.envs.schnapsen.state import HOUSE, MAX_POINTS, OUT, POINTS, VU, Sta
 
 @kernel
 def sample(state: State, features: Features) -> Seat:
-    known = read_knowledge(features)
+    known = read_knowledge(features, state.deck)
     seat = 0 if features[AT.first_leader + OWN] else 1
     restore_what_is_known(state, features, known, seat)
 
@@ -103,7 +110,7 @@ def scores_fit(state: State, known: Knowledge) -> bool:
 @kernel
 def points_scored(state: State, seat: Seat) -> int:
     """In the seat's tricks and marriages, whether they count yet or not."""
-    points = points_in(state.won[seat])
+    points = points_in(state.won[seat]) * card_value_factor(state.deck)
     for suit in range(4):
         points += has(state.marriages[seat], suit) * marriage_value(suit, state.trump)
     return points

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from cardzoo.envs.base.settings import FROM_TEXT, Int
 from cardzoo.envs.core.cards import SUITS, Deck
@@ -12,6 +12,8 @@ from cardzoo.envs.core.options import GameOptions
 
 DECK = Deck("9JQKTA")
 ACTION_NAMES = (*DECK.names, *(f"marry:{suit}" for suit in SUITS), "exchange", "close", "claim")
+PACKS = {8: Deck("JQKA", "SH"), 10: Deck("JQKTA", "SH"), 20: Deck("JQKTA"), 24: DECK}
+SMALL_PACKS = (8, 10)
 RULE_SETS = ("house", "standard", "vu")
 EPISODES = ("deal", "match", "points")
 
@@ -19,10 +21,10 @@ EPISODES = ("deal", "match", "points")
 class Options(GameOptions):
     rules: Literal["house", "standard", "vu"] = "house"
     """house: the quick game. standard: the Austrian one. vu: that of VU Amsterdam's course."""
-    cards: Annotated[Literal[20, 24], FROM_TEXT] = 20
-    """20, or 24 with the nines."""
+    cards: Annotated[Literal[8, 10, 20, 24], FROM_TEXT] = 20
+    """20, or 24 with the nines. 8 and 10 are small packs of two suits, for research."""
     hand_size: Int = Field(default=3, ge=3, le=6)
-    """3 to 6. By default 3 under the house rules, otherwise 5."""
+    """3 to 6. By default 3 under the house rules, otherwise 5. Always 3 with a small pack."""
     going_out: Literal["auto", "claim"] = "auto"
     """auto: 66 points end the deal at once. claim: they have to be claimed."""
     episode: Literal["deal", "match", "points"] = "deal"
@@ -34,11 +36,22 @@ class Options(GameOptions):
     @classmethod
     def _dependent_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
         values = dict(given)
-        if values.get("hand_size") is None:
-            values["hand_size"] = 3 if values.get("rules", "house") == "house" else 5
+        values.setdefault("hand_size", None)
         if values.get("target") is None:
             values["target"] = {"match": 7, "points": 300}.get(str(values.get("episode")))
         return values
+
+    @field_validator("hand_size", mode="before")
+    @classmethod
+    def _hand_size_by_default(cls, size: Any, info: ValidationInfo) -> Any:
+        three_cards = info.data.get("rules") == "house" or info.data.get("cards") in SMALL_PACKS
+        return (3 if three_cards else 5) if size is None else size
+
+    @model_validator(mode="after")
+    def _a_small_pack_has_hands_of_three(self) -> Self:
+        if self.cards in SMALL_PACKS and self.hand_size != 3:
+            raise ValueError(f"With cards={self.cards} the option 'hand_size' is 3, not {self.hand_size}.")
+        return self
 
     @model_validator(mode="after")
     def _target_needs_several_deals(self) -> Self:

@@ -5,8 +5,9 @@ from typing import Annotated, Protocol
 import numpy as np
 
 from cardzoo.envs.compiled.structs import BaseState, Card, Cards, Flag, Ints, Number, Seat, Small, Suit
-from cardzoo.envs.schnapsen.cards import ALL_CARDS, CARD_COUNT, NINES
-from cardzoo.envs.schnapsen.spec import ACTION_NAMES, EPISODES, RULE_SETS, Options
+from cardzoo.envs.core.cards import card_set
+from cardzoo.envs.schnapsen.cards import CARD_COUNT
+from cardzoo.envs.schnapsen.spec import ACTION_NAMES, DECK, EPISODES, PACKS, RULE_SETS, Options
 
 HOUSE, STANDARD, VU = range(len(RULE_SETS))
 DEAL, MATCH, POINTS = range(len(EPISODES))
@@ -59,7 +60,7 @@ class State(BaseState, Protocol):
 
 def configure(state: State, options: Options) -> None:
     state.rules = RULE_SETS.index(options.rules)
-    state.deck = ALL_CARDS if options.cards == CARD_COUNT else ALL_CARDS & ~NINES
+    state.deck = card_set(DECK.names.index(name) for name in PACKS[options.cards].names)
     state.hand_size = options.hand_size
     state.must_claim = options.going_out == "claim"
     state.episode = EPISODES.index(options.episode)

@@ -1,5 +1,5 @@
 from cardzoo.envs.core.engine import Engine
-from cardzoo.envs.snip_snap_snorum import narration, observation, position, rules, spec, view
+from cardzoo.envs.snip_snap_snorum import history, narration, observation, position, rules, spec, view
 
 ENGINE = Engine(
     state=rules.State,
@@ -10,6 +10,7 @@ ENGINE = Engine(
     observe=observation.observe,
     observe_table=observation.observe_table,
     sample=observation.sample,
+    history=history.HISTORY,
     configure=rules.configure,
     view=view.view,
     set_position=position.set_position,

@@ -5,7 +5,7 @@ from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.rng import random_subset
 from cardzoo.envs.compiled.structs import NONE, Features, Seat
 from cardzoo.envs.snip_snap_snorum.rules import CARD_COUNT, State, clear_table, live_cards, run_stops
-from cardzoo.envs.snip_snap_snorum.spec import FULL_RUN, MAX_SEATS, STATE
+from cardzoo.envs.snip_snap_snorum.spec import FULL_RUN, STATE
 
 AT = STATE.starts  # the observation's groups come first
 MAX_HAND = CARD_COUNT // 2
@@ -37,10 +37,12 @@ def observe(state: State, seat: Seat, out: Features) -> None:
 
 
 @kernel
-def observe_table(state: State, out: Features) -> None:
-    observe(state, 0, out)
-    for seat in range(1, MAX_SEATS):
-        write_set(out, AT.hand_1 + (seat - 1) * CARD_COUNT, CARD_COUNT, state.hands[seat])
+def observe_table(state: State, seat: Seat, out: Features) -> None:
+    observe(state, seat, out)
+    for side in range(1, state.seats):
+        write_set(
+            out, AT.hand_1 + (side - 1) * CARD_COUNT, CARD_COUNT, state.hands[seat_at(state, seat, side)]
+        )
 
 
 @kernel

@@ -45,14 +45,20 @@ def play_duplicate(
         chunk = slice(start, start + _GAMES_AT_ONCE)
         # One seat at a time, so that no batch shows an agent two sides of one deal.
         for seat in range(options.seats):
-            games = (EpisodeBatch if keep else StateBatch)(game, options, len(streams[chunk]), seed)
+            games = (EpisodeBatch if keep else StateBatch)(
+                game,
+                options,
+                len(streams[chunk]),
+                seed,
+                history=agent.wants_history or opponent.wants_history,
+            )
             games.streams[:] = streams[chunk]
             games.deal(games.all)
             while games.legal.any():
                 for player, is_agent in ((agent, True), (opponent, False)):
                     on_turn = np.flatnonzero((games.legal != 0) & ((games.players == seat) == is_agent))
                     if len(on_turn):
-                        actions = player.choose(*games.observe(on_turn))
+                        actions = player.choose(*games.decision(on_turn, player.wants_history))
                         if judge and is_agent:
                             judge(games, on_turn, games.checked(on_turn, actions), chunk)
                         games.step(on_turn, actions)

@@ -243,3 +243,24 @@ def test_rendering_shows_the_seat_on_turn_unless_told_otherwise(game):
         assert "??" not in env.text()
         for each in (env, *views.values()):
             each.step(action)
+
+
+@each_game
+def test_a_wrapper_can_truncate_the_episode(game):
+    env = dealt(game, {})
+    env.truncations[env.agent_selection] = True
+    with pytest.raises(cardzoo.IllegalActionError, match="the only action is None"):
+        env.step(0)
+    left = []
+    for agent in env.agent_iter():
+        assert env.last()[1:4] == (0, False, True)
+        left.append(agent)
+        env.step(None)
+    assert left == env.possible_agents
+    env.reset()
+    assert not any(env.truncations.values())
+
+
+def test_choices_are_read_in_any_case():
+    env = cardzoo.make("schnapsen", render_mode=" ANSI", on_illegal="Forfeit", render_view="Open")
+    assert (env.render_mode, env.on_illegal, env.render_view) == ("ansi", "forfeit", "open")

@@ -140,3 +140,25 @@ def test_the_batchs_own_settings_are_checked():
         cardzoo.make_batch("schnapsen", 4, thread=2)
     with pytest.raises(cardzoo.CardzooError, match="copy must be True or False"):
         cardzoo.make_batch("schnapsen", 4, copy="no")
+
+
+@each_game
+def test_the_movers_view_of_the_state_begins_with_its_observation_and_never_repeats_its_hand(game):
+    batch = cardzoo.make_batch(game, 200, seed=0)
+    step = batch.reset()
+    for _ in range(5):
+        step = batch.step(step.action_mask.argmax(axis=1))
+    state, layout = batch.state("mover"), batch.state_layout
+    own, next_seats = state[:, layout["hand"]], state[:, layout.get("other_hand") or layout["hand_1"]]
+    assert step.player.any() and np.array_equal(state[:, : batch.num_features], step.observation)
+    assert next_seats.any(axis=1).all() and not (own * next_seats).any()
+    assert np.array_equal(state[step.player == 0], batch.state()[step.player == 0])
+
+
+def test_actions_on_another_device_get_a_hint():
+    import torch
+
+    batch = cardzoo.make_batch("schnapsen", 4)
+    batch.reset()
+    with pytest.raises(cardzoo.IllegalActionError, match=r"meta tensor's .detach\(\).cpu\(\)"):
+        batch.step(torch.zeros(4, dtype=torch.int64, device="meta"))

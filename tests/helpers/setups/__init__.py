@@ -1,6 +1,7 @@
 """The games and options that the game-independent tests run over: one YAML file a game, beside this one.
 
-`main` lists the few setups that slow tests take. `grid` lists values to combine in every way.
+`main` lists the few setups that slow tests take. `grid` lists values to combine in every way, and
+`further` the setups that don't fit such a grid.
 """
 
 import itertools
@@ -28,7 +29,11 @@ def _parametrize(setups):
 
 GAMES = list(_FILES)
 MAIN_SETUPS = [(game, options) for game, file in _FILES.items() for options in file["main"]]
-ALL_SETUPS = [(game, options) for game, file in _FILES.items() for options in _combinations(file["grid"])]
+ALL_SETUPS = [
+    (game, options)
+    for game, file in _FILES.items()
+    for options in _combinations(file["grid"]) + file.get("further", [])
+]
 
 each_game = pytest.mark.parametrize("game", GAMES)
 main_setups = _parametrize(MAIN_SETUPS)

@@ -3,3 +3,4 @@ main:
   - {episode: match}
 grid:
   episode: [deal, match]
+  bettler: [true, false]
