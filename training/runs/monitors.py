@@ -4,24 +4,15 @@ import importlib.util
 import io
 import sys
 import time
-from collections.abc import Callable
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
-from typing import Any
-from typing import cast
+from typing import IO, Any, cast
 
 from rich.console import Console
-from rich.progress import BarColumn
-from rich.progress import Progress
-from rich.progress import TaskProgressColumn
-from rich.progress import TextColumn
-from rich.progress import TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from cardzoo.training.runs.atomic_writes import append_atomically
-from cardzoo.training.runs.atomic_writes import writing
+from cardzoo.training.runs.atomic_writes import append_atomically, writing
 
 Monitor = Callable[[dict[str, float]], None]
 

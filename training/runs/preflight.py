@@ -4,20 +4,16 @@ import os
 
 import torch
 
-from cardzoo.training.evaluation.duplicate import bytes_for_deals
+from cardzoo.baselines.loading import UnknownAgentError, load_agent
 from cardzoo.baselines.neural.encoding import Encoder
-from cardzoo.baselines.loading import UnknownAgentError
-from cardzoo.baselines.loading import load_agent
-from cardzoo.baselines.neural.policy import checked_size
-from cardzoo.baselines.neural.policy import network_shapes
-from cardzoo.envs.base.errors import CardzooError
-from cardzoo.envs.base.errors import whole_number
+from cardzoo.baselines.neural.policy import checked_size, network_shapes
+from cardzoo.envs.base.errors import CardzooError, whole_number
 from cardzoo.envs.base.memory import require_memory
 from cardzoo.envs.core.registry import find_game
 from cardzoo.envs.play.state_batch import bytes_for_games
-from cardzoo.training.config.schema import PAST
-from cardzoo.training.config.schema import Config
 from cardzoo.training.config.changes import differences
+from cardzoo.training.config.schema import PAST, Config
+from cardzoo.training.evaluation.duplicate import bytes_for_deals
 from cardzoo.training.evaluation.head_to_head import MAX_DEALS
 from cardzoo.training.ppo.ranks import Ranks
 from cardzoo.training.ppo.trainer import Trainer

@@ -2,25 +2,20 @@
 
 import zlib
 from pathlib import Path
-from typing import Any
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.torch
 import torch
 
-from cardzoo.baselines.neural.tensor_files import FileFormat, make_header
-from cardzoo.baselines.neural.tensor_files import read_header
-from cardzoo.envs.compiled.structs import NONE
+from cardzoo.baselines.neural.tensor_files import FileFormat, make_header, read_header
 from cardzoo.envs.base.errors import CardzooError
 from cardzoo.envs.base.memory import memory_limit
-from cardzoo.envs.base.settings import Float
-from cardzoo.envs.base.settings import Int
-from cardzoo.envs.base.settings import Settings
+from cardzoo.envs.base.settings import Float, Int, Settings
+from cardzoo.envs.compiled.structs import NONE
 from cardzoo.training.ppo.experience import OPEN
 from cardzoo.training.ppo.opponents import EVERY_SEAT
-from cardzoo.training.ppo.trainer import Tensors
-from cardzoo.training.ppo.trainer import Trainer
+from cardzoo.training.ppo.trainer import Tensors, Trainer
 
 RESUME_FORMAT = FileFormat("cardzoo-resume", version=1)
 

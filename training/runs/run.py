@@ -5,26 +5,18 @@ import os
 import shlex
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextlib import ExitStack
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from cardzoo.envs.base.errors import CardzooError
-from cardzoo.envs.base.errors import brief
-from cardzoo.envs.base.files import user_path
 from cardzoo.baselines.neural.isolation import isolated, torch_threads
-from cardzoo.training.runs.preflight import load_start_from
-from cardzoo.training.ppo.trainer import DivergedError
+from cardzoo.envs.base.errors import CardzooError, brief
+from cardzoo.envs.base.files import user_path
+from cardzoo.envs.base.seeding import agent_seed, derived_seed
 from cardzoo.envs.core.registry import find_game
-from cardzoo.envs.base.seeding import agent_seed
-from cardzoo.envs.base.seeding import derived_seed
-from cardzoo.training.runs import monitors
-from cardzoo.training.config.schema import Config
 from cardzoo.training.config.loading import (
     CONFIG_FILE,
     RESUME_FILE,
@@ -35,21 +27,18 @@ from cardzoo.training.config.loading import (
     naming,
     run_named_by,
 )
-from cardzoo.training.runs.curves import draw_curves
-from cardzoo.training.evaluation.head_to_head import Evaluation
-from cardzoo.training.evaluation.head_to_head import evaluate
-from cardzoo.training.runs.interruption import Interrupted
-from cardzoo.training.runs.interruption import stop_requests
 from cardzoo.training.config.named_code import overrides_naming_code
-from cardzoo.training.runs.preflight import checked_trainer
+from cardzoo.training.config.schema import Config
+from cardzoo.training.evaluation.head_to_head import Evaluation, evaluate
 from cardzoo.training.ppo.ranks import join_ranks
-from cardzoo.training.runs.resume import restore
-from cardzoo.training.runs.folder import CURVES_FILE
-from cardzoo.training.runs.folder import RunFolder
-from cardzoo.training.runs.folder import default_folder
-from cardzoo.training.ppo.trainer import EVALUATION
-from cardzoo.training.ppo.trainer import Trainer
+from cardzoo.training.ppo.trainer import EVALUATION, DivergedError, Trainer
+from cardzoo.training.runs import monitors
 from cardzoo.training.runs.atomic_writes import write_atomically
+from cardzoo.training.runs.curves import draw_curves
+from cardzoo.training.runs.folder import CURVES_FILE, RunFolder, default_folder
+from cardzoo.training.runs.interruption import Interrupted, stop_requests
+from cardzoo.training.runs.preflight import checked_trainer, load_start_from
+from cardzoo.training.runs.resume import restore
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,13 @@ from pathlib import Path
 import pytest
 import safetensors.torch
 import yaml
-from tiny_runs import metrics
-from tiny_runs import tiny_config
-from tiny_runs import write_config
+from tiny_runs import metrics, tiny_config, write_config
 
 import cardzoo
 from cardzoo import CardzooError
-from cardzoo.training.runs import run
 from cardzoo.training.config.loading import load_config
-from cardzoo.training.runs.resume import read_saved
-from cardzoo.training.runs.resume import resume_bytes
+from cardzoo.training.runs import run
+from cardzoo.training.runs.resume import read_saved, resume_bytes
 
 CONFIG = tiny_config(opponents={"self": 1, "past": 1})
 MORE = ["total_steps=5000"]

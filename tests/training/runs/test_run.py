@@ -7,11 +7,7 @@ import pytest
 import torch
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from tiny_runs import NO_ANNEALING
-from tiny_runs import metrics
-from tiny_runs import start_cardzoo
-from tiny_runs import tiny_config
-from tiny_runs import write_config
+from tiny_runs import NO_ANNEALING, metrics, start_cardzoo, tiny_config, write_config
 
 import cardzoo
 from cardzoo import CardzooError
