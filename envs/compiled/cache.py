@@ -10,6 +10,8 @@ import os
 import pickle
 import sys
 import uuid
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -21,19 +23,33 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
+from cardzoo.envs.base.files import user_path
 from cardzoo.envs.compiled.fingerprint import fingerprint
+from cardzoo.envs.compiled.notices import announce_compiling, announce_no_cache
 
 
 def cache_folder() -> Path:
     if chosen := os.environ.get("CARDZOO_CACHE_DIR"):
-        return Path(chosen)
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "cardzoo"  # noqa: PTH111
+        return user_path(chosen)
+    return user_path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "cardzoo"
+
+
+def _optional(method: Callable[..., Any]) -> Callable[..., Any]:
+    """These use Numba's private API. Where that has changed, they give None, and the kernel is compiled."""
+
+    @wraps(method)
+    def attempt(*arguments: Any, **named: Any) -> Any:
+        try:
+            return method(*arguments, **named)
+        except Exception as error:
+            announce_no_cache(error)
+            return None
+
+    return attempt
 
 
 class ContentCache(NullCache):  # type: ignore[misc]
     """One file for each function, signature and machine, so that processes can share the folder."""
-
-    _announced = False
 
     def __init__(self, function: FunctionType, options: dict[str, Any]) -> None:
         self._function = function
@@ -45,9 +61,14 @@ class ContentCache(NullCache):  # type: ignore[misc]
         parts = (fingerprint(self._function), signature, context.codegen().magic_tuple(), versions, settings)
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
+    @_optional
+    def unique_name(self, signature: Any, context: Any) -> str:
+        return f"{self._function.__name__}_{self.key(signature, context)}"
+
     def _path(self, signature: Any, context: Any) -> Path:
         return cache_folder() / f"{self._function.__name__}-{self.key(signature, context)}.kernel"
 
+    @_optional
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
             stored = self._path(sig, target_context).read_bytes()
@@ -55,7 +76,7 @@ class ContentCache(NullCache):  # type: ignore[misc]
             stored = b""
         checksum, payload = stored[:32], stored[32:]
         if hashlib.sha256(payload).digest() != checksum:
-            self._announce()
+            announce_compiling(cache_folder())
             return None
         if dict(self._options)["_nrt"]:
             target_context.refresh()
@@ -63,6 +84,7 @@ class ContentCache(NullCache):  # type: ignore[misc]
             rtsys.initialize(target_context)  # all that such a kernel needs, and far quicker to load
         return CompileResult._rebuild(target_context, *pickle.loads(payload))
 
+    @_optional
     def save_overload(self, sig: Any, cres: Any) -> None:
         if cres.library.has_dynamic_globals or cres.fndesc.modname not in sys.modules:
             return  # it holds addresses, or needs a module, that only this process has
@@ -76,9 +98,3 @@ class ContentCache(NullCache):  # type: ignore[misc]
         except OSError:  # without a cache, the next start just compiles again
             with contextlib.suppress(OSError):
                 partial.unlink()
-
-    @staticmethod
-    def _announce() -> None:
-        if not ContentCache._announced:
-            ContentCache._announced = True
-            print(f"cardzoo: compiling on first use; the result is kept in {cache_folder()}", file=sys.stderr)

@@ -2,19 +2,20 @@
 
 import hashlib
 from collections.abc import Iterator
+from itertools import chain
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
-# These change only with their version, which is part of the cache's key.
-_LIBRARIES = ("builtins", "math", "numpy", "numba", "llvmlite")
+from cardzoo.envs.compiled.extensions import LIBRARIES, users_extensions
 
 
 def fingerprint(function: FunctionType) -> str:
     """Changes when `function` does, or any function or constant that it uses, in whichever file."""
     digest = hashlib.sha256()
-    for part in _describe(function, (), set()):
+    seen: set[Any] = set()
+    for part in chain(_describe(function, (), seen), _describe_extensions(seen)):
         digest.update(part.encode() + b"\0")
     return digest.hexdigest()
 
@@ -23,7 +24,7 @@ def _describe(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator[st
     """`names` are those in the code that refers to `value`: any of them may be a module's attribute."""
     if isinstance(value, ModuleType):
         yield value.__name__
-        if value.__name__.partition(".")[0] not in _LIBRARIES and (value, names) not in seen:
+        if value.__name__.partition(".")[0] not in LIBRARIES and (value, names) not in seen:
             seen.add((value, names))
             for name in names:
                 if name in vars(value):
@@ -33,9 +34,16 @@ def _describe(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator[st
         yield from _describe(value.py_func, names, seen)
     elif hasattr(value, "_defn"):  # a Numba intrinsic
         yield from _describe(value._defn, names, seen)
+    elif hasattr(value, "_dispatcher"):  # from @vectorize
+        yield from _describe(value._dispatcher, names, seen)
+    elif hasattr(value, "class_type"):  # a @jitclass
+        kind = value.class_type
+        accessors = (each for pair in kind.jit_props.values() for each in pair.values())
+        methods = (*kind.jit_methods.values(), *kind.jit_static_methods.values(), *accessors)
+        yield from _describe((dict(kind.struct), *methods), names, seen)
     elif isinstance(value, FunctionType):
         yield f"{value.__module__}.{value.__code__.co_qualname}"
-        if value not in seen and str(value.__module__).partition(".")[0] not in _LIBRARIES:
+        if value not in seen and str(value.__module__).partition(".")[0] not in LIBRARIES:
             seen.add(value)
             yield from _describe_function(value, seen)
     elif isinstance(value, CodeType):
@@ -55,10 +63,42 @@ def _describe(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator[st
 
 
 def _describe_function(function: FunctionType, seen: set[Any]) -> Iterator[str]:
-    names = tuple(_names_in(function.__code__))
-    used = [function.__globals__[name] for name in names if name in function.__globals__]
-    enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
-    yield from _describe((function.__code__, function.__defaults__, *used, *enclosed), names, seen)
+    parts = (function.__code__, function.__defaults__, *_values_used_by(function))
+    yield from _describe(parts, tuple(_names_in(function.__code__)), seen)
+
+
+def _describe_extensions(seen: set[Any]) -> Iterator[str]:
+    """The extensions of Numba that users' functions among `seen` may call, and those that these may call."""
+    unused = users_extensions() if _users_functions(seen) else []
+    while True:
+        callers = _users_functions(seen)
+        used = [each for each in unused if any(_may_call(caller, each.target) for caller in callers)]
+        if not used:
+            return
+        unused = [each for each in unused if not any(each is other for other in used)]
+        for extension in used:
+            yield from _describe((extension.implementation, extension.jit_options), (), seen)
+
+
+def _users_functions(seen: set[Any]) -> list[FunctionType]:
+    functions = (each for each in seen if isinstance(each, FunctionType))
+    return [each for each in functions if not str(each.__module__).startswith("cardzoo.")]
+
+
+def _may_call(caller: FunctionType, target: Any) -> bool:
+    if getattr(target, "__module__", None) == "_operator":  # bytecode uses these without naming them
+        return True
+    names, values = set(_names_in(caller.__code__)), _values_used_by(caller)
+    values += [vars(each).get(name) for each in values if isinstance(each, ModuleType) for name in names]
+    name = target if isinstance(target, str) else getattr(target, "__name__", None)
+    return name in names or (target is not None and any(each is target for each in values))
+
+
+def _values_used_by(function: FunctionType) -> list[Any]:
+    used = [
+        function.__globals__[name] for name in _names_in(function.__code__) if name in function.__globals__
+    ]
+    return used + [cell.cell_contents for cell in function.__closure__ or ()]
 
 
 def _names_in(code: CodeType) -> Iterator[str]:

@@ -3,43 +3,23 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from numba import types
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import CPUDispatcher
+import numba
 
-from cardzoo.envs.compiled.cache import ContentCache
+from cardzoo.envs.compiled.notices import announce_no_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class Kernel(CPUDispatcher):  # type: ignore[misc]
-    def __init__(self, py_func: Any, locals: Any = None, targetoptions: Any = None) -> None:
-        super().__init__(py_func, locals or {}, targetoptions)
-        self._cache = ContentCache(py_func, targetoptions)
-
-    def get_call_template(self, args: Any, kws: Any) -> Any:
-        # One compilation serves constants and record fields of every width.
-        return super().get_call_template(tuple(_widened(each) for each in args), kws)
-
-    def compile(self, sig: Any) -> Any:
-        # Numba numbers its symbols afresh in each process, so cached kernels could take each other's.
-        with global_compiler_lock:
-            name = self.py_func.__qualname__
-            self.py_func.__qualname__ = f"{self.py_func.__name__}_{self._cache.key(sig, self.targetctx)}"
-            try:
-                return super().compile(sig)
-            finally:
-                self.py_func.__qualname__ = name
-
-
-def _widened(kind: Any) -> Any:
-    kind = types.unliteral(kind)
-    return types.int64 if isinstance(kind, types.Integer) and kind != types.uint64 else kind
-
-
 def _compiled(function: Function, *, allocates: bool) -> Function:
-    options = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return cast(Function, Kernel(function, targetoptions=options | {"_nrt": allocates}))
+    public = {"nopython": True, "nogil": True, "error_model": "numpy"}
+    try:
+        from cardzoo.envs.compiled.dispatcher import Kernel
+
+        compiled = Kernel(function, targetoptions=public | {"no_cfunc_wrapper": True, "_nrt": allocates})
+    except (ImportError, AttributeError, TypeError) as error:  # a Numba with another private API
+        compiled = numba.jit(**public)(function)
+        announce_no_cache(error)
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:

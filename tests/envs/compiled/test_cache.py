@@ -47,6 +47,7 @@ def run(tmp_path):
         result = subprocess.run(
             command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True
         )
+        start.stderr = result.stderr
         *numbers, numba_setting = result.stdout.split()
         assert numba_setting == "'mine'"
         return [int(each) for each in numbers], result.stderr.count("compiling")
@@ -71,8 +72,46 @@ def test_a_damaged_or_unwritable_cache_only_costs_a_compile(run, tmp_path):
     for path in (tmp_path / "cache").iterdir():
         path.write_bytes(path.read_bytes()[:-20])
     assert run() == ([22, 33], 1)
+    assert "is kept in" in run.stderr
     assert run(cache=tmp_path / "main.py" / "cache") == ([22, 33], 1)
+    assert "can't be written" in run.stderr and "is kept" not in run.stderr
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "numba.core.registry.cpu_target.target_context.refresh(); del numba.core.caching.NullCache",
+        "del numba.core.compiler.CompileResult._reduce",
+        "del numba.core.codegen.CPUCodegen.magic_tuple",
+    ],
+)
+def test_kernels_run_on_a_numba_with_another_private_api(run, change):
+    assert run("-c", f"import numba; {change}; import main")[0] == [22, 33]
+    assert run.stderr.count("the cache fails with Numba") == 1
 
 
 def test_a_kernel_from_no_importable_module_runs_twice(run):
     assert [run("-c", "exec(open('main.py').read(), {})")[0] for _ in range(2)] == [[22, 33]] * 2
+
+
+def test_an_edited_overload_is_compiled_again(run, tmp_path):
+    program = """
+import numba
+from numba.extending import overload
+from cardzoo.envs.compiled.kernel import kernel
+
+def bonus(): ...
+
+@overload(bonus)
+def bonus_in_kernels():
+    return lambda: BONUS
+
+@kernel
+def total():
+    return 10 + bonus()
+
+print(total(), repr(numba.config.CACHE_DIR))
+"""
+    for bonus, compiles in [(1, 1), (1, 0), (2, 1)]:
+        (tmp_path / "main.py").write_text(program.replace("BONUS", str(bonus)))
+        assert run() == ([10 + bonus], compiles)
