@@ -1,21 +1,47 @@
 """What each game brings for the baselines: its rule strategy, its solver and its tactics for search."""
 
+from collections import Counter
 from collections.abc import Callable
+from functools import cache, wraps
+from typing import TypeVar
 
 from cardzoo.envs.base.errors import CardzooError
 from cardzoo.envs.base.imports import resolve
 from cardzoo.envs.core.game import Game
 
 Strategy = Callable[..., int]
+Built = TypeVar("Built")
 
 _strategies: dict[str, Strategy | str] = {}
 SOLVERS: dict[str, str] = {}
 TACTICS: dict[str, str] = {}
 """By the game's id, as `module:name`, so that registering a game loads no Numba."""
+_revisions: Counter[str] = Counter()
 
 
-def add_strategy(game: Game, strategy: Strategy | str) -> None:
-    _strategies[game.id] = strategy
+def add_baselines(game: Game, rule: Strategy | str | None, solver: str | None, tactics: str | None) -> None:
+    """None leaves what the game had."""
+    if rule is not None:
+        _strategies[game.id] = rule
+    if solver is not None:
+        SOLVERS[game.id] = solver
+    if tactics is not None:
+        TACTICS[game.id] = tactics
+    _revisions[game.id] += 1
+
+
+def cached_per_game(build: Callable[[Game], Built]) -> Callable[[Game], Built]:
+    """For kernels that are built from a game's baselines: they last until it is registered again."""
+
+    @cache
+    def for_revision(game: Game, revision: int) -> Built:
+        return build(game)
+
+    @wraps(build)
+    def current(game: Game) -> Built:
+        return for_revision(game, _revisions[game.id])
+
+    return current
 
 
 def has_strategy(game: Game) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent
-from cardzoo.baselines.registry import strategy_for
+from cardzoo.baselines.registry import cached_per_game, strategy_for
 from cardzoo.envs.base.errors import CardzooError
 from cardzoo.envs.compiled.bits import count, has, nth, read_set
 from cardzoo.envs.compiled.kernel import kernel
@@ -73,7 +73,7 @@ class RuleAgent(Agent):
         return actions
 
 
-@cache
+@cached_per_game
 def _rule_follower(game: Game) -> Callable[..., int]:
     strategy, action_count = strategy_for(game), len(game.action_names)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import gymnasium
 import pettingzoo
 
-from cardzoo.baselines.registry import SOLVERS, TACTICS, add_strategy
+from cardzoo.baselines.registry import add_baselines
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.registry import add_game
 
@@ -22,12 +22,7 @@ def register_game(
     `solver` and `tactics` are the `module:name` of its `Solver`, and of its `Tactics` for `search`.
     """
     add_game(game)
-    if rule is not None:
-        add_strategy(game, rule)
-    if solver is not None:
-        SOLVERS[game.id] = solver
-    if tactics is not None:
-        TACTICS[game.id] = tactics
+    add_baselines(game, rule, solver, tactics)
     if f"cardzoo/{game.id}" not in gymnasium.registry:
         gymnasium.register(
             f"cardzoo/{game.id}",

@@ -1,11 +1,10 @@
 """Determinization: sampling whole games that fit an observation, and playing them to their end."""
 
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cardzoo.baselines.registry import has_strategy, strategy_for
+from cardzoo.baselines.registry import cached_per_game, has_strategy, strategy_for
 from cardzoo.baselines.search.tactics import tactics_for
 from cardzoo.envs.compiled.bits import count, has, lowest
 from cardzoo.envs.compiled.kernel import kernel
@@ -120,6 +119,6 @@ class Determinizer:
         self.worth = tactics.worth or engine.payoff
 
 
-@cache
+@cached_per_game
 def determinizer_for(game: Game) -> Determinizer:
     return Determinizer(game)

@@ -6,12 +6,12 @@ in it. The guided kind plays out by `rule` and leans towards its action, or at t
 
 import math
 from collections.abc import Callable
-from functools import cache
 from typing import Annotated, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cardzoo.baselines.registry import cached_per_game
 from cardzoo.baselines.search.determinize import PLAYOUT, WORLD, SearchWorkspace, determinizer_for
 from cardzoo.envs.compiled.bits import count, has, lowest, only
 from cardzoo.envs.compiled.kernel import kernel
@@ -88,7 +88,7 @@ def most_visited(tree: Tree) -> int:
     return int(tree[best].action)
 
 
-@cache
+@cached_per_game
 def ismcts_for(game: Game) -> Callable[[SearchWorkspace, Actions, int, Tree, bool], int]:
     determinizer, engine = determinizer_for(game), game.load_engine()
     sample_world, advice, play_out, worth = (

@@ -1,10 +1,9 @@
 """Searches that use a game's solver: in sampled worlds, and in positions that hide nothing."""
 
-from functools import cache
-
 import numpy as np
 from numpy.typing import NDArray
 
+from cardzoo.baselines.registry import cached_per_game
 from cardzoo.baselines.search.determinize import WORLD, SearchWorkspace, determinizer_for
 from cardzoo.baselines.search.rollout import Scores, best_of
 from cardzoo.baselines.solvers.solver import UNBOUNDED, alpha_beta_for, solver_for
@@ -81,6 +80,6 @@ class SolverSearch:
         self.perfect_actions, self.pimc = perfect_actions, pimc
 
 
-@cache
+@cached_per_game
 def solver_search_for(game: Game) -> SolverSearch:
     return SolverSearch(game)

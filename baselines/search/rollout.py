@@ -6,11 +6,11 @@ the actions. The guide's favourites get a start, of the size of the noise in the
 
 import math
 from collections.abc import Callable
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cardzoo.baselines.registry import cached_per_game
 from cardzoo.baselines.search.determinize import PLAYOUT, WORLD, SearchWorkspace, determinizer_for
 from cardzoo.envs.compiled.bits import count, highest, lowest, only, without_lowest
 from cardzoo.envs.compiled.kernel import kernel
@@ -40,7 +40,7 @@ def best_of(actions: Actions, totals: Scores, prior: Features, start: float, wan
     return chosen
 
 
-@cache
+@cached_per_game
 def rollout_for(game: Game) -> Callable[[SearchWorkspace, Actions, int, Scores], int]:
     determinizer, step = determinizer_for(game), game.load_engine().step
     sample_world, play_out, worth = determinizer.sample_world, determinizer.play_out, determinizer.worth

@@ -6,13 +6,12 @@ few such questions, which share a transposition table.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.baselines.registry import SOLVERS
+from cardzoo.baselines.registry import SOLVERS, cached_per_game
 from cardzoo.baselines.solvers.workspace import (
     NO_KEY,
     Frame,
@@ -199,7 +198,7 @@ class AlphaBeta:
         self.value, self.action_values = value, action_values
 
 
-@cache
+@cached_per_game
 def alpha_beta_for(game: Game) -> AlphaBeta:
     solver = solver_for(game)
     assert solver is not None
