@@ -1,6 +1,7 @@
 """Users' own agents, held to the same checks as ours."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent
 from cardzoo.envs.base.errors import CardzooError, IllegalActionError, brief
-from cardzoo.envs.base.imports import load_user_object
+from cardzoo.envs.base.files import user_path
+from cardzoo.envs.base.imports import PREFIX, load_user_object
 from cardzoo.envs.base.seeding import checked_seed
 from cardzoo.envs.compiled.structs import Features
 from cardzoo.envs.core.cards import card_set
@@ -19,7 +21,10 @@ from cardzoo.envs.play.drivers import Indices, Masks
 
 
 class CustomAgent(Agent):
-    """Wraps any object with `act(observations, masks)`. It may have `probabilities` and `reseed` too."""
+    """Wraps any object with `act(observations, masks)`. It may have `probabilities` and `reseed` too.
+
+    If its `wants_history` is true, `act` and `probabilities` get the histories as a third argument.
+    """
 
     def __init__(self, name: str, game: Game, own: Any) -> None:
         super().__init__(name, game, 0)
@@ -29,13 +34,15 @@ class CustomAgent(Agent):
             )
         self.own = own
         self.mode = str(getattr(own, "mode", "custom"))
+        self.wants_history = bool(getattr(own, "wants_history", False))
 
     def reseed(self, seed: int) -> None:
         if hasattr(self.own, "reseed"):
-            self.own.reseed(seed)
+            with _users_code(f"{self.name}'s reseed()"):
+                self.own.reseed(seed)
 
     def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
-        chosen = self._call("act", observations, masks)
+        chosen = self._call("act", observations, masks, histories)
         try:
             actions = action_array(chosen, len(masks))
         except IllegalActionError as error:
@@ -54,16 +61,15 @@ class CustomAgent(Agent):
     ) -> NDArray[np.float32]:
         if not hasattr(self.own, "probabilities"):
             raise CardzooError(f"{self.name} has no method probabilities(observation, action_mask).")
-        weights = np.asarray(self._call("probabilities", observations, masks), np.float32)
+        weights = np.asarray(self._call("probabilities", observations, masks, histories), np.float32)
         if weights.shape != masks.shape:
             raise CardzooError(f"{self.name} gave probabilities of shape {weights.shape}, not {masks.shape}.")
         return weights
 
-    def _call(self, method: str, observations: Features, masks: Masks) -> Any:
-        try:
-            return getattr(self.own, method)(observations, masks.copy())  # ours must stay true for the checks
-        except Exception as error:
-            raise _failure(f"{self.name}'s {method}()", error) from error
+    def _call(self, method: str, observations: Features, masks: Masks, histories: Histories | None) -> Any:
+        arguments = (observations, masks.copy())  # our masks must stay true for the checks
+        with _users_code(f"{self.name}'s {method}()"):
+            return getattr(self.own, method)(*arguments, *([histories] if self.wants_history else []))
 
 
 class FactoryAgent(CustomAgent):
@@ -71,23 +77,39 @@ class FactoryAgent(CustomAgent):
 
     def __init__(self, reference: str, game: Game, options: Mapping[str, Any], seed: int | None) -> None:
         self._recipe = (reference, game, dict(options), seed := checked_seed(seed))
-        factory = load_user_object(reference)
-        try:
+        with _exit_as_error(f"The module of {reference}"):
+            factory = load_user_object(f"{PREFIX}{user_path(reference.removeprefix(PREFIX))}")
+        with _users_code(f"{reference}, called as factory(game, seed=, **options),"):
             own = factory(game.short_id, seed=seed, **options)
-        except Exception as error:
-            raise _failure(f"{reference}, called as factory(game, seed=, **options),", error) from error
         super().__init__(reference, game, own)
+        self.options = dict(options)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A class from a file that was loaded by its path can't be found in another process: call the factory.
         return FactoryAgent, self._recipe
 
 
-def _failure(what: str, error: Exception) -> CardzooError:
+@contextmanager
+def _users_code(what: str) -> Iterator[None]:
+    with _exit_as_error(what):
+        try:
+            yield
+        except Exception as error:
+            raise CardzooError(f"{what} failed{_place_of(error)}: {type(error).__name__}: {error}") from error
+
+
+@contextmanager
+def _exit_as_error(what: str) -> Iterator[None]:
+    try:
+        yield
+    except SystemExit as error:  # which would end the program as if all had gone well
+        raise CardzooError(f"{what} called sys.exit({brief(error.code)}){_place_of(error)}.") from error
+
+
+def _place_of(error: BaseException) -> str:
     trace = error.__traceback__
     while trace is not None and trace.tb_next is not None:
         trace = trace.tb_next
-    place = ""
-    if trace is not None and trace.tb_frame.f_code.co_filename != __file__:
-        place = f" at {trace.tb_frame.f_code.co_filename}:{trace.tb_lineno}"
-    return CardzooError(f"{what} failed{place}: {type(error).__name__}: {error}")
+    if trace is None or trace.tb_frame.f_code.co_filename == __file__:
+        return ""
+    return f" at {trace.tb_frame.f_code.co_filename}:{trace.tb_lineno}"

@@ -1,19 +1,22 @@
 """Agents by name."""
 
+import copy
 import os
 import re
+import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.custom import CustomAgent, FactoryAgent
 from cardzoo.baselines.neural.checkpoint import PolicyInfo, read_info
-from cardzoo.baselines.neural.shipped import load_shipped
+from cardzoo.baselines.neural.shipped import load_shipped, weights_for
 from cardzoo.baselines.registry import has_strategy
 from cardzoo.baselines.search.agent import SearchAgent, SearchSettings
 from cardzoo.baselines.simple import RandomAgent, RuleAgent
 from cardzoo.envs.base.errors import CardzooError, unknown
+from cardzoo.envs.base.files import user_path
 from cardzoo.envs.base.imports import PREFIX
 from cardzoo.envs.base.settings import Settings
 from cardzoo.envs.core.game import Game
@@ -53,12 +56,24 @@ class AgentName(NamedTuple):
     settings: dict[str, Any]
 
     @classmethod
-    def parse(cls, name: str | os.PathLike[str]) -> "AgentName":
-        if not isinstance(name, str) or os.path.exists(name):  # noqa: PTH110 (Path.exists raises on long names)
-            return cls(os.fspath(name), {})
-        base, *rest = re.split(r":(?=\w+=)", name.strip(), maxsplit=1)
-        pairs = [each.partition("=") for each in re.split(r",(?=\w+=)", rest[0])] if rest else []
-        return cls(base, {key: value for key, _, value in pairs})
+    def parse(cls, name: "AnyName") -> "AgentName":
+        if isinstance(name, AgentName):
+            return name
+        if not isinstance(name, str):
+            return cls.of_path(name) if _exists(os.fspath(name)) else cls(os.fspath(name), {})
+        if _exists(name):
+            return cls(name, {})
+        # A path may itself look as if it had settings: the longest that exists is meant.
+        name = name.strip()
+        ends = [*(colon.start() for colon in re.finditer(r":(?=\w+=)", name)), len(name)]
+        end = next((each for each in reversed(ends) if _exists(name[:each])), ends[0])
+        return cls(name[:end], _parse_settings(name[end + 1 :]))
+
+    @classmethod
+    def of_path(cls, path: os.PathLike[str], settings: Mapping[str, Any] | None = None) -> "AgentName":
+        """It names that path, even if that is called `ppo`."""
+        name = cls(os.fspath(path), dict(settings or {}))
+        return name._replace(base=f"./{name.base}") if name.built_in or name.base.startswith(PREFIX) else name
 
     @property
     def built_in(self) -> str | None:
@@ -70,22 +85,42 @@ class AgentName(NamedTuple):
         """The path that it names, unless it is a built-in or a `py:` name."""
         if self.built_in or self.base.startswith(PREFIX):
             return None
-        path = os.path.expanduser(self.base)  # noqa: PTH111 (Path's raises on an unknown user)
-        if self.base and os.path.exists(path):  # noqa: PTH110
-            return Path(path)
+        if _exists(self.base):
+            return user_path(self.base)
         if "/" in self.base or os.sep in self.base or self.base.endswith(".safetensors"):
             raise CardzooError(f"There is no checkpoint or run folder at {self.base}.")
         raise UnknownAgentError(self.base)
 
 
+AnyName = str | os.PathLike[str] | AgentName
+
+
+def _is_name(agent: object) -> TypeGuard[AnyName]:
+    return isinstance(agent, str | os.PathLike | AgentName)
+
+
+def _exists(path: str) -> bool:
+    return bool(path) and os.path.exists(user_path(path))  # noqa: PTH110 (Path.exists raises on long names)
+
+
+def _parse_settings(text: str) -> dict[str, Any]:
+    """`key=value,key=value`. A value that is a path, as a search's guide may be, can hold commas."""
+    settings, pieces = {}, re.split(r",(?=\w+=)", text) if text else []
+    while pieces:
+        key, _, pieces[0] = pieces[0].partition("=")
+        taken = next((n for n in range(len(pieces), 1, -1) if _exists(",".join(pieces[:n]))), 1)
+        settings[key], pieces = ",".join(pieces[:taken]), pieces[taken:]
+    return settings
+
+
 def trained_for(agent: object) -> PolicyInfo | None:
     """What `agent` says about itself if it is the name of a checkpoint, and otherwise None."""
-    path = AgentName.parse(agent).checkpoint if isinstance(agent, str | os.PathLike) else None
+    path = AgentName.parse(agent).checkpoint if _is_name(agent) else None
     return None if path is None else read_info(path)
 
 
 def load_agent(
-    name: str | os.PathLike[str],
+    name: AnyName,
     game: str | Game | None = None,
     *,
     seed: int | None = None,
@@ -97,7 +132,7 @@ def load_agent(
     `name` is `random`, `rule`, `search`, `ppo`, the path of a checkpoint or run folder, or
     `py:module:factory`. A checkpoint knows its game. It and `ppo` sample their moves unless `greedy`.
     """
-    if not isinstance(name, str | os.PathLike):
+    if not _is_name(name):
         raise CardzooError(f"An agent's name is a string or a path, not a {type(name).__name__}.")
     parsed = AgentName.parse(name)
     settings = parsed.settings | ({} if greedy is None else {"greedy": greedy})
@@ -144,11 +179,54 @@ def _load_search(
 
 
 def as_agent(agent: Any, game: Game, options: Mapping[str, Any], seed: int | None) -> Agent:
-    """An agent from a name, a path, a loaded agent, or any object with `act`."""
-    if isinstance(agent, str | os.PathLike):
+    """An agent from a name, a path, a loaded agent, or any object with `act`.
+
+    A loaded agent plays as its name would under `options`. Where that can't be had, it plays as it is, with a
+    warning. The object that was passed keeps its options either way.
+    """
+    if _is_name(agent):
         return load_agent(agent, game, seed=seed, **options)
     if not isinstance(agent, Agent):
         return CustomAgent(type(agent).__name__, game, agent)
     if agent.game is not game:
         raise CardzooError(f"{agent.name} was loaded for {agent.game.id}, and can't play {game.id}.")
+    loaded_for, wanted = game.parse_options(agent.options), game.parse_options(options)
+    if loaded_for.model_dump() == wanted.model_dump():
+        return agent
+    try:
+        other = _for_options(agent, wanted)
+    except CardzooError as error:
+        mismatch = f"was loaded for {game.id} with {loaded_for}, and plays unchanged with {wanted}"
+        warnings.warn(f"{agent.name} {mismatch}. {error}", stacklevel=2)
+        return agent
+    if other is not agent:
+        other.options, other.rng = dict(options), copy.deepcopy(agent.rng)
+    return other
+
+
+def _for_options(agent: Agent, options: GameOptions) -> Agent:
+    """A new agent, or the same one if it doesn't depend on the options, as `random` and checkpoints don't."""
+    game, spelt = agent.game, options.non_default_options()
+    if isinstance(agent, FactoryAgent):  # calling the factory again would lose whatever it has learnt since
+        raise CardzooError("To have its factory called with these options, give its name, or load it again.")
+    if isinstance(agent, RuleAgent):
+        return RuleAgent(agent.name, game, options, 0)
+    if isinstance(agent, SearchAgent):
+        return agent.for_options(options, as_agent(agent.guide, game, spelt, 0))
+    if agent.name in SHIPPED and _needs_other_weights(agent, options):
+        return load_agent(agent.name, game, seed=0, greedy=agent.mode == "greedy", **spelt)
     return agent
+
+
+def _needs_other_weights(agent: Agent, options: GameOptions) -> bool:
+    from cardzoo.baselines.neural.policy import Policy
+
+    own_file = weights_for(agent.name, agent.game, agent.game.parse_options(agent.options))
+    if weights_for(agent.name, agent.game, options) == own_file:
+        return False
+    original = load_agent(own_file, agent.game, seed=0)
+    assert isinstance(agent, Policy) and isinstance(original, Policy)
+    shipped = original.tensors()
+    if not all(name in shipped and each.equal(shipped[name]) for name, each in agent.tensors().items()):
+        raise CardzooError("Its weights have been changed, so ours don't replace them.")
+    return True

@@ -46,7 +46,8 @@ class SearchAgent(Agent):
     ) -> None:
         super().__init__(name, game, seed)
         tactics = tactics_for(game)
-        self.rules, self.guide = options, guide
+        self.rules, self.settings, self.guide = options, settings, guide
+        self.wants_history = guide.wants_history
         self.method = settings.method or tactics.method
         self.budget = settings.budget or tactics.budget(options)
         refusal = why_unsolvable(game, options)
@@ -55,6 +56,12 @@ class SearchAgent(Agent):
         self.can_solve = refusal is None
         self._key = self.rng.bytes(16)
 
+    def for_options(self, options: GameOptions, guide: Agent) -> "SearchAgent":
+        """One with the same name, settings and seed."""
+        other = SearchAgent(self.name, self.game, options, 0, self.settings, guide)
+        other._key = self._key
+        return other
+
     def reseed(self, seed: int) -> None:
         super().reseed(seed)
         self.guide.reseed(seed)
@@ -62,7 +69,7 @@ class SearchAgent(Agent):
 
     def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
         require_unit_range(observations)
-        search, priors = _Search(self), self.guide.action_probabilities(observations, masks)
+        search, priors = _Search(self), self.guide.action_probabilities(observations, masks, histories)
         allowed = (masks != 0) @ (1 << np.arange(masks.shape[1], dtype=np.int64))
         actions = np.empty(len(masks), np.int64)
         # Row by row from Python, which costs little beside a search and lets Ctrl-C through.

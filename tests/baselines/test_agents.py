@@ -1,3 +1,4 @@
+import copy
 import pickle
 
 import numpy as np
@@ -126,6 +127,7 @@ def test_a_users_agent_from_a_file_or_a_module(own_file, monkeypatch):
     for name in (f"py:{own_file}:make", "py:own_agent:make"):
         agent = pickle.loads(pickle.dumps(cardzoo.load_agent(name, "schnapsen", seed=3, rules="vu")))
         assert agent.own.called_with == ("schnapsen", 3, {"rules": "vu"})
+        assert agent.options == copy.deepcopy(agent).options == copy.copy(agent).options == {"rules": "vu"}
         assert agent.act(step.observation[0], step.action_mask[0]) == step.action_mask[0].nonzero()[0][-1]
         with pytest.raises(CardzooError, match="no method probabilities"):
             agent.probabilities(step.observation, step.action_mask)
@@ -142,3 +144,44 @@ def test_a_users_agent_from_a_file_or_a_module(own_file, monkeypatch):
 def test_a_users_broken_factory(own_file, factory, cause):
     with pytest.raises(CardzooError, match=cause):
         cardzoo.load_agent(f"py:{own_file}:{factory}", "schnapsen")
+
+
+QUITTER = """
+import sys
+
+def quit_in(place):
+    if place == {place!r}:
+        sys.exit()
+
+class Quitter:
+    def act(self, observations, masks):
+        quit_in("act")
+
+    def reseed(self, seed):
+        quit_in("reseed")
+
+def make(game, seed):
+    quit_in("factory")
+    return Quitter()
+
+quit_in("module")
+"""
+
+
+@pytest.mark.parametrize("place", ["module", "factory", "reseed", "act"])
+def test_an_agent_that_exits_is_an_error(command, tmp_path, place):
+    (tmp_path / "quitter.py").write_text(QUITTER.format(place=place))
+    status, out, err = command("ladder", f"py:{tmp_path}/quitter.py:make", "rule", "--game", "schnapsen")
+    assert (status, out) == (1, "") and f"called sys.exit(None) at {tmp_path}/quitter.py:6" in err
+    assert place in err.replace(str(tmp_path), "")
+
+
+def test_paths_may_begin_at_home_and_hold_colons_and_commas(trained, own_file, monkeypatch):
+    monkeypatch.setenv("HOME", str(own_file.parent))
+    assert cardzoo.load_agent("py:~/own_agent.py:make", "schnapsen", seed=1).own.called_with[1] == 1
+    folder = "12:30_lr=0.01,clip=0.2"
+    (own_file.parent / folder).symlink_to(trained.path)
+    assert cardzoo.load_agent(f"~/{folder}").mode == "sampled"
+    assert cardzoo.load_agent(f"~/{folder}:greedy=true").mode == "greedy"
+    search = cardzoo.load_agent(f"search:guide=~/{folder},budget=7", "schnapsen")
+    assert (search.guide.name, search.budget) == (str(own_file.parent / folder), 7)

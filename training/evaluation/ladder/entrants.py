@@ -61,7 +61,7 @@ def _from_run(folder: Path, settings: dict[str, Any], checkpoints: bool) -> list
         stage = stage if files else steps // _checkpoint_interval(config)  # one seed may have stopped early
         label = f"{folder}@{steps}{suffix}" if files else f"{folder}{suffix}"
         place = Place(recipe, f"{folder}{suffix}", config.get("seed"), stage, steps)
-        entrants.append(Entrant(f"{file}{suffix}", label, place))
+        entrants.append(Entrant(AgentName.of_path(file, settings), label, place))
     return entrants
 
 
