@@ -176,14 +176,15 @@ def report(name: str, deals: int, seed: int, samples: int, depth: int, timed_dea
         if sys.stderr.isatty():
             print(f"{deal + 1:,} of {deals:,} deals", end="\r", file=sys.stderr)
 
-    mean, margin = results.mean(), 1.96 * results.mean(axis=1).std(ddof=1) / deals**0.5
     rival = f"RdeepBot({samples}, {depth})"
+    result = cardzoo.Evaluation(results, name, "", rival, "", "schnapsen-v0", {"rules": "vu"}, seed)
+    low, high = result.ci95
     clocks = [(name, bot), (rival, opponent), (f"RdeepBot{YARDSTICK}, in {name}'s positions", yardstick)]
     return "\n".join(
         [
             f"{name} ({bot.bot.agent.mode}) against {rival}: {deals:,} deals from each seat, seed {seed}",
-            f"game points a deal {mean:+.3f}, 95% interval [{mean - margin:+.3f}, {mean + margin:+.3f}], "
-            f"wins {(results > 0).mean():.1%} of {results.size:,} games",
+            f"game points a deal {result.mean_payoff:+.3f}, 95% interval [{low:+.3f}, {high:+.3f}], "
+            f"wins {result.win_rate:.1%} of {result.games:,} games",
             "CPU time a move:",
             *(
                 f"  {label}: mean {1000 * np.mean(timed.seconds):.1f} ms, "

@@ -10,7 +10,9 @@ from typing import Annotated
 import typer
 
 from cardzoo.commands.arguments import AGENT_HELP, AsJson, GameName, GameOptions, Seed
+from cardzoo.envs.base.atomic_writes import replace_file
 from cardzoo.envs.base.errors import CardzooError
+from cardzoo.envs.base.files import user_path
 
 app = typer.Typer()
 
@@ -31,8 +33,7 @@ def ladder(
     as_json: AsJson = False,
 ) -> None:
     """Play a round robin, and rate the agents. Runs that differ only in their seed are also pooled."""
-    if plot is not None and plot.suffix.lower() not in PICTURE_FORMATS:
-        raise CardzooError(f"The name of a plot ends in one of {', '.join(PICTURE_FORMATS)}: not {plot}.")
+    plot = None if plot is None else _checked_plot_path(plot)
     from rich.console import Console
     from rich.progress import track
 
@@ -52,7 +53,18 @@ def ladder(
     print(json.dumps(result.to_dict()) if as_json else f"{heading}\n{result}", flush=True)
     if plot is not None:  # last, so that a folder that can't be written loses no result
         plot.parent.mkdir(parents=True, exist_ok=True)
-        plot.write_bytes(draw_ladder(result, plot.suffix.lower().removeprefix(".")))
+        replace_file(plot, draw_ladder(result, plot.suffix.lower().removeprefix(".")))
+
+
+def _checked_plot_path(typed: Path) -> Path:
+    path = user_path(typed)
+    if path.suffix.lower() not in PICTURE_FORMATS:
+        raise CardzooError(f"The name of a plot ends in one of {', '.join(PICTURE_FORMATS)}: not {path}.")
+    if path.is_dir():
+        raise CardzooError(f"{path} is a folder: give the plot a file's name.")
+    if path.exists():  # before the games, while there is time to stop
+        print(f"cardzoo: {path} already exists, and the new picture will replace it.", file=sys.stderr)
+    return path
 
 
 @app.command()

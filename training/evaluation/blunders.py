@@ -1,12 +1,10 @@
 """How often an agent throws away value in positions that hide nothing."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cardzoo.baselines.loading import as_agent
 from cardzoo.baselines.solvers.exact import PositionSolver
@@ -18,11 +16,11 @@ from cardzoo.envs.core.registry import find_game
 from cardzoo.envs.play.drivers import Indices
 from cardzoo.envs.play.state_batch import StateBatch
 from cardzoo.training.evaluation.duplicate import play_duplicate
+from cardzoo.training.evaluation.intervals import Estimate, rate_over_deals
 
 DEFAULT_NODE_BUDGET = 5_000_000
 MAX_DEALS = 10_000_000
 _DECISIONS, _BLUNDERS, _LOST, _UNSOLVED = range(4)
-_Z = 1.96
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,12 +54,13 @@ class Blunders:
     def __str__(self) -> str:
         who = f"{self.agent} ({self.agent_mode}) against {self.opponent} ({self.opponent_mode})"
         unsolved = f"positions past the node budget: {self.unsolved:,}"
-        if self.ci95 is None:
+        if self.rate is None or self.ci95 is None:
             return f"{who}: no mistake was possible in a solved position that hides nothing; {unsolved}"
+        estimate = Estimate(self.rate, *self.ci95)
+        rate, low, high = (f"{each:.{estimate.decimals - 2}%}" for each in estimate)
         return (
             f"{who}: throws away value in {self.blunders:,} of {self.decisions:,} decisions that hide "
-            f"nothing and allow a mistake, {self.rate:.1%}, "
-            f"95% interval [{self.ci95[0]:.1%}, {self.ci95[1]:.1%}]; "
+            f"nothing and allow a mistake, {rate}, 95% interval [{low}, {high}]; "
             f"mean loss {self.mean_loss:.3f} a decision, {self.loss_per_game:.3f} a game; {unsolved}"
         )
 
@@ -110,7 +109,7 @@ def blunders(
         decisions=decisions,
         blunders=mistakes,
         rate=mistakes / decisions if decisions else None,
-        ci95=rate_interval(tallies[:, _BLUNDERS], tallies[:, _DECISIONS]) if decisions else None,
+        ci95=rate_over_deals(tallies[:, _BLUNDERS], tallies[:, _DECISIONS])[1:] if decisions else None,
         mean_loss=lost / decisions if decisions else None,
         loss_per_game=lost / (deals * resolved.seats),
         unsolved=unsolved,
@@ -133,18 +132,3 @@ def _judge(
             tallies[row, _DECISIONS] += 1
             tallies[row, _BLUNDERS] += values[action] < best
             tallies[row, _LOST] += best - values[action]
-
-
-def rate_interval(hits: NDArray[np.int64], trials: NDArray[np.int64]) -> tuple[float, float]:
-    """The 95% interval of a rate, from each deal's counts.
-
-    Wilson's, which stays honest at a rate of 0, for as many independent trials as the deals are worth.
-    """
-    total = int(trials.sum())
-    rate = int(hits.sum()) / total
-    variance = float((hits - rate * trials).var(ddof=1)) * len(trials) / total**2
-    size = min(rate * (1 - rate) / variance, total) if variance else np.count_nonzero(trials)
-    centre = rate + _Z**2 / (2 * size)
-    margin = _Z * math.sqrt(rate * (1 - rate) / size + _Z**2 / (4 * size**2))
-    low, high = (float((centre + side * margin) / (1 + _Z**2 / size)) for side in (-1, 1))
-    return (low if rate > 0 else 0.0), (high if rate < 1 else 1.0)

@@ -16,7 +16,7 @@ from cardzoo.envs.base.seeding import agent_seed, checked_seed
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.registry import find_game, game_by_id
 from cardzoo.training.evaluation.duplicate import play_duplicate
-from cardzoo.training.evaluation.intervals import interval
+from cardzoo.training.evaluation.intervals import SHARES, Estimate, Scale, over_deals, payoff_scale
 from cardzoo.training.evaluation.record_folder import RecordFolder
 
 DEFAULT_DEALS = 5000
@@ -34,6 +34,8 @@ class Evaluation:
     game: str
     options: dict[str, Any]
     seed: int
+    scale: Scale | None = None
+    """What payoffs are possible and typical. By default it follows from `game` and `options`."""
 
     @property
     def deals(self) -> int:
@@ -48,9 +50,19 @@ class Evaluation:
         return float(self.payoffs.mean())
 
     @property
-    def ci95(self) -> tuple[float, float]:
+    def estimate(self) -> Estimate:
         """Of the mean payoff. Over deals, since the games of one deal are not independent."""
-        return interval(self.payoffs.mean(axis=1))
+        return over_deals(self.payoffs.mean(axis=1), self.scale or self._looked_up_scale())
+
+    def _looked_up_scale(self) -> Scale:
+        try:
+            return payoff_scale(game_by_id(self.game).parse_options(self.options), self.payoffs)
+        except CardzooError:  # the payoffs may come from any other program
+            return payoff_scale(None, self.payoffs)
+
+    @property
+    def ci95(self) -> tuple[float, float]:
+        return self.estimate[1:]
 
     @property
     def win_rate(self) -> float:
@@ -59,8 +71,7 @@ class Evaluation:
 
     @property
     def win_rate_ci95(self) -> tuple[float, float]:
-        low, high = interval((self.payoffs > 0).mean(axis=1))
-        return max(low, 0.0), min(high, 1.0)
+        return over_deals((self.payoffs > 0).mean(axis=1), SHARES)[1:]
 
     def to_dict(self) -> dict[str, Any]:
         """The figures, and what it takes to get them again."""
@@ -73,11 +84,9 @@ class Evaluation:
         }
 
     def __str__(self) -> str:
-        low, high = self.ci95
         return (
             f"{self.agent} ({self.agent_mode}) against {self.opponent} ({self.opponent_mode}): "
-            f"mean payoff {self.mean_payoff:+.3f}, 95% interval [{low:+.3f}, {high:+.3f}], "
-            f"wins {self.win_rate:.1%} of {self.games:,} games"
+            f"mean payoff {self.estimate.spelt_out()}, wins {self.win_rate:.1%} of {self.games:,} games"
         )
 
 
@@ -122,7 +131,8 @@ def evaluate_with(
         keep = RecordFolder(record, players[0].name, players[1].name, deals, resolved.seats).add
     payoffs = play_duplicate(players[0], players[1], game, resolved, deals, seed, keep)
     first, second = ((each.name, each.mode) for each in players)
-    return Evaluation(payoffs, *first, *second, game.id, resolved.model_dump(), seed)
+    scale = payoff_scale(resolved, payoffs)
+    return Evaluation(payoffs, *first, *second, game.id, resolved.model_dump(), seed, scale)
 
 
 def setting_for(

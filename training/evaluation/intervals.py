@@ -1,12 +1,109 @@
-"""Confidence intervals."""
+"""95% confidence intervals: of a mean over deals, of a rate, and across runs."""
 
 import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cardzoo.envs.core.options import GameOptions
 
-def interval(samples: NDArray[np.float64]) -> tuple[float, float]:
-    """The 95% interval of the mean of independent samples, by the normal approximation."""
-    mean, margin = float(samples.mean()), 1.96 * float(samples.std(ddof=1)) / math.sqrt(len(samples))
-    return mean - margin, mean + margin
+_TAIL = 0.025
+
+
+class Estimate(NamedTuple):
+    mean: float
+    low: float
+    high: float
+
+    @property
+    def decimals(self) -> int:
+        """Three, or as many as it takes to show that the interval has width."""
+        margin = (self.high - self.low) / 2
+        return max(3, math.ceil(-math.log10(margin))) if margin > 0 else 3
+
+    def spelt_out(self) -> str:
+        mean, low, high = (f"{each:+.{self.decimals}f}" for each in self)
+        return f"{mean}, 95% interval [{low}, {high}]"
+
+    def __str__(self) -> str:
+        """With ± only if that is true of both ends, to the digits shown."""
+        mean, low, high = (f"{each:+.{self.decimals}f}" for each in self)
+        below, above = self.mean - self.low, self.high - self.mean
+        if abs(below - above) < min(10**-self.decimals, below / 10):
+            return f"{mean} ± {(below + above) / 2:.{self.decimals}f}"
+        return f"{mean} [{low}, {high}]"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"mean": self.mean, "ci95": [self.low, self.high]}
+
+
+class Scale(NamedTuple):
+    """What is known about a figure apart from its samples."""
+
+    low: float
+    high: float
+    """No interval passes these."""
+    typical: float
+    """Results of this size are to be expected, on either side of 0, even if the samples have none."""
+
+
+SHARES = Scale(0.0, 1.0, 1.0)
+UNBOUNDED = Scale(-math.inf, math.inf, 1.0)
+
+
+def payoff_scale(options: GameOptions | None, payoffs: NDArray[np.float64]) -> Scale:
+    """For games that paid `payoffs`. Without the options, they are all that there is to go by."""
+    worst_loss = (float(abs(payoffs).max()) or 1.0) if options is None else options.worst_loss()
+    typical = max(1.0 if options is None else options.typical_payoff(), float(abs(payoffs).mean()))
+    # A winner may collect from several seats, and so get more than any of them can lose.
+    return Scale(min(-worst_loss, float(payoffs.min())), max(worst_loss, float(payoffs.max())), typical)
+
+
+def over_deals(results: NDArray[np.float64], scale: Scale) -> Estimate:
+    """The mean of independent results. Each end is Student's, or further out for one of two reasons."""
+    count, mean = len(results), min(max(float(results.mean()), scale.low), scale.high)
+    if count < 2:
+        return Estimate(mean, scale.low, scale.high)
+    deviations, t = results - mean, _student_t(count - 1)
+    squares = deviations**2
+    margin = t * math.sqrt(squares.sum() / (count - 1) / count)
+
+    # Skew: if the true mean lies towards the long tail, the true variance is larger than the sample's.
+    # As in Wilson's interval, the margin on that side uses the variance at its own end.
+    lean = t**2 / (2 * count) * float((squares * deviations).sum() / squares.sum()) if margin else 0.0
+    below, above = (max(margin, side * lean + math.hypot(lean, margin)) for side in (-1, 1))
+
+    # Results that the sample has missed, as in Clopper and Pearson's interval for 0 out of n.
+    missed_share = 1 - _TAIL ** (1 / count)
+    worst = max(min(float(results.min()), -scale.typical), scale.low)
+    best = min(max(float(results.max()), scale.typical), scale.high)
+    below, above = max(below, missed_share * (mean - worst)), max(above, missed_share * (best - mean))
+    return Estimate(mean, max(mean - below, scale.low), min(mean + above, scale.high))
+
+
+def rate_over_deals(hits: NDArray[np.int64], trials: NDArray[np.int64]) -> Estimate:
+    """All hits divided by all trials, from each deal's counts. One deal's trials need not be independent."""
+    hits, trials = hits[trials > 0], trials[trials > 0]
+    rate = float(hits.sum() / trials.sum())
+    # The delta method: these have the rate as their mean, and it varies as the rate does.
+    return over_deals(rate + (hits - rate * trials) / trials.mean(), SHARES)._replace(mean=rate)
+
+
+def across_runs(runs: Sequence[Estimate], scale: Scale) -> Estimate:
+    """The mean of two or more runs' figures, with Student's interval across them.
+
+    Runs that were measured on the same deals share their luck, which the spread between them doesn't show.
+    So the interval is never narrower than their own ones are on average.
+    """
+    mean, low, high = np.mean(runs, axis=0).tolist()
+    spread = float(np.std([run.mean for run in runs], ddof=1))
+    margin = _student_t(len(runs) - 1) * spread / math.sqrt(len(runs))
+    return Estimate(mean, max(min(low, mean - margin), scale.low), min(max(high, mean + margin), scale.high))
+
+
+def _student_t(degrees_of_freedom: int) -> float:
+    from scipy.special import stdtrit  # slow to import
+
+    return float(stdtrit(degrees_of_freedom, 1 - _TAIL))

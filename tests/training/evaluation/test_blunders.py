@@ -5,7 +5,7 @@ import pytest
 
 import cardzoo
 from cardzoo.baselines.solvers.exact import solve
-from cardzoo.training.evaluation.blunders import blunders, rate_interval, why_no_blunders
+from cardzoo.training.evaluation.blunders import blunders, why_no_blunders
 
 
 class Auditor:
@@ -56,13 +56,6 @@ def test_positions_past_the_budget_are_counted_apart():
     assert (result.decisions, result.rate, result.ci95, result.mean_loss) == (0, None, None, None)
     assert f"past the node budget: {result.unsolved}" in str(result)
     assert result.to_dict()["ci95"] is None
-
-
-def test_the_interval_is_over_deals():
-    hits = np.array([1] * 20 + [0] * 80)
-    assert rate_interval(hits, np.ones(100, int)) == pytest.approx((0.133, 0.289), abs=0.002)  # Wilson's
-    assert rate_interval(10 * hits, np.full(100, 10)) == pytest.approx((0.133, 0.289), abs=0.002)
-    assert rate_interval(0 * hits, np.full(100, 10)) == pytest.approx((0, 0.037), abs=0.001)
 
 
 def test_it_says_which_games_it_can_measure():

@@ -17,9 +17,25 @@ class FirstLegal:
 
 def test_figures_by_hand():
     result = cardzoo.Evaluation(np.array([[3.0, -1], [1, -1], [-2, 0], [2, 2]]), "a", "", "b", "", "g", {}, 0)
-    margin = 1.96 * np.std([1, 0, -1, 2], ddof=1) / 2
     assert (result.deals, result.games, result.mean_payoff, result.win_rate) == (4, 8, 0.5, 0.5)
-    assert result.ci95 == pytest.approx((0.5 - margin, 0.5 + margin))
+    margin = 3.1824 * np.std([1, 0, -1, 2], ddof=1) / 2  # Student's, for three degrees of freedom
+    assert result.ci95 == pytest.approx((0.5 - margin, 0.5 + margin), abs=0.06)
+
+
+def test_winning_every_match_is_no_proof_of_always_winning():
+    result = cardzoo.evaluate("rule", "random", "schnapsen", deals=200, seed=1, episode="match")
+    assert result.mean_payoff == 1 and result.ci95 == pytest.approx((0.9634, 1), abs=1e-4)
+    assert result.win_rate_ci95 == pytest.approx((0.9817, 1), abs=1e-4)
+    assert "+1.000, 95% interval [+0.963, +1.000]" in str(result)
+
+
+def test_an_evaluation_made_by_hand_knows_its_games_range():
+    ones = np.ones((30, 2))
+    highs = [
+        cardzoo.Evaluation(ones, "a", "", "b", "", "schnapsen-v0", {"episode": episode}, 0).ci95[1]
+        for episode in ("match", "deal")
+    ]
+    assert highs[0] == 1 < highs[1] < 3
 
 
 @each_game

@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,7 +8,8 @@ from PIL import Image
 from tiny_runs import tiny_config
 
 import cardzoo
-from cardzoo.training.evaluation.ladder.results import across_runs, student_t
+from cardzoo.envs.compiled.cache import cache_folder
+from cardzoo.training.evaluation.intervals import across_runs
 
 
 class Lowest:
@@ -49,9 +51,13 @@ def test_the_ratings_interval_is_as_wide_as_they_vary():
     assert 88 <= sum(each.rating(0).low < truth < each.rating(0).high for each in ladders) <= 99
 
 
-def test_the_interval_across_runs_is_students():
-    assert across_runs([1, 2, 3]) == pytest.approx((2, -0.484, 4.484), abs=1e-3)
-    assert [student_t(each) for each in (5, 9, 30)] == pytest.approx([2.571, 2.262, 2.042], abs=0.01)
+def test_a_lopsided_ladder_stays_within_what_is_possible():
+    result = cardzoo.ladder(["rule", "random"], "schnapsen", deals=200, seed=1, episode="match")
+    assert (str(result.payoff(0, 1)), str(result.payoff(1, 0))) == (
+        "+1.000 [+0.963, +1.000]",
+        "-1.000 [-1.000, -0.963]",
+    )
+    assert str(result.rating(0)) == "+0.500 [+0.482, +0.500]"
 
 
 def test_seeds_of_one_config_are_pooled_and_nothing_else(runs, tmp_path):
@@ -59,7 +65,7 @@ def test_seeds_of_one_config_are_pooled_and_nothing_else(runs, tmp_path):
     result = cardzoo.ladder([*runs, same_seed, f"{runs[1]}:greedy=true", "rule"], deals=20)
     (group,) = result.seed_groups
     assert group.agents == tuple(runs[:3])
-    assert group.payoffs["rule"] == across_runs(result.payoffs[:3, -1].tolist())
+    assert group.payoffs["rule"] == across_runs([result.payoff(run, -1) for run in range(3)], result.scale)
     assert set(group.payoffs) == {runs[3], f"{runs[1]}:greedy=true", "rule"}
 
 
@@ -78,6 +84,29 @@ def test_a_runs_config_is_never_a_way_to_run_code(runs, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.parametrize("name", ["run_12:30_lr=0.01", "x:greedy=true", "ppo"])
+def test_a_folder_may_look_like_a_name_with_settings(runs, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(runs[0], name)
+    odd, plain = (
+        cardzoo.ladder([Path(folder), f"{tmp_path / folder}:greedy=true", "rule"], deals=10, checkpoints=True)
+        for folder in (name, runs[0])
+    )
+    assert odd.modes == ("sampled", "sampled", "greedy", "greedy", "deterministic")
+    np.testing.assert_array_equal(odd.payoffs, plain.payoffs)
+
+
+def test_a_plot_goes_to_the_home_folder_and_says_what_it_replaces(command, tmp_path, monkeypatch):
+    monkeypatch.setenv("CARDZOO_CACHE_DIR", str(cache_folder()))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    arguments = ["ladder", "rule", "random", "--game", "schnapsen", "--deals", 5, "--plot=~/ladder.svg"]
+    assert "replace" not in command(*arguments)[2]
+    (tmp_path / "ladder.svg").write_text("old")
+    status, _, err = command(*arguments)
+    assert status == 0 and f"{tmp_path / 'ladder.svg'} already exists" in err
+    assert "<svg" in (tmp_path / "ladder.svg").read_text()
+
+
 def test_an_agent_may_enter_twice():
     result = cardzoo.ladder(["rule", "rule"], "schnapsen", deals=20)
     assert result.agents == ("rule #1", "rule #2") and not result.ratings.any()
@@ -91,7 +120,7 @@ def test_the_command(command, runs, tmp_path, more):
     assert status == 0 and len(result["seed_groups"]) == 1 + len(more)
     assert len(Image.open(tmp_path / "new" / "ladder.png").getcolors(2**24)) > 50
     text = command(*arguments)[1]
-    assert f"{result['ratings'][0]:+.3f} ± " in text and "across runs" in text
+    assert f"{result['ratings'][0]:+.3f} " in text and "across runs" in text
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def _as_typed(name: str) -> str:
 def _draw_ratings(axes: Any, ladder: Ladder) -> None:
     order = ladder.ranking
     ratings, rows = ladder.ratings[order], np.arange(len(order))
-    axes.errorbar(ratings, rows, xerr=abs(ladder.ratings_ci95[order, 1] - ratings), fmt="o", capsize=4)
+    axes.errorbar(ratings, rows, xerr=abs(ladder.ratings_ci95[order].T - ratings), fmt="o", capsize=4)
     axes.set_yticks(rows, [f"{rank}  {_as_typed(ladder.agents[each])}" for rank, each in enumerate(order, 1)])
     axes.set(xlabel="rating")
     axes.grid(alpha=0.3)
@@ -68,8 +68,8 @@ def _draw_curves(axes: Any, ladder: Ladder) -> None:
             spot = {"xy": (1, ladder.ratings[index]), "xycoords": ("axes fraction", "data"), "va": "center"}
             axes.annotate(f" {_as_typed(ladder.agents[index])}", **spot)
     for (_, run), points in curves.items():
-        steps, means, _, highs = np.array(points).T
-        axes.errorbar(steps, means, abs(highs - means), marker=".", linewidth=1, label=_as_typed(run))
+        steps, means, *ends = np.array(points).T
+        axes.errorbar(steps, means, abs(ends - means), marker=".", linewidth=1, label=_as_typed(run))
 
     bands: dict[str, list[tuple[float, ...]]] = {}
     for group in ladder.seed_groups:

@@ -1,8 +1,5 @@
 """What a ladder found."""
 
-import math
-import statistics
-from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, NamedTuple
@@ -10,35 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cardzoo.training.evaluation.intervals import UNBOUNDED, Estimate, Scale, across_runs
 from cardzoo.training.evaluation.ladder.entrants import Place, seed_groups
 
-_T_FOR_FEW = (12.706, 4.303, 3.182, 2.776)
 
-
-class Estimate(NamedTuple):
-    mean: float
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        return f"{self.mean:+.3f} ± {self.high - self.mean:.3f}"
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"mean": self.mean, "ci95": [self.low, self.high]}
-
-
-def student_t(freedom: int) -> float:
-    """The 97.5% point: tabulated, and then by Fisher's expansion, which is within 0.01 from there on."""
-    if freedom <= len(_T_FOR_FEW):
-        return _T_FOR_FEW[freedom - 1]
-    return 1.96 + 2.372 / freedom + 2.823 / freedom**2 + 2.556 / freedom**3
-
-
-def across_runs(figures: Sequence[float]) -> Estimate:
-    """The mean of a few runs' figures, with its 95% interval."""
-    mean = statistics.fmean(figures)
-    margin = student_t(len(figures) - 1) * statistics.stdev(figures) / math.sqrt(len(figures))
-    return Estimate(mean, mean - margin, mean + margin)
+def rating_scale(payoffs: Scale, agents: int) -> Scale:
+    """The highest rating is for the best possible result against every other agent."""
+    share = (agents - 1) / agents
+    highest = share * (payoffs.high - payoffs.low) / 2
+    return Scale(-highest, highest, share * payoffs.typical)
 
 
 class SeedGroup(NamedTuple):
@@ -68,6 +45,8 @@ class Ladder:
     deals: int
     seed: int
     places: tuple[Place | None, ...]
+    scale: Scale = UNBOUNDED
+    """Of the payoffs."""
 
     def payoff(self, agent: int, opponent: int) -> Estimate:
         return Estimate(float(self.payoffs[agent, opponent]), *self.payoffs_ci95[agent, opponent].tolist())
@@ -86,12 +65,14 @@ class Ladder:
         for members in seed_groups(self.places):
             own = [place for index in members if (place := self.places[index])]
             payoffs = {
-                self.agents[other]: across_runs(self.payoffs[members, other].tolist())
+                self.agents[other]: across_runs([self.payoff(each, other) for each in members], self.scale)
                 for other, place in enumerate(self.places)
                 if place is None or place.recipe != own[0].recipe
             }
             names, steps = tuple(self.agents[index] for index in members), min(each.steps for each in own)
-            groups.append(SeedGroup(names, steps, across_runs(self.ratings[members].tolist()), payoffs))
+            ratings = [self.rating(each) for each in members]
+            rating = across_runs(ratings, rating_scale(self.scale, len(self.agents)))
+            groups.append(SeedGroup(names, steps, rating, payoffs))
         return groups
 
     def to_dict(self) -> dict[str, Any]:
