@@ -3,7 +3,7 @@ WORKERS ?= 2
 BIN := .venv/bin
 INSTALL := -m pip install --quiet -c constraints.txt
 
-.PHONY: demo test test-interop lint bench
+.PHONY: demo test test-interop test-newest lint bench
 
 demo: .venv/.installed  ## train a Schnapsen agent and measure it
 	$(BIN)/cardzoo train configs/schnapsen.yaml
@@ -12,9 +12,14 @@ test: .venv/.installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses $(WORKERS) --dist worksteal
 
 # The libraries are large, and only the modules that get used are compiled: so let Python keep those.
-test-interop: .venv-interop/.installed  ## other RL libraries, old and new Gymnasium, installs, several ranks
-	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 .venv-interop/bin/python -m pytest tests/interop -rs \
-		--numprocesses $(WORKERS) --dist worksteal
+INTEROP := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 .venv-interop/bin/python -m pytest tests/interop -rs
+
+test-interop: .venv-interop/.installed  ## other RL libraries, the oldest dependencies, installs, several ranks
+	$(INTEROP) -m "not newest" --numprocesses $(WORKERS) --dist worksteal
+
+# Not in CI, since it can fail with no change of ours.
+test-newest: .venv-interop/.installed  ## the newest dependencies
+	$(INTEROP) -m newest
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

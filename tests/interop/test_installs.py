@@ -85,7 +85,7 @@ def test_train_and_eval(package, links, tmp_path):
     shutil.rmtree(source)
     assert {name: shipped(site_packages / "cardzoo" / name) for name in MAPPED} == expected
     assert [path.name for path in site_packages.iterdir() if path.is_dir() and not path.suffix] == ["cardzoo"]
-    assert (site_packages / "cardzoo/table/static/index.html").exists()
+    assert (site_packages / "cardzoo/web/static/index.html").exists()
 
     project = tmp_path / "project"
     for name in MAPPED:

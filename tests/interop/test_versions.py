@@ -1,4 +1,7 @@
-"""The env tests, on the oldest gymnasium and pettingzoo that pyproject.toml allows and on the newest."""
+"""The tour, on all the lower bounds of pyproject.toml together, and on the newest releases.
+
+They are laid over the installed torch, whose own lower bound is not tested: it would be gigabytes of CUDA.
+"""
 
 import sys
 import tomllib
@@ -7,33 +10,37 @@ from importlib.metadata import distributions
 import pytest
 from interop.processes import PIP, ROOT, run
 from packaging.requirements import Requirement
-from packaging.version import Version
-
-LIBRARIES = ("gymnasium", "pettingzoo")
+from packaging.utils import canonicalize_name
 
 
-def oldest_declared():
-    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    return {
-        each.name: Version(bound.version)
-        for each in map(Requirement, declared)
-        for bound in each.specifier
-        if each.name in LIBRARIES and bound.operator == ">="
-    }
+def lower_bounds():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    for_users = [each for name in extras if name != "dev" for each in extras[name]]
+    bounds = {}
+    for each in map(Requirement, [*project["dependencies"], *for_users]):
+        (bounds[each.name],) = (bound.version for bound in each.specifier if bound.operator == ">=")
+    del bounds["torch"]
+    return bounds
 
 
-@pytest.mark.parametrize("age", ["oldest", "newest"])
-def test_env_tests_pass(age, tmp_path):
-    oldest, overlay = oldest_declared(), tmp_path / "overlay"
-    wanted = [
-        f"{name}=={oldest[name]}" if age == "oldest" else f"{name}>{oldest[name]}" for name in LIBRARIES
-    ]
-    run(*PIP, "install", "--no-deps", "--target", overlay, *wanted, cwd=tmp_path)
-    installed = {each.name.lower(): each.version for each in distributions(path=[str(overlay)])}
+def take_the_tour(requirements, folder):
+    overlay = folder / "overlay"
+    run(*PIP, "install", "--quiet", "--no-compile", "--target", overlay, *requirements, cwd=folder)
+    installed = {canonicalize_name(each.name): each.version for each in distributions(path=[str(overlay)])}
+    assert "tensorflow" not in installed
 
-    in_use = "import gymnasium, pettingzoo; print(gymnasium.__version__, pettingzoo.__version__)"
-    versions = run(sys.executable, "-c", in_use, cwd=ROOT, PYTHONPATH=overlay).split()
-    assert versions == [installed[name] for name in LIBRARIES]
-    settings = ("-q", "-p", "no:cacheprovider", f"--basetemp={tmp_path / 'tests'}")
-    tests = ("tests/envs/adapters",)
-    print(versions, run(sys.executable, "-m", "pytest", *tests, *settings, cwd=ROOT, PYTHONPATH=overlay))
+    python = {"cwd": folder, "PYTHONPATH": overlay}
+    in_use = run(sys.executable, "-c", "import numba; print(numba.__version__)", **python)
+    assert in_use.strip() == installed["numba"]
+    settings = ("-q", "-p", "no:cacheprovider", f"--basetemp={folder / 'tests'}")
+    run(sys.executable, "-m", "pytest", ROOT / "tests/interop/tour.py", *settings, **python)
+
+
+def test_the_oldest_libraries(tmp_path):
+    take_the_tour([f"{name}=={version}" for name, version in lower_bounds().items()], tmp_path)
+
+
+@pytest.mark.newest
+def test_the_newest_libraries(tmp_path):
+    take_the_tour(lower_bounds(), tmp_path)
