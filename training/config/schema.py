@@ -46,6 +46,10 @@ class PpoConfig(Settings):
     """The weight of the entropy bonus at the start."""
     anneal_entropy_to: Float = Field(default=0.1, ge=0, le=1)
     """The share of it that is left at the end. 1 keeps it constant."""
+    magnet: Factor = Field(default=0.0, ge=0)
+    """The weight of a KL term towards the magnet, a slowly moving copy of the policy."""
+    magnet_rate: Float = Field(default=0.02, ge=0, le=1)
+    """The share of the way to the policy that the magnet's weights move after each update."""
     exploration: Factor = Field(default=0.0, ge=0)
     """The weight of a bonus on the legal actions' mean log-probability. It lets none of them die out."""
     payoff_exponent: Float = Field(default=1.0, ge=0, le=1)
@@ -88,6 +92,8 @@ class EvalConfig(Settings):
     """Deals in each evaluation during training."""
     final_deals: Int = Field(default=5000, ge=2)
     """Deals in the evaluation at the end, which are other deals."""
+    exploitability: bool = False
+    """Measure the exact exploitability at each evaluation. Only for a game that is small enough."""
 
     @field_validator("opponents", mode="before")
     @classmethod
@@ -107,7 +113,7 @@ class Config(Settings):
     total_steps: Int = Field(default=10_000_000, ge=1)
     """The learner's decisions to train on, over all ranks. Training stops at the first update past it."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    """Where the network runs. `auto` takes a GPU if there is one. The games always run on the CPU."""
+    """Where the network runs. `auto` takes a CUDA GPU if there is one. The games always run on the CPU."""
     threads: Int | None = Field(default=None, ge=1, le=1024)
     """torch's CPU threads in each rank. By default, torch's own choice."""
     opponents: dict[str, Annotated[Float, Field(ge=0)]] = Field(default={SELF: 1.0})

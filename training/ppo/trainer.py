@@ -22,6 +22,7 @@ from cardzoo.envs.base.seeding import derived_seed
 from cardzoo.envs.core.registry import find_game
 from cardzoo.training.config.named_code import code_in
 from cardzoo.training.config.schema import Config
+from cardzoo.training.ppo.magnet import Magnet
 from cardzoo.training.ppo.opponents import Opponents
 from cardzoo.training.ppo.ranks import Ranks
 from cardzoo.training.ppo.rollout import Collector
@@ -50,6 +51,7 @@ class Trainer:
             ranks.device
         )
         self.optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
+        self.magnet = Magnet(self.network) if config.ppo.magnet else None
         self.input_range = np.array([[1], [0]], np.float32).repeat(encoder.layout.size, axis=1)
         """As in `Policy`. Empty until the first rollout."""
         with self.seeded(first_weights):
@@ -64,6 +66,8 @@ class Trainer:
         """Begin with the weights of that policy."""
         self._set_policy(_first_policy(name, self.config).tensors())
         self._begin_pool()
+        if self.magnet is not None:
+            self.magnet = Magnet(self.network)
 
     def _begin_pool(self) -> None:
         if self.opponents.past is not None:
@@ -93,6 +97,7 @@ class Trainer:
                 progress=progress,
                 rng=rng,
                 ranks=self.ranks,
+                magnet=self.magnet,
             )
         self._require_finite(metrics)
         self.collector.experience.keep_only_open()
@@ -153,6 +158,8 @@ class Trainer:
             "counters": torch.tensor([self.updates, self.steps, self.episodes, self.ranks.count])
         }
         state |= _under("policy", policy_tensors(self.network, self.input_range))
+        if self.magnet is not None:
+            state |= _under("magnet", policy_tensors(self.magnet.network, self.input_range))
         for index, moments in self.optimizer.state_dict()["state"].items():
             state |= _under(
                 f"adam/{index}", {name: each.to("cpu", copy=True) for name, each in moments.items()}
@@ -168,6 +175,8 @@ class Trainer:
         if ranks != self.ranks.count:
             raise CardzooError(f"The run had {ranks} rank(s), and can't be resumed with {self.ranks.count}.")
         self._set_policy(_part("policy", state))
+        if self.magnet is not None:
+            self.magnet.network.load_state_dict(network_tensors(_part("magnet", state)))
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": _numbered("adam", state)})
         self.opponents.pool.clear()
         self.opponents.pool.extend(_numbered("pool", state).values())

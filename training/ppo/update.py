@@ -8,6 +8,7 @@ from cardzoo.envs.compiled.structs import Features
 from cardzoo.training.config.schema import PpoConfig
 from cardzoo.training.ppo.experience import Experience
 from cardzoo.training.ppo.loss import LOSS_TERMS, Coefficients, CompiledLoss, Targets, TorchLoss
+from cardzoo.training.ppo.magnet import Magnet
 from cardzoo.training.ppo.ranks import Ranks
 
 DIAGNOSTICS = (*LOSS_TERMS, "grad_norm")
@@ -27,6 +28,7 @@ def update(
     progress: float,
     rng: np.random.Generator,
     ranks: Ranks,
+    magnet: Magnet | None,
 ) -> dict[str, float]:
     """Train on the closed decisions, and return the diagnostics, averaged over all ranks."""
     learning_rate = annealed(config.learning_rate, config.anneal_learning_rate_to, progress)
@@ -54,22 +56,33 @@ def update(
     minibatches = min(config.batch_size // config.minibatch_size, int(-ranks.max(-len(closed))))
     inputs = torch.from_numpy(experience.inputs[used]).to(ranks.device)
     gradient = _joined_gradient(network, ranks.device)
-    total_norm = torch.zeros(1, dtype=torch.float32, device=ranks.device)
+    masks = torch.from_numpy(targets.masks).to(ranks.device)
+    total_norm, total_kl = torch.zeros(2, dtype=torch.float32, device=ranks.device)
     for _ in range(config.epochs if minibatches else 0):
         order = torch.from_numpy(rng.permutation(closed)).to(ranks.device)
         for rows in order.tensor_split(minibatches):
             gradient.zero_()
-            torch.autograd.backward(loss(rows, *network(inputs.index_select(0, rows))))
+            minibatch = inputs.index_select(0, rows)
+            logits, values = network(minibatch)
+            total = loss(rows, logits, values)
+            if magnet is not None:
+                divergence = magnet.divergence(minibatch, logits, masks[rows])
+                total = total + config.magnet * divergence
+                total_kl += divergence.detach()
+            torch.autograd.backward(total)
             ranks.average(gradient)
             norm = gradient.dot(gradient).sqrt_()
             gradient.div_((norm / config.max_grad_norm).clamp_(min=1))
             optimizer.step()
             total_norm += norm
 
-    totals = ranks.sum([*loss.totals.tolist(), total_norm.item()])
-    means = totals / (max(config.epochs * minibatches, 1) * ranks.count)
+    totals = dict(zip(DIAGNOSTICS, [*loss.totals.tolist(), total_norm.item()], strict=True))
+    if magnet is not None:
+        magnet.follow(network, config.magnet_rate)
+        totals["magnet_kl"] = total_kl.item()
+    means = ranks.sum(list(totals.values())) / (max(config.epochs * minibatches, 1) * ranks.count)
     unexplained, total = (_moments(each[closed], ranks)[1] for each in (advantages, targets.returns))
-    return dict(zip(DIAGNOSTICS, means.tolist(), strict=True)) | {
+    return dict(zip(totals, means.tolist(), strict=True)) | {
         "explained_variance": 1 - unexplained / total if total else 0.0,
         "learning_rate": learning_rate,
         "entropy_weight": entropy_weight,

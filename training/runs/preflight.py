@@ -72,7 +72,7 @@ def memory_needs(config: Config, device: torch.device) -> dict[str, int]:
         + ppo.num_envs * (3 * seats * decision + activations),
         "ppo.batch_size": ppo.batch_size * decision,
         "ppo.minibatch_size": ppo.minibatch_size * (decision + 3 * activations),
-        "network.hidden": _COPIES_OF_WEIGHTS * weights,
+        "network.hidden": (_COPIES_OF_WEIGHTS + 3 * bool(ppo.magnet)) * weights,
         "pool.size": 3 * weights * pooled if config.opponents.get(PAST) else 0,
         "eval.deals or eval.final_deals": bytes_for_deals(
             max(config.eval.deals, config.eval.final_deals), seats
