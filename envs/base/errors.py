@@ -2,6 +2,7 @@
 
 import difflib
 import reprlib
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
@@ -39,7 +40,8 @@ def brief(value: object) -> str:
 def did_you_mean(name: str, meanings: Mapping[str, str]) -> str:
     """A sentence with the meaning of the spelling that is nearest to `name`, or "" if none is near."""
     by_lower_case = {spelling.lower(): meaning for spelling, meaning in meanings.items()}
-    nearest = difflib.get_close_matches(name[:200].lower(), by_lower_case, n=1)
+    typed = unicodedata.normalize("NFKC", name[:200]).lower()  # full-width letters as plain ones
+    nearest = difflib.get_close_matches(typed, by_lower_case, n=1)
     return f"Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
 
 

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Callable, Mapping
-from enum import EnumType
+from enum import Enum
 from types import UnionType
 from typing import Annotated, Any, ClassVar, Literal, Self, Union, get_args, get_origin
 
@@ -64,7 +64,7 @@ def _with_canonical_choices(value: Any, kind: Any) -> Any:
     origin, parts = get_origin(kind), get_args(kind)
     if origin is Literal:
         return canonical_choice(value, parts)
-    if isinstance(kind, EnumType):
+    if isinstance(kind, type) and issubclass(kind, Enum):
         return canonical_choice(value, [each.value for each in kind])
     if kind is bool and isinstance(value, str):
         return value.strip()

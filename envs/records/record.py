@@ -192,7 +192,8 @@ def _replayed(file: RecordFile) -> Timeline:
 
 def _action_names(deal: Deal, game: Game) -> list[Any]:
     """`king hearts` reads as one card, unless both words are actions of the game."""
-    own, names = {normal_spelling(name) for name in game.action_names}, []
+    own = {normal_spelling(name) for name in game.action_names}
+    names: list[Any] = []
     for name in deal.actions:
         words = name.split() if isinstance(name, str) else []
         are_several = len(words) > 1 and normal_spelling(name) not in own

@@ -111,7 +111,9 @@ def _parse_json(text: str) -> Any:
         values = json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}"
-        raise CardzooError(f"Not valid JSON at {where}: {error.msg.removesuffix(' at')}.") from None
+        found = brief(rest[:30]) if (rest := text[error.pos :].strip()) else "the end"
+        cause = f"{error.msg.removesuffix(' at')} at {found}"
+        raise CardzooError(f"Not valid JSON at {where}: {cause}.") from None
     except RecursionError:
         raise too_deep from None
     except CardzooError:

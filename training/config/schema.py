@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
@@ -102,7 +102,7 @@ class EvalConfig(Settings):
 
 
 class Config(Settings):
-    _hints = HINTS
+    _hints: ClassVar[Mapping[str, str]] = HINTS
 
     game: str
     """The game's name, or `py:file.py:GAME` for one of your own."""

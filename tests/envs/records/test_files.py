@@ -83,6 +83,7 @@ def test_other_spellings_give_the_same_record(tmp_path, old, new):
         ("cardzoo-record", "notebook", "not a game record"),
         ("schnapsen-v0", "schnapsen-v9", "Unknown game 'schnapsen-v9'"),
         ("-2]\n}", "-2]", "Not valid JSON at line 5"),
+        ("[2, -2]", "[2, -2] // mine", "Not valid JSON at line 5.* at '// mine"),
         ("[2, -2]", "[" * 20 + "]" * 20, "nested more than 16 deep"),
         ("[2, -2]", "[" * 10**5, "nested more than 16 deep"),
         ("[2, -2]", "9" * 10**4, "thousands of digits"),

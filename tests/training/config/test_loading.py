@@ -91,6 +91,7 @@ def test_files_as_people_save_them(tmp_path, content):
         (CLEAN + "options: {player: 2}", "Did you mean 'players'?"),
         (CLEAN + "opponents: {self: 0}", "needs an opponent"),
         ("game: schnapson", "Did you mean 'schnapsen'?"),
+        ("game: " + "".join(chr(ord(each) + 0xFEE0) for each in "schnapsen"), "Did you mean 'schnapsen'?"),
         ("seed: 1", "'game' is missing"),
         ("", "should hold keys and values"),
         (
