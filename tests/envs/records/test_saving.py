@@ -12,6 +12,7 @@ import cardzoo
 from cardzoo import Record
 from cardzoo.cli import main
 from cardzoo.envs.base.atomic_writes import create_file
+from cardzoo.envs.compiled.cache import cache_folder
 from cardzoo.envs.core.registry import find_game
 from cardzoo.envs.records import length, record
 from cardzoo.envs.records.record_file import Deal
@@ -26,6 +27,7 @@ def run(*arguments):
 
 
 def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("CARDZOO_CACHE_DIR", str(cache_folder()))  # or it would move with the home
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.chdir(tmp_path)
     Record.load(POSITION).save("~/saved.json")
