@@ -3,6 +3,7 @@
 A kernel names only the function or attribute that is extended. The code behind it is in Numba's registries.
 """
 
+import sys
 from collections.abc import Iterator
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -26,7 +27,10 @@ def users_extensions() -> list[Extension]:
 
 
 def _is_users(function: Any) -> bool:
-    return isinstance(function, FunctionType) and str(function.__module__).partition(".")[0] not in LIBRARIES
+    if not isinstance(function, FunctionType) or not function.__module__:  # Numba generates some with none
+        return False
+    package = function.__module__.partition(".")[0]
+    return package not in LIBRARIES and package not in sys.stdlib_module_names
 
 
 def _all_extensions() -> Iterator[Extension]:

@@ -185,3 +185,23 @@ def test_paths_may_begin_at_home_and_hold_colons_and_commas(trained, own_file, m
     assert cardzoo.load_agent(f"~/{folder}:greedy=true").mode == "greedy"
     search = cardzoo.load_agent(f"search:guide=~/{folder},budget=7", "schnapsen")
     assert (search.guide.name, search.budget) == (str(own_file.parent / folder), 7)
+
+
+def test_a_users_agent_gets_histories_if_it_asks_even_as_a_guide(tmp_path):
+    (tmp_path / "own.py").write_text(
+        "class Own:\n"
+        "    wants_history = True\n"
+        "    def __init__(self, game, seed): self.given = []\n"
+        "    def act(self, *arrays): return self.probabilities(*arrays).argmax(axis=1)\n"
+        "    def probabilities(self, observations, masks, histories):\n"
+        "        self.given.append(histories)\n"
+        "        return masks / masks.sum(axis=1, keepdims=True)\n"
+    )
+    batch = cardzoo.make_batch("schnapsen", 2, seed=0, history=True)
+    step, name = batch.reset(), f"py:{tmp_path}/own.py:Own"
+    alone, search = (
+        cardzoo.load_agent(each, "schnapsen") for each in (name, f"search:budget=5,guide={name}")
+    )
+    for agent, own in ((alone, alone.own), (search, search.guide.own)):
+        agent.act(step.observation, step.action_mask, batch.history())
+        np.testing.assert_array_equal(own.given, [batch.history()])

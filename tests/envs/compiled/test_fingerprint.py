@@ -6,6 +6,7 @@ from numba.core.registry import cpu_target
 from numba.core.typing import templates
 
 from cardzoo.envs.compiled.bits import lowest
+from cardzoo.envs.compiled.extensions import users_extensions
 from cardzoo.envs.compiled.fingerprint import fingerprint
 
 PRELUDE = """
@@ -64,6 +65,10 @@ def test_it_follows_an_extension_of_numba(kind):
     first, again, edited = (fingerprints(*EXTENSIONS[kind], edit) for edit in "112")
     assert first == again and first[0] != edited[0]
     assert first[1] == fingerprint(lowest.py_func)
+
+
+def test_numbas_own_extensions_are_left_to_its_version():
+    assert not users_extensions()
 
 
 def test_an_overload_that_is_not_called_changes_nothing():
