@@ -5,7 +5,7 @@ import os
 import platform
 from importlib.metadata import version
 
-from benchmarks import environments, learning, waiting
+from benchmarks import environments, learning, states, waiting
 
 USUAL = {
     "batch": environments.batch,
@@ -14,6 +14,8 @@ USUAL = {
     "aec": environments.aec,
     "playouts": environments.playouts,
     "vector": environments.vector,
+    "history": states.history,
+    "states": states.states,
     "ppo-peer": learning.ppo_peer,
     "ppo-limit": learning.ppo_limit,
     "start-up": waiting.start_up,

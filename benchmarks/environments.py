@@ -22,14 +22,16 @@ SHORT_ROUND = 0.1
 """Seconds. A shared host's speed holds for about one."""
 
 
-def batch_env(game: str, size: int, threads: int = 1) -> Work:
-    env = cardzoo.make_batch(game, size, seed=0, threads=threads, **GAMES[game])
+def batch_env(game: str, size: int, threads: int = 1, history: bool = False) -> Work:
+    env = cardzoo.make_batch(game, size, seed=0, threads=threads, history=history, **GAMES[game])
     agent = cardzoo.load_agent("random", game, seed=0, **GAMES[game])
     step = env.reset()
 
     def advance() -> int:
         nonlocal step
         step = env.step(agent.act(step.observation, step.action_mask))
+        if history:
+            env.history()
         return size
 
     return advance

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from cardzoo.training.evaluation.head_to_head import Evaluation, evaluate
     from cardzoo.training.evaluation.ladder.results import Ladder
     from cardzoo.training.evaluation.ladder.round_robin import ladder
-    from cardzoo.training.exploit.trained_response import Exploit, exploit
+    from cardzoo.training.exploit.methods import exploit
+    from cardzoo.training.exploit.result import Exploit
     from cardzoo.training.runs.run import Run, train
 
 __version__ = importlib.metadata.version("cardzoo")
@@ -66,8 +67,8 @@ _HOMES = {
     "Record": "envs.records.record",
     "Ladder": "training.evaluation.ladder.results",
     "ladder": "training.evaluation.ladder.round_robin",
-    "Exploit": "training.exploit.trained_response",
-    "exploit": "training.exploit.trained_response",
+    "Exploit": "training.exploit.result",
+    "exploit": "training.exploit.methods",
     "NodeBudgetError": "baselines.solvers.exact",
     "solve": "baselines.solvers.exact",
 }

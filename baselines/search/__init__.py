@@ -1,1 +1,1 @@
-"""The `search` agent. Its methods and their tuning are part of the baseline `search-v0`."""
+"""Searching: the `search` agent, whose methods and tuning are fixed as `search-v0`, and batched lookahead."""

@@ -1,19 +1,45 @@
 """Sampling the hidden cards by how the other seats have played."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.custom import CustomAgent
-from cardzoo.envs.compiled.structs import Features
+from cardzoo.baselines.search.distinct import distinct_rows
+from cardzoo.envs.compiled.structs import NONE, Features
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.history import Histories
 from cardzoo.envs.core.options import GameOptions
-from cardzoo.envs.play.sampling import Likelihood, log_likelihoods, resample, sample_worlds_with_pasts
+from cardzoo.envs.play.drivers import Indices, Masks
+from cardzoo.envs.play.sampling import Pasts, sample_worlds_with_pasts
 from cardzoo.envs.play.state_batch import StateBatch
 
+Weights = NDArray[np.float64]
 _CANDIDATES_AT_ONCE = 8192
+_HOPELESS = np.log(1000)
+"""How far behind in log-likelihood a candidate may be dropped."""
+
+
+class Likelihood(NamedTuple):
+    """How a seat is taken to play."""
+
+    probabilities: Callable[[Features, Masks, Histories | None], NDArray[np.float32]]
+    wants_history: bool
+    epsilon: float
+    """The share of its past moves that are taken to have been random, so that no move is impossible."""
+
+    def at(self, games: StateBatch, rows: Indices) -> tuple[NDArray[np.float32], Masks]:
+        """The probabilities and the masks [n, A] of those seats on turn. Like positions are asked once."""
+        observations, masks, histories = games.decision(rows, self.wants_history)
+        firsts, kinds = distinct_rows(observations, histories)
+        chances = self.probabilities(
+            observations[firsts], masks[firsts], None if histories is None else histories[firsts]
+        )
+        return (np.fmin(np.fmax(chances, 0), 1) * masks[firsts])[kinds], masks
 
 
 def likelihood_of(agent: Agent, epsilon: float) -> Likelihood:
@@ -21,6 +47,11 @@ def likelihood_of(agent: Agent, epsilon: float) -> Likelihood:
     acts_only = isinstance(agent, CustomAgent) and not hasattr(agent.own, "probabilities")
     probabilities = partial(Agent.action_probabilities, agent) if acts_only else agent.action_probabilities
     return Likelihood(probabilities, agent.wants_history, epsilon)
+
+
+def have_a_choice(legal: Indices) -> NDArray[np.bool_]:
+    several: NDArray[np.bool_] = legal & (legal - 1) != 0
+    return several
 
 
 def sample_likely_worlds(
@@ -32,8 +63,14 @@ def sample_likely_worlds(
     worlds: int,
     candidates: int,
     rng: np.random.Generator,
+    *,
+    spread_over: int | None = None,
 ) -> StateBatch:
-    """`worlds` for each observation, by importance resampling from `candidates` that fit its history."""
+    """`worlds` for each observation, by importance resampling from `candidates` that fit its history.
+
+    `spread_over` suits a search: the weights are flattened until they amount to that many candidates, and
+    candidates that fall far behind that many others are dropped early.
+    """
     result = StateBatch(game, options, len(observations) * worlds, 0, history=True)
     at_once = max(_CANDIDATES_AT_ONCE // candidates, 1)
     for start in range(0, len(observations), at_once):
@@ -41,7 +78,50 @@ def sample_likely_worlds(
         games, pasts = sample_worlds_with_pasts(
             game, options, observations[chunk], histories[chunk], candidates, rng, first_row=start
         )
-        chosen = resample(log_likelihoods(games, pasts, likelihood).reshape(-1, candidates), worlds, rng)
+        log_weights = _log_likelihoods(games, pasts, likelihood, candidates, spread_over)
+        chosen = np.array([_resample(_weights(each, spread_over or 1), worlds, rng) for each in log_weights])
         rows = (chosen + candidates * np.arange(len(chosen))[:, np.newaxis]).ravel()
         result.put(start * worlds + np.arange(len(rows)), games.take(rows))
+    # A candidate that was drawn twice need not have the same later deals twice.
+    result.states["rng"] = rng.integers(2**64, size=len(result.all), dtype=np.uint64)
     return result
+
+
+def _log_likelihoods(
+    games: StateBatch, pasts: Pasts, likelihood: Likelihood, candidates: int, keep: int | None
+) -> Weights:
+    """[observation, candidate]: of the moves that the seats other than the observer made."""
+    replay = StateBatch(games.game, games.options, len(games.all), 0, history=likelihood.wants_history)
+    replay.begin_from(pasts.openings)
+    totals = np.zeros(len(games.all))
+    by_observation = totals.reshape(-1, candidates)
+    for moves in pasts.actions.T:
+        rows = np.flatnonzero((moves != NONE) & (totals > -np.inf))
+        if not len(rows):
+            break
+        chose = rows[(replay.players[rows] != games.players[rows]) & have_a_choice(replay.legal[rows])]
+        if len(chose):
+            chances, masks = likelihood.at(replay, chose)
+            made = chances[np.arange(len(chose)), moves[chose]].astype(np.float64)
+            totals[chose] += np.log((1 - likelihood.epsilon) * made + likelihood.epsilon / masks.sum(axis=1))
+            if keep is not None:
+                last_kept = np.partition(by_observation, -keep, axis=1)[:, [-keep]]
+                by_observation[by_observation < last_kept - _HOPELESS] = -np.inf
+        replay.step(rows, moves[rows])
+    return by_observation
+
+
+def _weights(log_weights: Weights, least_effective_size: int) -> Weights:
+    weights: Weights = np.exp(log_weights - log_weights.max())
+    for _ in range(8):
+        if weights.sum() ** 2 >= least_effective_size * weights.dot(weights):
+            break
+        weights = np.sqrt(weights)
+    return weights
+
+
+def _resample(weights: Weights, count: int, rng: np.random.Generator) -> Indices:
+    """Indices in proportion to `weights`, in random order. Evenly spaced draws repeat the fewest."""
+    cumulative = weights.cumsum()
+    spots = (np.arange(count) + rng.random()) / count * cumulative[-1]
+    return rng.permutation(cumulative.searchsorted(spots, side="right").clip(max=len(weights) - 1))

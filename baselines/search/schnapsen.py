@@ -1,8 +1,11 @@
 """Searching Schnapsen."""
 
 from cardzoo.baselines.search.tactics import Tactics
+from cardzoo.envs.compiled.bits import list_members, only
 from cardzoo.envs.compiled.kernel import kernel
+from cardzoo.envs.compiled.rng import shuffle_into
 from cardzoo.envs.compiled.structs import Seat
+from cardzoo.envs.schnapsen.rules import talon_is_open
 from cardzoo.envs.schnapsen.state import DEAL, MATCH, State
 
 
@@ -20,4 +23,15 @@ def worth(state: State, seat: Seat) -> float:
     return float(state.score[seat] - state.score[1 - seat])
 
 
-TACTICS = Tactics(method="guided", isolate=isolate, worth=worth)
+@kernel
+def reshuffle(state: State) -> None:
+    face_down = 0
+    for place in range(1, state.talon_size):
+        face_down |= only(state.talon[place])
+    if talon_is_open(state):
+        shuffle_into(state, state.talon, 1, face_down)
+    else:  # so that worlds which differ in nothing else count as one
+        list_members(face_down, state.talon[1:])
+
+
+TACTICS = Tactics(method="guided", isolate=isolate, worth=worth, reshuffle=reshuffle)

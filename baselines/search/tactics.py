@@ -4,11 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from cardzoo.baselines.registry import TACTICS, has_strategy
+import numpy as np
+from numpy.typing import NDArray
+
+from cardzoo.baselines.registry import TACTICS, cached_per_game, has_strategy
 from cardzoo.envs.base.imports import resolve
 from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.structs import Seat
+from cardzoo.envs.core.engine import StateArray
 from cardzoo.envs.core.game import Game
+from cardzoo.envs.play.drivers import Indices
 
 Method = Literal["rollout", "ismcts", "guided", "pimc"]
 
@@ -32,8 +37,44 @@ class Tactics:
     """What such an episode was worth to a seat, if that is not its payoff."""
     infer: Callable[[Any], None] = no_change
     """Move the cards that the seat on turn can't see to where the others' play suggests that they are."""
+    reshuffle: Callable[[Any], None] = no_change
+    """Put the cards that nobody has seen into a new random order, or a fixed one if they will stay unseen."""
 
 
 def tactics_for(game: Game) -> Tactics:
     registered: Tactics | None = resolve(TACTICS.get(game.id))
     return registered or Tactics(method="rollout" if has_strategy(game) else "ismcts")
+
+
+class BatchTactics:
+    """A game's tactics for many states at once."""
+
+    def __init__(self, game: Game) -> None:
+        tactics = tactics_for(game)
+        worth = tactics.worth or game.load_engine().payoff
+
+        @kernel
+        def write_worth(states: StateArray, seats: Indices, out: NDArray[np.float64]) -> None:
+            for row in range(len(states)):
+                out[row] = worth(states[row], seats[row])
+
+        self.isolate, self.reshuffle = _for_each(tactics.isolate), _for_each(tactics.reshuffle)
+        self._write_worth = write_worth
+
+    def worth(self, states: StateArray, seats: Indices) -> NDArray[np.float64]:
+        self._write_worth(states, seats, out := np.empty(len(states)))
+        return out
+
+
+def _for_each(change: Callable[[Any], None]) -> Callable[[StateArray], None]:
+    @kernel
+    def change_each(states: StateArray) -> None:
+        for row in range(len(states)):
+            change(states[row])
+
+    return change_each
+
+
+@cached_per_game
+def batch_tactics_for(game: Game) -> BatchTactics:
+    return BatchTactics(game)

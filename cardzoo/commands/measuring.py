@@ -1,4 +1,4 @@
-"""`cardzoo ladder` and `cardzoo exploit`."""
+"""`cardzoo ladder`."""
 
 import json
 import sys
@@ -65,36 +65,3 @@ def _checked_plot_path(typed: Path) -> Path:
     if path.exists():  # before the games, while there is time to stop
         print(f"cardzoo: {path} already exists, and the new picture will replace it.", file=sys.stderr)
     return path
-
-
-@app.command()
-def exploit(
-    agent: Annotated[str, typer.Argument(help=AGENT_HELP)],
-    overrides: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[KEY=VALUE]...", help="For the response's config, such as total_steps=2e7."),
-    ] = None,
-    game: GameName = None,
-    option: GameOptions = None,
-    deals: Annotated[int, typer.Option(help="To measure the response on, from each seat.")] = 20_000,
-    seed: Seed = 0,
-    out: Annotated[Path | None, typer.Option(help="The response's run folder.")] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on from its last checkpoint.")] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Train a response to AGENT. What that wins is a lower bound on AGENT's exploitability."""
-    from cardzoo.training.runs.interruption import STOPPED_STATUS, Interrupted, exit_on_signals
-
-    stopped = "Stopped. If the response's run had begun, the same command with --resume goes on."
-    training = {"out": out, "overrides": overrides or (), "resume": resume, "progress": True}
-    with exit_on_signals(stopped), redirect_stdout(sys.stderr):
-        from cardzoo.training.config.loading import parse_assignments
-        from cardzoo.training.exploit.trained_response import exploit_with
-
-        options = parse_assignments(option or ())
-        try:
-            result = exploit_with(agent, game, options, deals=deals, seed=seed, **training)
-        except Interrupted:
-            print(stopped)
-            raise typer.Exit(STOPPED_STATUS) from None
-    print(json.dumps(result.to_dict()) if as_json else result)

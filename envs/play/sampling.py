@@ -1,4 +1,4 @@
-"""Whole games that fit what a seat knows: its observation, its history, and how the others have played."""
+"""Whole games that fit what a seat knows: its observation, and perhaps its history."""
 
 from collections.abc import Callable
 from functools import cache
@@ -17,22 +17,13 @@ from cardzoo.envs.core.engine import StateArray
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.history import CALLED, Histories, Log, event_count, history_length, read_event
 from cardzoo.envs.core.options import GameOptions
-from cardzoo.envs.play.drivers import Masks, Streams
+from cardzoo.envs.play.drivers import Streams
 from cardzoo.envs.play.history import Logs, history_drivers_for, history_rules
 from cardzoo.envs.play.state_batch import StateBatch
 
 _TRIES = 200
 """For one world. A try fails by chance less than two times in three, so 200 fail only if nothing fits."""
 _MAX_SECRETS = 64
-
-
-class Likelihood(NamedTuple):
-    """How the other seats are taken to play."""
-
-    probabilities: Callable[[Features, Masks, Histories | None], NDArray[np.float32]]
-    wants_history: bool
-    epsilon: float
-    """The share of their moves that are taken to be random, so that no move is impossible."""
 
 
 class Pasts(NamedTuple):
@@ -78,43 +69,6 @@ def sample_worlds_with_pasts(
         )
     games.update_turns()
     return games, pasts
-
-
-def log_likelihoods(games: StateBatch, pasts: Pasts, likelihood: Likelihood) -> NDArray[np.float64]:
-    """For each game: of the moves that the seats other than its observer made."""
-    replay = StateBatch(games.game, games.options, len(games.all), 0, history=likelihood.wants_history)
-    replay.begin_from(pasts.openings)
-    totals = np.zeros(len(games.all))
-    for moves in pasts.actions.T:
-        rows = np.flatnonzero(moves != NONE)
-        if not len(rows):
-            break
-        legal = replay.legal[rows]
-        chose = rows[(replay.players[rows] != games.players[rows]) & (legal & (legal - 1) != 0)]
-        if len(chose):
-            observations, masks, histories = replay.decision(chose, likelihood.wants_history)
-            chances = likelihood.probabilities(observations, masks, histories)[
-                np.arange(len(chose)), moves[chose]
-            ]
-            chances = np.nan_to_num(chances.astype(np.float64)).clip(0, 1)
-            totals[chose] += np.log(
-                (1 - likelihood.epsilon) * chances + likelihood.epsilon / masks.sum(axis=1)
-            )
-        replay.step(rows, moves[rows])
-    return totals
-
-
-def resample(log_weights: NDArray[np.float64], count: int, rng: np.random.Generator) -> NDArray[np.int64]:
-    """[N, count] columns of `log_weights` [N, C], each in proportion to its weight, in random order.
-
-    Evenly spaced draws (systematic resampling) repeat fewer columns than independent ones.
-    """
-    cumulative = np.exp(log_weights - log_weights.max(axis=1, keepdims=True)).cumsum(axis=1)
-    spots = (np.arange(count) + rng.random((len(cumulative), 1))) / count * cumulative[:, -1:]
-    chosen = np.array(
-        [row.searchsorted(each, side="right") for row, each in zip(cumulative, spots, strict=True)]
-    )
-    return rng.permuted(chosen.clip(max=log_weights.shape[1] - 1), axis=1)
 
 
 def _nothing_fits(game: Game, options: GameOptions, what: str) -> str:

@@ -92,7 +92,7 @@ class StateBatch:
 
     def put(self, rows: Indices, games: "StateBatch") -> None:
         for name in self._arrays():
-            getattr(self, name)[rows] = getattr(games, name)
+            _as_bytes(getattr(self, name))[rows] = _as_bytes(getattr(games, name))
 
     def _arrays(self) -> tuple[str, ...]:
         return ("streams", "states", "players", "legal", "payoffs", *(() if self.logs is None else ("logs",)))
@@ -186,6 +186,11 @@ class StateBatch:
         self.states[:] = states
         self.streams[:] = snapshot["streams"].view(np.uint64)
         self.update_turns()
+
+
+def _as_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
+    """A row of them for each entry. NumPy would copy structs a field at a time."""
+    return array.reshape(len(array), -1).view(np.uint8)
 
 
 def whole_tables(game: Game, states: StateArray, view: str) -> Features:

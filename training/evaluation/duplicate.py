@@ -32,14 +32,15 @@ def play_duplicate(
     keep: Callable[[int, int, Episode], None] | None = None,
     *,
     judge: Callable[[StateBatch, Indices, Indices, slice], None] | None = None,
+    first_deal: int = 0,
 ) -> NDArray[np.float64]:
-    """The agent's payoffs [deal, seat].
+    """The agent's payoffs [deal, seat], in the seed's deals from `first_deal` on.
 
     `keep` is given each finished game, after its deal and that seat. `judge` is given the agent's actions
     before they are taken: the games, those on turn, their actions, and which deals the games hold.
     """
     require_memory(bytes_for_deals(deals, options.seats), f"deals={deals:,}")
-    streams = deal_streams(seed, deals)
+    streams = deal_streams(seed, first_deal + deals)[first_deal:]
     payoffs = np.empty((deals, options.seats))
     for start in range(0, deals, _GAMES_AT_ONCE):
         chunk = slice(start, start + _GAMES_AT_ONCE)
