@@ -12,7 +12,8 @@ from cardzoo.envs.base.errors import CardzooError, brief, whole_number
 from cardzoo.envs.core.engine import Engine
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.registry import find_game
-from cardzoo.experimental import adapters, histories, invariants, sampling, uniformity
+from cardzoo.envs.play.deals import why_no_deals
+from cardzoo.experimental import adapters, deals, histories, invariants, sampling, uniformity
 from cardzoo.experimental.checked_state import CheckedState
 from cardzoo.experimental.leaks import check_leaks
 
@@ -40,8 +41,8 @@ class CheckReport:
 def check_game(game: str | Game, *, episodes: int = 50, seed: int = 0, **options: Any) -> CheckReport:
     """Play `episodes` random episodes of `game` with `options`, and raise GameCheckError at the first fault.
 
-    It checks invariants, bounds, seeding, copying, leaks, sampling, and any suit symmetry and histories.
-    The game need not be registered. The same arguments always give the same result.
+    It checks invariants, bounds, seeding, copying, leaks and sampling, and any suit symmetry, histories and
+    packets. The game need not be registered. The same arguments always give the same result.
     """
     episodes, seed = whole_number("episodes", episodes, 1), whole_number("seed", seed, 0)
     env, rng = _env(find_game(game), options), np.random.default_rng(seed)
@@ -74,6 +75,8 @@ def check_game(game: str | Game, *, episodes: int = 50, seed: int = 0, **options
             invariants.play_out(worlds[-1], deck, sampling.any_seed(rng))
     if first.engine.history is not None:
         report.histories = sum(histories.check_histories(*ends, rng) for ends in played)
+    if why_no_deals(env.game, env.options) is None:
+        deals.check_deals(played, rng)
     return report
 
 

@@ -28,7 +28,7 @@ class GameCheckError(CardzooError):
     def __init__(self, message: str, check: str = "") -> None:
         super().__init__(message)
         self.check = check
-        """invariants, bounds, seeding, copying, leaks, sampling, symmetry or history."""
+        """invariants, bounds, seeding, copying, leaks, sampling, symmetry, history or deals."""
 
 
 class GuardedArray:

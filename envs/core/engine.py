@@ -1,7 +1,7 @@
 """The rules interface used by the AEC, batch and Gymnasium envs."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cardzoo.envs.base.errors import CardzooError, brief, unknown, whole_number
-from cardzoo.envs.compiled.structs import Actions, BaseState, Features, Seat, first_struct, struct_dtype
+from cardzoo.envs.compiled.structs import (
+    Actions,
+    BaseState,
+    Cards,
+    Features,
+    Ints,
+    Seat,
+    first_struct,
+    struct_dtype,
+)
 from cardzoo.envs.core.history import MAX_EVENTS, HistoryRules
 from cardzoo.envs.core.layout import MAX_MEMBERS, require_distinct, require_names
 from cardzoo.envs.core.narration import Narrator
@@ -58,6 +67,15 @@ class Engine:
 
     history: HistoryRules | None = None
     """The events of a deal. Without them the game works, but has no histories."""
+
+    # Both or neither. With them the deals can be listed, for the exact best response and for OpenSpiel.
+    packets_of: Callable[[Any], Sequence[Cards]] | None = None
+    """Plain Python. All the cards of a fresh deal, in packets within which their order doesn't matter.
+
+    `deal` must make every way to fill the packets equally likely, and nothing else may be left to chance.
+    """
+    lay_out: Callable[[Any, Ints], None] | None = None
+    """A kernel, and the inverse: given a freshly dealt state, put these packets in place of its own."""
 
     # Plain Python.
     configure: Callable[[Any, Any], None]
@@ -117,6 +135,10 @@ class Engine:
     def _check_kernels(self) -> None:
         for name, arguments in (_KERNELS | {"observe_table": 2 + self.table_takes_seat}).items():
             _require_kernel(name, getattr(self, name), arguments)
+        if (self.packets_of is None) != (self.lay_out is None):
+            raise CardzooError("An engine has both packets_of and lay_out, or neither.")
+        if self.lay_out is not None:
+            _require_kernel("lay_out", self.lay_out, 2)
         if self.history is not None:
             if not isinstance(self.history, HistoryRules):
                 raise CardzooError(f"The engine's history must be HistoryRules, not {brief(self.history)}.")

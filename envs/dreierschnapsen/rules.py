@@ -3,7 +3,7 @@
 from cardzoo.envs.compiled.bits import count, has, only
 from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.rng import random_subset
-from cardzoo.envs.compiled.structs import NONE, Actions, Card, Cards, Seat, Suit
+from cardzoo.envs.compiled.structs import NONE, Actions, Card, Cards, Ints, Seat, Suit
 from cardzoo.envs.dreierschnapsen.cards import (
     ALL_CARDS,
     couple,
@@ -134,6 +134,17 @@ def deal_out(state: State, stock: Cards) -> None:
         state.to_come[seat] = random_subset(state, stock, PACKET)
         stock &= ~state.to_come[seat]
     state.face_down = stock
+
+
+def packets_of(state: State) -> list[Cards]:
+    return [*(each[seat] for each in (state.hands, state.to_come) for seat in range(SEATS)), state.face_down]
+
+
+@kernel
+def lay_out(state: State, packets: Ints) -> None:
+    for seat in range(SEATS):
+        state.hands[seat], state.to_come[seat] = packets[seat], packets[SEATS + seat]
+    state.face_down = packets[2 * SEATS]
 
 
 @kernel

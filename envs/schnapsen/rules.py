@@ -1,9 +1,9 @@
 """The rules of two-player Schnapsen."""
 
-from cardzoo.envs.compiled.bits import count, has, only
+from cardzoo.envs.compiled.bits import count, has, lowest, only
 from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.rng import shuffle_into
-from cardzoo.envs.compiled.structs import NONE, Actions, Card, Seat, Suit
+from cardzoo.envs.compiled.structs import NONE, Actions, Card, Cards, Ints, Seat, Suit
 from cardzoo.envs.schnapsen.cards import (
     CARD_COUNT,
     JACK,
@@ -52,6 +52,20 @@ def deal(state: State, leader: Seat) -> None:
     for _ in range(state.hand_size):
         draw(state, leader)
         draw(state, 1 - leader)
+
+
+def packets_of(state: State) -> list[Cards]:
+    """The two hands, and then each card of the talon from the face-up one on."""
+    talon = (state.talon[place] for place in range(state.talon_size))
+    return [state.hands[0], state.hands[1], *(1 << int(card) for card in talon)]
+
+
+@kernel
+def lay_out(state: State, packets: Ints) -> None:
+    state.hands[0], state.hands[1] = packets[0], packets[1]
+    for place in range(state.talon_size):
+        state.talon[place] = lowest(packets[2 + place])
+    state.trump = suit_of(state.talon[0])
 
 
 @kernel

@@ -56,6 +56,16 @@ def deal(state: State) -> None:
             state.hands[seat] |= only(pack[place])
 
 
+def packets_of(state: State) -> list[Cards]:
+    return [state.hands[seat] for seat in range(state.seats)]
+
+
+@kernel
+def lay_out(state: State, packets: Ints) -> None:
+    for seat in range(state.seats):
+        state.hands[seat] = packets[seat]
+
+
 @kernel
 def live_cards(state: State) -> Cards:
     return state.hands[0] | state.hands[1] | state.hands[2] | state.hands[3]

@@ -13,6 +13,7 @@ from cardzoo.experimental import (
     Actions,
     Area,
     BaseState,
+    Cards,
     Engine,
     Features,
     Game,
@@ -25,6 +26,7 @@ from cardzoo.experimental import (
     Small,
     TableView,
     kernel,
+    lowest,
     only,
     read_choice,
     register_game,
@@ -78,6 +80,17 @@ def deal(state: State) -> None:
     state.stakes[0] = state.stakes[1] = 1
     for index in range(3):
         state.moves[index] = NONE
+
+
+def packets_of(state: State) -> list[Cards]:
+    """With `lay_out`, this lets cardzoo list the deals. Each card is a packet of its own."""
+    return [1 << int(state.cards[place]) for place in range(3)]
+
+
+@kernel
+def lay_out(state: State, packets: Ints) -> None:
+    for place in range(3):
+        state.cards[place] = lowest(packets[place])
 
 
 @kernel
@@ -176,6 +189,8 @@ ENGINE = Engine(
     observe=observe,
     observe_table=observe_table,
     sample=sample,
+    packets_of=packets_of,
+    lay_out=lay_out,
     configure=configure,
     view=view,
     card_names=CARD_NAMES,

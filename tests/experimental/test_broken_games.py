@@ -226,6 +226,8 @@ def test_is_possible_says_what_the_view_cannot():
     game = changed(KUHN, deal=deal_seat_1_no_king, sample=sample_seat_1_no_king)
     fault_of(game, "sampling", "biased: .* comes 0 times", episodes=10)
     game = changed(game, is_possible=lambda state: state.cards[1] != 2)
+    fault_of(game, "deals", "deal is biased: . comes to packet", episodes=10)
+    game = changed(game, packets_of=None, lay_out=None)
     assert check_game(game, episodes=10).enumerated == 10
     fault_of(changed(game, sample=sample), "sampling", "is_possible", episodes=10)
 
@@ -414,3 +416,24 @@ def test_a_view_that_keeps_notes_outside_the_state():
         return replace(table, middle=replace(table.middle, facts={"looks": str(len(calls))}))
 
     fault_of(changed(KUHN, view=counting), "copying", "after copy.deepcopy")
+
+
+# Deals
+
+
+def test_packets_that_leave_out_the_undealt_card():
+    game = changed(KUHN, packets_of=lambda state: KUHN.engine.packets_of(state)[:2])
+    fault_of(game, "deals", "Every deal needs the same cards", episodes=10)
+
+
+def test_packets_that_lay_out_does_not_invert():
+    game = changed(KUHN, packets_of=lambda state: KUHN.engine.packets_of(state)[::-1])
+    fault_of(game, "deals", "lay_out with this deal's packets makes 'cards'", episodes=2)
+
+
+def test_chance_outside_the_packets():
+    @kernel
+    def step_and_draw(state, action):
+        step(state, action + random_below(state, 1))
+
+    fault_of(changed(KUHN, step=step_and_draw), "deals", "step draws random numbers", episodes=2)
