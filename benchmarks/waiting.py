@@ -73,7 +73,7 @@ def first_win() -> None:
                 if cardzoo.evaluate(path, "rule", deals=10_000, seed=seed).ci95[0] > 0:
                     # The deals that picked the checkpoint flatter it, so report others.
                     fresh = cardzoo.evaluate(path, "rule", deals=50_000, seed=seed + 1000)
-                    payoff = f"{fresh.mean_payoff:+.3f} ± {fresh.ci95[1] - fresh.mean_payoff:.3f}"
+                    payoff = str(fresh.estimate)
                     row(
                         seed,
                         f"{path.stat().st_mtime - began:.0f}",

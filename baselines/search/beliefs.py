@@ -39,7 +39,7 @@ class Likelihood(NamedTuple):
         chances = self.probabilities(
             observations[firsts], masks[firsts], None if histories is None else histories[firsts]
         )
-        return (np.fmin(np.fmax(chances, 0), 1) * masks[firsts])[kinds], masks
+        return np.where(masks[firsts], np.fmin(np.fmax(chances, 0), 1), np.float32(0))[kinds], masks
 
 
 def likelihood_of(agent: Agent, epsilon: float) -> Likelihood:

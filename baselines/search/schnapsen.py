@@ -1,7 +1,7 @@
 """Searching Schnapsen."""
 
 from cardzoo.baselines.search.tactics import Tactics
-from cardzoo.envs.compiled.bits import list_members, only
+from cardzoo.envs.compiled.bits import nth, only
 from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.rng import shuffle_into
 from cardzoo.envs.compiled.structs import Seat
@@ -31,7 +31,8 @@ def reshuffle(state: State) -> None:
     if talon_is_open(state):
         shuffle_into(state, state.talon, 1, face_down)
     else:  # so that worlds which differ in nothing else count as one
-        list_members(face_down, state.talon[1:])
+        for place in range(1, state.talon_size):
+            state.talon[place] = nth(face_down, place - 1)
 
 
 TACTICS = Tactics(method="guided", isolate=isolate, worth=worth, reshuffle=reshuffle)

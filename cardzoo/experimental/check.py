@@ -61,7 +61,7 @@ def check_game(game: str | Game, *, episodes: int = 50, seed: int = 0, **options
             adapters.check_seeds_differ(positions)
         adapters.check_copies(positions)
         report.positions += len(positions)
-        played.append([positions[0], positions[-1]])
+        played.append((positions[0], positions[-1]))
         chosen.append(_choose(positions, uses, rng))
     for positions in chosen:
         adapters.check_mask(positions[rng.integers(len(positions))])

@@ -88,14 +88,16 @@ class CardEnv(AECEnv):  # type: ignore[misc]
     # Spaces are made on demand, which keeps copies of an env cheap.
     @cached_property
     def observation_spaces(self) -> dict[str, spaces.Dict]:
-        return {
-            agent: spaces.Dict(
-                observation=spaces.Box(0, 1, (self.game.observation.size,), np.float32),
-                action_mask=spaces.Box(0, 1, (len(self.game.action_names),), np.int8),
-                **({"history": history_space(self.game, self.options.seats)} if self.with_history else {}),
-            )
-            for agent in self.possible_agents
-        }
+        return {agent: self._new_observation_space() for agent in self.possible_agents}
+
+    def _new_observation_space(self) -> spaces.Dict:
+        space = spaces.Dict(
+            observation=spaces.Box(0, 1, (self.game.observation.size,), np.float32),
+            action_mask=spaces.Box(0, 1, (len(self.game.action_names),), np.int8),
+        )
+        if self.with_history:
+            space["history"] = history_space(self.game, self.options.seats)
+        return space
 
     @cached_property
     def action_spaces(self) -> dict[str, spaces.Space[Any]]:
@@ -208,8 +210,10 @@ class CardEnv(AECEnv):  # type: ignore[misc]
 
     def observe(self, agent: str) -> dict[str, NDArray[Any]]:
         observation, mask = self.episode.observe(self._seat(agent))
-        seen = {"observation": observation, "action_mask": mask}
-        return seen | {"history": self.episode.history(self._seats[agent])} if self.with_history else seen
+        seen: dict[str, NDArray[Any]] = {"observation": observation, "action_mask": mask}
+        if self.with_history:
+            seen["history"] = self.episode.history(self._seats[agent])
+        return seen
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self.agents:

@@ -4,11 +4,12 @@ import hashlib
 import importlib
 import importlib.util
 import sys
+import traceback
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from cardzoo.envs.base.errors import CardzooError, unknown
+from cardzoo.envs.base.errors import CardzooError, brief, unknown
 from cardzoo.envs.base.files import user_path
 
 PREFIX = "py:"
@@ -32,6 +33,10 @@ def load_user_object(reference: str) -> Any:
         module = _import_file(user_path(place)) if place.endswith(".py") else _import_module(place)
     except CardzooError:
         raise
+    except SystemExit as error:  # which would end the program as if all had gone well
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        cause = f"it called sys.exit({brief(error.code)}) at {frame.filename}:{frame.lineno}"
+        raise CardzooError(f"Could not import {place}: {cause}.") from error
     except Exception as error:
         raise CardzooError(f"Could not import {place}: {type(error).__name__}: {error}") from error
     if not hasattr(module, name):

@@ -163,8 +163,13 @@ class StateBatch:
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
         """The games in progress and the deals to come, as plain arrays."""
-        arrays = {"states": self.states.view(np.uint8).copy(), "streams": self.streams.view(np.int64).copy()}
-        return arrays | ({} if self.logs is None else {"logs": self.logs.copy()})
+        arrays: dict[str, NDArray[Any]] = {
+            "states": self.states.view(np.uint8).copy(),
+            "streams": self.streams.view(np.int64).copy(),
+        }
+        if self.logs is not None:
+            arrays["logs"] = self.logs.copy()
+        return arrays
 
     def restore(self, snapshot: dict[str, NDArray[Any]]) -> None:
         if snapshot["states"].nbytes != self.states.nbytes or len(snapshot["streams"]) != len(self.all):

@@ -10,16 +10,17 @@ from cardzoo.envs.core.history import (
     OPENS,
     PRIVATE,
     PUBLIC,
+    SHOWED,
     Histories,
     HistoryRules,
     Log,
     log_cards,
     log_event,
 )
-from cardzoo.envs.snip_snap_snorum.rules import CARD_COUNT, State, holder_of, live_cards
+from cardzoo.envs.snip_snap_snorum.rules import State, holder_of, live_cards
 
-MAX_EVENTS = CARD_COUNT // 2 + 1 + CARD_COUNT
-"""The largest hand, who opens, and every card played."""
+MAX_EVENTS = 120
+"""The largest hand, who opens, 52 cards played, and 41 of those owed first: all but the fewest leads."""
 
 
 @kernel
@@ -29,6 +30,14 @@ def log_opening(state: State, log: Log) -> None:
         log_cards(log, DEALT, seat, state.hands[seat] | (led if seat == state.opener else 0), PRIVATE)
     log_event(log, OPENS, state.opener, NONE, PUBLIC)
     log_cards(log, LED, state.opener, led, PUBLIC)
+    log_card_owed(state, log)
+
+
+@kernel
+def log_card_owed(state: State, log: Log) -> None:
+    """Without `auto_follow`, the turn gives away who holds the card that a run waits for."""
+    if state.run_length:
+        log_event(log, SHOWED, state.player, state.run_card + 1, PUBLIC)
 
 
 @kernel
@@ -38,6 +47,7 @@ def log_step(before: State, action: Card, after: State, log: Log) -> bool:
         card, run = lowest(run), without_lowest(run)
         kind = LED if card == action and before.run_length == 0 else FOLLOWED
         log_event(log, kind, holder_of(before, card), card, PUBLIC)
+    log_card_owed(after, log)
     return False
 
 

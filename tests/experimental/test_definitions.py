@@ -95,7 +95,7 @@ class Unsigned(State, Protocol):
         ({"state": WithAnObject}, "'history' must hold numbers"),
         ({"state": Shadowed}, "Rename the state's field 'round'"),
         ({"step": ENGINE.step.py_func}, "step needs the @kernel decorator"),
-        ({"observe": ENGINE.observe_table}, "observe is given 3 arguments"),
+        ({"observe": ENGINE.payoff}, "observe is given 3 arguments"),
         ({"card_names": ("AS", "AS")}, "Repeated card name"),
         ({"card_names": tuple(f"c{n}" for n in range(64))}, "1 to 63 cards"),
         ({"hidden_card_sets": "hands"}, "tuple of field names"),

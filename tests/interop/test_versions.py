@@ -12,11 +12,15 @@ from interop.processes import PIP, ROOT, run
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+NOT_ON_THE_TOUR = ("dev", "openspiel", "onnx")
+"""The lower bounds of the last two are the versions that the other tests run on."""
+STATISTICS = "tests/envs/adapters/test_gym_contracts.py::test_recorded_returns_are_true_or_warned_of"
+
 
 def lower_bounds():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
-    for_users = [each for name in extras if name != "dev" for each in extras[name]]
+    for_users = [each for name in extras if name not in NOT_ON_THE_TOUR for each in extras[name]]
     bounds = {}
     for each in map(Requirement, [*project["dependencies"], *for_users]):
         (bounds[each.name],) = (bound.version for bound in each.specifier if bound.operator == ">=")
@@ -34,7 +38,9 @@ def take_the_tour(requirements, folder):
     in_use = run(sys.executable, "-c", "import numba; print(numba.__version__)", **python)
     assert in_use.strip() == installed["numba"]
     settings = ("-q", "-p", "no:cacheprovider", f"--basetemp={folder / 'tests'}")
-    run(sys.executable, "-m", "pytest", ROOT / "tests/interop/tour.py", *settings, **python)
+    run(
+        sys.executable, "-m", "pytest", ROOT / "tests/interop/tour.py", ROOT / STATISTICS, *settings, **python
+    )
 
 
 def test_the_oldest_libraries(tmp_path):

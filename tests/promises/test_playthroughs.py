@@ -45,7 +45,8 @@ def playthrough(game, options):
     env = dealt(game, options, seed=1)
     names = env.action_names
     sizes = " ".join(f"{name}:{span.stop - span.start}" for name, span in env.observation_layout.items())
-    lines = [f"{env.game.id} {env.options}", f"actions {' '.join(names)}", f"observation {sizes}"]
+    as_released = str(env.options).removesuffix(" bettler=True")
+    lines = [f"{env.game.id} {as_released}", f"actions {' '.join(names)}", f"observation {sizes}"]
     for step, action in enumerate(random_actions(env, seed=1)):
         table = in_full(env)
         choice = f"{env.agent_selection} takes {names[action]} of"

@@ -1,5 +1,6 @@
 """The files of a training run."""
 
+import json
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -28,6 +29,7 @@ from cardzoo.training.runs.resume import Saved, read_saved, resume_bytes
 
 CHECKPOINTS = "checkpoints"
 CURVES_FILE = "curves.png"
+EVALUATION_FILE = "evaluation.json"
 LOCK_FILE = ".lock"
 FREE_ON_RESUME = ("total_steps", "device", "threads", "checkpoint_every", "rank_timeout", "eval")
 _RUNS = Path("runs")
@@ -104,6 +106,7 @@ class RunFolder:
         for folder in (self.path, self.path / CHECKPOINTS):
             for partial in folder.glob(PARTIAL_FILES):
                 partial.unlink()
+        (self.path / EVALUATION_FILE).unlink(missing_ok=True)
         metrics.keep_rows(self._metrics, updates)
 
     def close(self) -> None:
@@ -129,6 +132,9 @@ class RunFolder:
         write_atomically(self.path / CHECKPOINTS / f"step-{policy.info.steps:012d}.safetensors", content)
         write_atomically(self.path / POLICY_FILE, content)
 
+    def save_evaluations(self, by_opponent: dict[str, dict[str, object]]) -> None:
+        write_atomically(self.path / EVALUATION_FILE, json.dumps(by_opponent, indent=2).encode() + b"\n")
+
     def _acquire(self) -> None:
         if (self.path / LOCK_FILE).is_symlink():
             raise CardzooError(f"{self.path / LOCK_FILE} is a link to some other file. Remove it.")
@@ -150,7 +156,7 @@ class RunFolder:
         if holds_run(self.path) and (self.path / CONFIG_FILE).exists():
             raise CardzooError(f"{self.path} already holds a run. Add --resume, or choose another --out.")
         others = [] if self._is_blank() else [CONFIG_FILE, METRICS_FILE]
-        for name in (*others, POLICY_FILE, RESUME_FILE, CURVES_FILE, CHECKPOINTS):
+        for name in (*others, POLICY_FILE, RESUME_FILE, CURVES_FILE, EVALUATION_FILE, CHECKPOINTS):
             if (self.path / name).exists():
                 raise CardzooError(f"A run would overwrite {self.path / name}. Choose another --out.")
 

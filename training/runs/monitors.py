@@ -1,4 +1,4 @@
-"""Where a run's metrics show while it goes on: the terminal and TensorBoard."""
+"""Where a run's metrics show while it goes on: the terminal, TensorBoard and a user's callback."""
 
 import importlib.util
 import io
@@ -81,3 +81,18 @@ def progress_bar(title: str, first_step: int, total_steps: int) -> Iterator[Moni
     with Progress(TextColumn(title, markup=False), *columns, console=console, refresh_per_second=2) as bar:
         task = bar.add_task(title, total=total_steps, completed=first_step, speed="")
         yield show
+
+
+class Callback:
+    """A user's own monitor. Its error waits here while the run saves its state."""
+
+    def __init__(self, on_update: Callable[[dict[str, float]], object] | None) -> None:
+        self._on_update = on_update
+        self.error: Exception | None = None
+
+    def show(self, row: dict[str, float]) -> None:
+        try:
+            if self._on_update is not None:
+                self._on_update(dict(row))
+        except Exception as error:
+            self.error = error

@@ -61,22 +61,31 @@ def train(
     overrides: Overrides = (),
     resume: bool = False,
     progress: bool = False,
+    on_update: Callable[[dict[str, float]], object] | None = None,
 ) -> Run:
     """Train PPO as `config` says: a shipped config's name, a file, a run folder or a mapping.
 
     `overrides` are `"ppo.epochs=2"` strings or a mapping of such keys. `out` is the run folder, by default
     a new one in `runs/`. With `resume`, the run in it goes on exactly as if it had never stopped.
+    `on_update` gets each row of metrics. If it raises, the run saves its state before the error goes on.
     """
     source, config = config, load_config(config, overrides)
     if not isinstance(out, str | os.PathLike | None):
         raise CardzooError(f"out is the path of a folder, not {brief(out)}.")
+    if on_update is not None and not callable(on_update):
+        raise CardzooError(f"on_update is a function that takes a row of metrics, not {brief(on_update)}.")
     with torch_threads(config.threads):
-        return _run(source, config, out, resume, progress)
+        return _run(source, config, out, resume, progress, monitors.Callback(on_update))
 
 
 @isolated
 def _run(
-    source: ConfigSource, config: Config, out: str | os.PathLike[str] | None, resume: bool, progress: bool
+    source: ConfigSource,
+    config: Config,
+    out: str | os.PathLike[str] | None,
+    resume: bool,
+    progress: bool,
+    callback: monitors.Callback,
 ) -> Run:
     with join_ranks(config.device, config.rank_timeout) as ranks, ExitStack() as cleanup:
         with naming(source):
@@ -91,15 +100,26 @@ def _run(
                 _resume(trainer, folder) if resume else ranks.from_leader(lambda: folder.create(config)) or 0
             )
             with ExitStack() as shown:
-                watchers = [folder.log, *_monitors(trainer, path, progress, shown)] if ranks.leads else []
-                _train(trainer, folder, watchers, seconds, stop_requested)
+                watchers = (
+                    [folder.log, *_monitors(trainer, path, progress, shown), callback.show]
+                    if ranks.leads
+                    else []
+                )
+                _train(
+                    trainer, folder, watchers, seconds, lambda: stop_requested() or callback.error is not None
+                )
             if ranks.leads:
                 _draw(trainer, folder)
+        if callback.error is not None:
+            callback.error.add_note(f"The run is saved. Go on with: {_resume_command(trainer, path)}")
+            raise callback.error
         if not trainer.finished or stop_requested():
             raise Interrupted(
                 f"Stopped at {trainer.steps:,} steps. Go on with: {_resume_command(trainer, path)}"
             )
         final = _evaluate(trainer, str(path), config.eval.final_deals, seed=0) if ranks.leads else {}
+        if ranks.leads:
+            folder.save_evaluations({opponent: each.to_dict() for opponent, each in final.items()})
         return Run(path, trainer.steps, final)
 
 

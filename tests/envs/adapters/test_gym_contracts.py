@@ -22,10 +22,10 @@ def test_frames_can_be_collected(mode, kind):
 
 
 @pytest.mark.parametrize("mode", ["same_step", "next_step"])
-def test_recorded_returns_are_the_true_ones_or_there_is_a_warning(mode):
+def test_recorded_returns_are_true_or_warned_of(mode):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        envs = gymnasium.make_vec("cardzoo/snip_snap_snorum-v0", 64, autoreset_mode=mode)
+        envs = gymnasium.make_vec("cardzoo/schnapsen-v0", 64, opponent="random", autoreset_mode=mode)
     envs = gymnasium.wrappers.vector.RecordEpisodeStatistics(envs)
     _, infos = envs.reset(seed=0)
     true, recorded = [], []

@@ -96,7 +96,7 @@ class Unchecked(Agent):
         super().__init__("unchecked", find_game("schnapsen"), 0)
         self.action = action
 
-    def choose(self, observations, masks):
+    def choose(self, observations, masks, histories=None):
         return np.full(len(masks), self.action)
 
 
