@@ -3,6 +3,7 @@
 import io
 from typing import Any
 
+IF_MEASURED = ("eval/exploitability",)
 DIAGNOSTICS = ("entropy", "value_loss", "explained_variance", "approx_kl", "clip_fraction")
 
 
@@ -22,9 +23,10 @@ def draw_curves(rows: list[dict[str, Any]], title: str) -> bytes:
         strength.legend()
     strength.axhline(0, color="grey", linewidth=0.8)
     strength.set(title="mean payoff, with 95% interval", xlabel="million decisions")
-    for panel, key in zip(panels, DIAGNOSTICS, strict=True):
-        panel.plot(*_series(rows, key), linewidth=1)
-        panel.set(title=key.replace("_", " "), xlabel="million decisions")
+    shown = [*(key for key in IF_MEASURED if key in keys), *DIAGNOSTICS]
+    for panel, key in zip(panels, shown, strict=False):  # those at the end make room
+        panel.plot(*_series(rows, key), linewidth=1, marker="." if key in IF_MEASURED else "")
+        panel.set(title=key.removeprefix("eval/").replace("_", " "), xlabel="million decisions")
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=100)
     return picture.getvalue()

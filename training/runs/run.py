@@ -29,6 +29,7 @@ from cardzoo.training.config.loading import (
 )
 from cardzoo.training.config.named_code import overrides_naming_code
 from cardzoo.training.config.schema import Config
+from cardzoo.training.evaluation.best_response import best_response, why_no_exact
 from cardzoo.training.evaluation.head_to_head import Evaluation, evaluate
 from cardzoo.training.ppo.ranks import join_ranks
 from cardzoo.training.ppo.trainer import EVALUATION, DivergedError, Trainer
@@ -89,6 +90,7 @@ def _run(
 ) -> Run:
     with join_ranks(config.device, config.rank_timeout) as ranks, ExitStack() as cleanup:
         with naming(source):
+            _require_exact_if_asked(config)
             trainer = checked_trainer(config, ranks, resume=resume)
 
         with stop_requests() as stop_requested:
@@ -121,6 +123,12 @@ def _run(
         if ranks.leads:
             folder.save_evaluations({opponent: each.to_dict() for opponent, each in final.items()})
         return Run(path, trainer.steps, final)
+
+
+def _require_exact_if_asked(config: Config) -> None:
+    game = find_game(config.game)
+    if config.eval.exploitability and (reason := why_no_exact(game, game.parse_options(config.options))):
+        raise CardzooError(f"Bad config key 'eval.exploitability': {reason}")
 
 
 def _default_out(source: ConfigSource, config: Config, resume: bool) -> Path:
@@ -231,6 +239,12 @@ def _evaluation_metrics(trainer: Trainer) -> dict[str, Any]:
         figures = (result.mean_payoff, *result.ci95, result.win_rate)
         for key, figure in zip(("mean_payoff", "ci95_low", "ci95_high", "win_rate"), figures, strict=True):
             metrics[f"eval/{opponent}/{key}"] = figure
+    if trainer.config.eval.exploitability:
+        options = trainer.game.parse_options(trainer.config.options)
+        with trainer.seeded(seed):
+            metrics["eval/exploitability"] = best_response(
+                trainer.policy(), trainer.game, options
+            ).exploitability
     return metrics
 
 
