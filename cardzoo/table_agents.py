@@ -1,7 +1,8 @@
 """Agents at one table with people, in the terminal or the browser."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PurePath
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,22 +10,52 @@ from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.loading import AgentName
 from cardzoo.envs.base.imports import PREFIX
 from cardzoo.envs.core.cards import members
+from cardzoo.envs.core.narration import listed
+from cardzoo.envs.display.scenes import Choice
 from cardzoo.envs.play.episode import Episode
 
-BUILT_IN_AGENTS = ("random", "rule", "search", "ppo")
-"""A hint comes from the last of these that can play the game."""
+
+class Opponent(NamedTuple):
+    """An agent as a newcomer meets it."""
+
+    label: str
+    strength: str = ""
+    manner: str = ""
+
+
+OPPONENTS = {
+    "random": Opponent("Dabbler", "very weak", "Plays any legal move"),
+    "rule": Opponent("Steady", "medium", "Plays by rules of thumb"),
+    "search": Opponent("Thinker", "strong", "Guesses the hidden cards, and looks ahead"),
+    "ppo": Opponent("Veteran", "strong", "Has learnt by playing itself"),
+}
+"""The built-in agents by name, the weakest first. Hints come from the last that can play the game."""
 
 
 def choose_action(agent: Agent, episode: Episode) -> int:
     observation, mask = episode.observe(episode.player)
-    return int(agent.choose(observation[np.newaxis], mask[np.newaxis])[0])
+    histories = episode.history(episode.player)[np.newaxis] if agent.wants_history else None
+    return int(agent.choose(observation[np.newaxis], mask[np.newaxis], histories)[0])
 
 
 def hint_probabilities(agent: Agent, episode: Episode) -> dict[str, float]:
     """How likely `agent` is to take each legal action of the seat on turn, the likeliest first."""
-    chances = np.nan_to_num(agent.probabilities(*episode.observe(episode.player))).clip(0, 1)
+    history = episode.history(episode.player) if agent.wants_history else None
+    chances = np.nan_to_num(agent.probabilities(*episode.observe(episode.player), history)).clip(0, 1)
     likeliest_first = sorted(members(episode.legal), key=lambda action: -chances[action])
     return {episode.game.action_names[action]: float(chances[action]) for action in likeliest_first}
+
+
+def told_hint(adviser: str, chances: Mapping[str, float], choices: Sequence[Choice]) -> str:
+    """What `adviser` would do, and what its `hint_probabilities` mean."""
+    labels = {each.action: each.label if each.is_card else f'"{each.label}"' for each in choices}
+    top = max(chances.values())
+    best = [labels[action] for action, chance in chances.items() if chance > top - 0.005]
+    if len(best) == len(chances) > 1:
+        advice = "has no favourite here"
+    else:
+        advice = f"would {'' if top > 0.995 else 'most likely '}choose {listed(best, 'or')}"
+    return f"{adviser} {advice}. The percentages say how often it makes each move, not how often it wins."
 
 
 def short_name(agent: str) -> str:
@@ -38,6 +69,13 @@ def short_name(agent: str) -> str:
     return (path.parent.name if path.name == "policy.safetensors" else path.stem) or "policy"
 
 
-def distinct_names(names: Sequence[str]) -> list[str]:
-    """A name that several seats have gets the seat's number."""
-    return [f"{name} {seat}" if names.count(name) > 1 else name for seat, name in enumerate(names)]
+def distinct_names(names: Sequence[str], you: int | None = None) -> list[str]:
+    """A name that several seats have gets a letter. Only the seat `you` may go by "you"."""
+    distinct = []
+    for seat, name in enumerate(names):
+        if name.casefold() == "you" and seat != you:
+            name = f"Player {seat + 1}"
+        elif names.count(name) > 1:
+            name = f"{name} {chr(ord('A') + names[:seat].count(name))}"
+        distinct.append(name)
+    return distinct

@@ -6,7 +6,7 @@ import sys
 from cardzoo.envs.base.errors import brief
 from cardzoo.envs.core.narration import Voice
 from cardzoo.envs.display.drawing.terminal import Screen
-from cardzoo.envs.display.scenes import scene_at
+from cardzoo.envs.display.scenes import RECORD_STOPS, scene_at
 from cardzoo.envs.play.timeline import Timeline
 from cardzoo.terminal.prompt import LeftTheTable, ask
 
@@ -27,7 +27,7 @@ def step_through(timeline: Timeline, voice: Voice) -> None:
             wanted = _ask_where(screen, timeline, index) if asking else None
             index, asking = index + 1 if wanted is None else wanted, wanted is not None
         if timeline.episode.legal:
-            screen.say("The record stops here, before the end of the game.")
+            screen.say(RECORD_STOPS)
 
 
 def _ask_where(screen: Screen, timeline: Timeline, index: int) -> int | None:

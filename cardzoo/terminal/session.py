@@ -13,18 +13,19 @@ from cardzoo.baselines.loading import load_agent, trained_for
 from cardzoo.envs.base.errors import CardzooError, whole_number
 from cardzoo.envs.base.seeding import agent_seed, checked_seed, deal_streams
 from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.narration import Voice, spelled
+from cardzoo.envs.core.narration import Event, Voice, spelled
 from cardzoo.envs.display.drawing.terminal import Screen
 from cardzoo.envs.display.scenes import Scene, scene_at
 from cardzoo.envs.play.episode import Episode
 from cardzoo.envs.play.timeline import Timeline
 from cardzoo.envs.records.record import Record, require_new_file
 from cardzoo.table_agents import (
-    BUILT_IN_AGENTS,
+    OPPONENTS,
     choose_action,
     distinct_names,
     hint_probabilities,
     short_name,
+    told_hint,
 )
 from cardzoo.terminal.prompt import HELP, LeftTheTable, ask_move
 from cardzoo.training.evaluation.head_to_head import setting_for
@@ -67,7 +68,7 @@ class Session:
             for seat, name in names.items()
         }
         players = [short_name(names[seat]) if seat in names else "you" for seat in range(resolved.seats)]
-        self.voice = Voice(distinct_names(players), viewer, person)
+        self.voice = Voice(distinct_names(players, person), viewer, person)
         self.timeline = Timeline(Episode.dealt(game, resolved, deal_streams(self.seed, 1).item()))
         self.screen = Screen()
 
@@ -76,8 +77,10 @@ class Session:
         if record is not None:
             require_new_file(record)
         chosen = ", ".join(f"{key}={value}" for key, value in self.timeline.options if value is not None)
-        self.screen.say(f"{self.game.load_engine().narrator.title or self.game.id} ({chosen})", "bold")
+        narrator = self.timeline.engine.narrator
+        self.screen.say(f"{narrator.title or self.game.id} ({chosen})", "bold")
         if self.person is not None:
+            self.screen.tell(Event(aim.text) for aim in list(narrator.rulebook(self.timeline.options))[:1])
             self.screen.say(HELP, "dim")
         try:
             with contextlib.suppress(LeftTheTable):
@@ -116,7 +119,7 @@ class Session:
 
     @cached_property
     def _adviser(self) -> Agent:
-        for name in reversed(BUILT_IN_AGENTS[1:]):
+        for name in reversed(list(OPPONENTS)[1:]):
             with contextlib.suppress(CardzooError):
                 return load_agent(name, self.game, seed=self.seed, **self.options)
         raise CardzooError(f"{self.game.id} has no agent but `random`.")
@@ -124,4 +127,5 @@ class Session:
     def _hint(self) -> str:
         chances = hint_probabilities(self._adviser, self.timeline.episode)
         likely = (f"{spelled(name)} {chance:.0%}" for name, chance in chances.items() if chance >= 0.005)
-        return f"{self._adviser.name} would play: {', '.join(likely)}"
+        choices = scene_at(self.timeline, -1, self.voice).choices
+        return f"{told_hint(self._adviser.name, chances, choices)}\n{', '.join(likely)}"

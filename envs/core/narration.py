@@ -15,6 +15,21 @@ class Event(NamedTuple):
     """The rule behind it, as a beginner would want to hear it."""
 
 
+class Topic(NamedTuple):
+    """A paragraph of a game's rules."""
+
+    title: str
+    text: str
+
+
+class OptionWords(NamedTuple):
+    """What people are told of an option, in place of its name, its docstring and its values."""
+
+    label: str
+    meaning: str
+    values: Mapping[Any, str] = MappingProxyType({})
+
+
 class Step(NamedTuple):
     """An action, with the states around it. If it ended a deal, `after` is that deal's end, and `over`."""
 
@@ -56,6 +71,10 @@ class Voice:
         others = [self.names[seat] for seat in seats if seat != self.you]
         return f"{listed(['You'] * (self.you in seats) + others)} {verb}"
 
+    def each_with(self, figures: Iterable[object]) -> str:
+        """`you 3, Anna 0`, from a figure for each seat."""
+        return ", ".join(f"{self.name(seat)} {figure}" for seat, figure in enumerate(figures))
+
 
 class Narrator:
     """The plain narrator, which a game's own extends. None may tell a seat what its view hides."""
@@ -66,6 +85,21 @@ class Narrator:
     """The options that people play with, unless they choose others."""
     short_game: Mapping[str, Any] = MappingProxyType({})
     """The options that keep a game short enough to learn it from."""
+    first_game: Mapping[str, Any] = MappingProxyType({})
+    """The options that suit a newcomer. The lobby and lessons begin with them."""
+    option_words: Mapping[str, OptionWords] = MappingProxyType({})
+    glossary: Mapping[str, str] = MappingProxyType({})
+    """A sentence for each of the game's own words. A lesson says it where the word first comes up."""
+    chapters: Sequence[str] = ("A whole game",)
+    """The kinds of deal that a lesson shows, the most basic first."""
+
+    def rulebook(self, options: Any) -> Iterable[Topic]:
+        """The rules under these options, in short. The first topic is the aim of the game."""
+        return ()
+
+    def chapter_of(self, state: Any) -> int:
+        """The index in `chapters` of a deal that has ended in `state`."""
+        return 0
 
     def opening(self, state: Any, voice: Voice) -> Iterable[Event]:
         """As a deal begins."""
@@ -73,6 +107,16 @@ class Narrator:
 
     def events(self, step: Step, voice: Voice) -> Iterable[Event]:
         yield Event(f"{voice.does(step.seat, 'play')} {spelled(step.name)}.")
+
+    def outcome(self, step: Step, voice: Voice) -> Iterable[Event]:
+        """Follows `events`: why the step ended a deal or a part of one, and what that scored."""
+        return ()
+
+    def result(self, state: Any, payoffs: Sequence[float], voice: Voice) -> str:
+        """Who has won the game, with the score as players count it."""
+        paid = voice.each_with(f"{payoff:+g}" for payoff in payoffs)
+        won = winners(payoffs)
+        return f"{voice.all_do(won, 'win') if won else 'Nobody wins'}. Payoffs: {paid}."
 
     def waiting(self, state: Any, voice: Voice) -> str:
         """Who is on turn and for what, as all can see it."""
@@ -85,6 +129,10 @@ class Narrator:
     def offer(self, state: Any, name: str) -> Event:
         """The words on the button of a legal action that is not a card, and what it would do."""
         return Event(name[:1].upper() + name[1:].replace(":", " "))
+
+
+def winners(payoffs: Sequence[float]) -> list[int]:
+    return [seat for seat, payoff in enumerate(payoffs) if payoff > 0]
 
 
 def rank_and_suit(card: str) -> tuple[str, str] | None:

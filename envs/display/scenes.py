@@ -6,11 +6,12 @@ from typing import Any
 
 from cardzoo.envs.compiled.structs import first_struct
 from cardzoo.envs.core.cards import members
-from cardzoo.envs.core.narration import SUIT_SYMBOLS, Event, Step, Voice, rank_and_suit, spelled
+from cardzoo.envs.core.narration import SUIT_SYMBOLS, Event, Narrator, Step, Voice, rank_and_suit, spelled
 from cardzoo.envs.core.view import Area, Pile, Play, TableView
 from cardzoo.envs.play.drivers import drivers_for
 from cardzoo.envs.play.timeline import Timeline
 
+RECORD_STOPS = "The record stops here, before the end of the game."
 _SUIT_ORDER = "SHCD"  # so that colours alternate in a hand
 
 
@@ -65,6 +66,8 @@ class Scene:
     gone: tuple[str, ...]
     """The cards that have been played."""
     events: tuple[Event, ...]
+    outcome: str
+    """Those of the events that tell why a deal or a part of one has ended, and what that scored."""
     prompt: str
     """What comes next, or the result."""
     choices: tuple[Choice, ...]
@@ -81,24 +84,21 @@ def scene_at(timeline: Timeline, index: int, voice: Voice) -> Scene:
     states, action, deal, moves = timeline.moments[index]
     engine, episode, state = timeline.engine, timeline.episode, first_struct(states)
     view = engine.view(state, voice.viewer)
+    events, outcome = narration_at(timeline, index, voice)
     trick, taken_by, mover = view.trick, None, None
-    if action is None:
-        events = tuple(engine.narrator.opening(state, voice))
-    else:
-        before = first_struct(timeline.moments[index - 1].states)
+    if action is not None:
+        before, name = first_struct(timeline.moments[index - 1].states), timeline.game.action_names[action]
         mover = int(before.player)
-        step = Step(mover, action, timeline.game.action_names[action], before, state)
-        events = tuple(_events(timeline, step, voice))
         # The engine clears a trick in the step that completes it, but people want to see it.
-        if not trick and step.name in engine.card_names and (led := engine.view(before, voice.viewer).trick):
-            trick, taken_by = (*led, Play(mover, step.name)), int(state.player)
+        if not trick and name in engine.card_names and (led := engine.view(before, voice.viewer).trick):
+            trick, taken_by = (*led, Play(mover, name)), int(state.player)
 
     turn, legal = drivers_for(timeline.game).turn(states, 0)
     payoffs = None
     if index == len(timeline.moments) - 1 and not episode.legal:
         payoffs, legal = tuple(payoff + 0 for payoff in episode.payoffs()), 0
         if episode.forfeited_by is not None:
-            events += (Event(f"{voice.does(episode.forfeited_by, 'forfeit')} with an illegal action."),)
+            outcome += (Event(f"{voice.does(episode.forfeited_by, 'forfeit')} with an illegal action."),)
     names = [timeline.game.action_names[each] for each in members(legal)] if voice.sees(turn) else []
     return Scene(
         deal=deal,
@@ -114,11 +114,27 @@ def scene_at(timeline: Timeline, index: int, voice: Voice) -> Scene:
         trick=trick,
         taken_by=taken_by,
         gone=_gone(view),
-        events=events,
-        prompt=_result(payoffs, voice) if payoffs else _prompt(timeline, state, names, voice),
+        events=events + outcome,
+        outcome=" ".join(event.text for event in outcome),
+        prompt=_result(timeline, state, payoffs, voice)
+        if payoffs
+        else _prompt(timeline, state, names, voice),
         choices=tuple(_choice(timeline, state, name) for name in names),
         payoffs=payoffs,
     )
+
+
+def narration_at(timeline: Timeline, index: int, voice: Voice) -> tuple[tuple[Event, ...], tuple[Event, ...]]:
+    """The narrator's `events` that led to a moment, and its `outcome`."""
+    states, action, *_ = timeline.moments[index]
+    engine, state = timeline.engine, first_struct(states)
+    if action is None:
+        return tuple(engine.narrator.opening(state, voice)), ()
+    before = first_struct(timeline.moments[index - 1].states)
+    step = Step(int(before.player), action, timeline.game.action_names[action], before, state)
+    if engine.is_secret and not voice.sees(step.seat) and engine.is_secret(before, action):
+        step = step._replace(action=-1, name="in secret")  # or the plain narrator would name it
+    return tuple(engine.narrator.events(step, voice)), tuple(engine.narrator.outcome(step, voice))
 
 
 def cards_in_use(timeline: Timeline) -> list[str]:
@@ -130,13 +146,6 @@ def cards_in_use(timeline: Timeline) -> list[str]:
     return _in_order(cards, timeline.engine.card_names)
 
 
-def _events(timeline: Timeline, step: Step, voice: Voice) -> Iterable[Event]:
-    is_secret = timeline.engine.is_secret
-    if is_secret and not voice.sees(step.seat) and is_secret(step.before, step.action):
-        step = step._replace(action=-1, name="in secret")  # or the plain narrator would name it
-    return timeline.engine.narrator.events(step, voice)
-
-
 def _prompt(timeline: Timeline, state: Any, legal: list[str], voice: Voice) -> str:
     if state.over:
         return "The deal is over."
@@ -144,10 +153,10 @@ def _prompt(timeline: Timeline, state: Any, legal: list[str], voice: Voice) -> s
     return narrator.choices(state, legal, voice) if legal else narrator.waiting(state, voice)
 
 
-def _result(payoffs: tuple[float, ...], voice: Voice) -> str:
-    winners = [seat for seat, payoff in enumerate(payoffs) if payoff > 0]
-    paid = ", ".join(f"{voice.name(seat)} {payoff:+g}" for seat, payoff in enumerate(payoffs))
-    return f"{voice.all_do(winners, 'win') if winners else 'Nobody wins'}. Payoffs: {paid}."
+def _result(timeline: Timeline, state: Any, payoffs: tuple[float, ...], voice: Voice) -> str:
+    """A forfeit is no part of a game's rules, so the game has no score for it."""
+    narrator = timeline.engine.narrator if timeline.episode.forfeited_by is None else Narrator()
+    return narrator.result(state, payoffs, voice)
 
 
 def _choice(timeline: Timeline, state: Any, name: str) -> Choice:

@@ -1,14 +1,15 @@
 """Three-player Schnapsen in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from types import MappingProxyType
 
 from cardzoo.envs.compiled.structs import NONE
 from cardzoo.envs.core.cards import SUIT_WORDS, SUITS, members
-from cardzoo.envs.core.narration import Event, Narrator, Step, Voice, listed, spelled
+from cardzoo.envs.core.narration import Event, Narrator, Step, Topic, Voice, listed, spelled, winners
 from cardzoo.envs.core.view import counted
+from cardzoo.envs.dreierschnapsen import rulebook
 from cardzoo.envs.dreierschnapsen.contracts import BETTLER, NORMAL, RACES_TO_66, SCHNAPSERS, ZEHNERGANG
-from cardzoo.envs.dreierschnapsen.spec import CONTRACTS, DECK, SEATS
+from cardzoo.envs.dreierschnapsen.spec import CONTRACTS, DECK, SEATS, Options
 from cardzoo.envs.dreierschnapsen.state import (
     AUCTION,
     DECLARER,
@@ -21,53 +22,59 @@ from cardzoo.envs.dreierschnapsen.state import (
     TRUMP_CALL,
     State,
 )
-from cardzoo.envs.dreierschnapsen.view import CONTRACT_NAMES, has_trumps
+from cardzoo.envs.dreierschnapsen.view import CONTRACT_NAMES, has_trumps, view
 from cardzoo.envs.schnapsen.narration import (
-    CARD_POINTS,
-    MARRIAGE,
     marriage_label,
     told_choices,
     told_marriage,
-    told_score,
+    told_open_trick,
     told_trick,
 )
+from cardzoo.envs.schnapsen.rulebook import card_points
 from cardzoo.envs.schnapsen.state import OUT
 
-_SCHNAPSER = "reach 66 within four tricks, and lose none on the way"
-_GOALS = (
-    "reach 66 before the defenders do",
-    "take no trick, with no trumps",
-    _SCHNAPSER,
-    "take every trick, with no trumps",
-    "take every trick, with no trumps and the ace as the lowest rank",
-    _SCHNAPSER,
-    "take every trick",
-    "take every trick",
-)
 _TASKS = ("name trumps", "bid or pass", "discard", "name the contract", "double or pass")
 _DOUBLES = ("double", "redouble", "double again")
-_MARRIAGE = f"{MARRIAGE}They count once the side has a trick, and one of the two must be led."
-_FOLLOWING = "A seat must follow suit, or else trump, and must beat the best card so far if it can."
 
 
 class DreierschnapsenNarrator(Narrator):
     title = "Three-player Schnapsen"
     short_game = MappingProxyType({"episode": "deal", "target": None})
+    first_game = MappingProxyType({"bettler": False})
+    option_words = rulebook.OPTION_WORDS
+    glossary = rulebook.GLOSSARY
+    chapters = CONTRACT_NAMES
+
+    def rulebook(self, options: Options) -> Iterator[Topic]:
+        return rulebook.topics(options)
+
+    def chapter_of(self, state: State) -> int:
+        return int(state.contract)
 
     def opening(self, state: State, voice: Voice) -> Iterator[Event]:
         yield Event(
             f"{voice.does(state.forehand, 'are')} forehand.",
-            f"One seat will play a contract against the other two. {CARD_POINTS}: that is also their order.",
+            f"One player will take on a contract. {card_points(len(DECK))}",
         )
         if state.phase == PLAY:
             contract = CONTRACT_NAMES[state.contract]
-            yield Event(f"{voice.does(state.declarer, 'play')} {contract}.", _goal(state.contract))
+            yield Event(f"{voice.does(state.declarer, 'play')} {contract}.", rulebook.goal(state.contract))
+            yield from told_open_trick(view(state, voice.viewer).trick, voice)
 
     def events(self, step: Step, voice: Voice) -> Iterator[Event]:
         told = (_trump_call, _auction, _discard, _naming, _doubling, _play)[step.before.phase]
-        yield from told(step, voice)
-        if step.after.over:
-            yield from _end_of_deal(step.before, step.after, voice)
+        return told(step, voice)
+
+    def outcome(self, step: Step, voice: Voice) -> Iterable[Event]:
+        return _end_of_deal(step.before, step.after, voice) if step.after.over else ()
+
+    def result(self, state: State, payoffs: Sequence[float], voice: Voice) -> str:
+        won = winners(payoffs)
+        if not state.is_match:
+            prize = counted(state.score[won[0]], "game point") + (" each" if len(won) > 1 else "")
+            return f"{voice.all_do(won, 'win')} the deal, for {prize}."
+        verdict = f"{voice.all_do(won, 'win')} the match" if won else "The match is drawn"
+        return f"{verdict}: {_scores(state, voice)}."
 
     def waiting(self, state: State, voice: Voice) -> str:
         if state.phase == PLAY:
@@ -104,22 +111,18 @@ class DreierschnapsenNarrator(Narrator):
         kind, _, value = name.partition(":")
         if kind == "bid":
             contract = list(CONTRACTS).index(value)
-            return Event(f"{value.capitalize()} ({_value(contract)})", _goal(contract))
+            return Event(f"{value.capitalize()} ({rulebook.worth(contract)})", rulebook.goal(contract))
         if kind == "trump":
             return Event(SUIT_WORDS[SUITS.index(value)].capitalize())
         if kind == "double":
             return Event(
                 _DOUBLES[state.doubles].capitalize(), "The deal then counts twice as much, for either side."
             )
-        return Event("Pass") if kind == "pass" else Event(marriage_label(name), _MARRIAGE)
+        return Event("Pass") if kind == "pass" else Event(marriage_label(name), rulebook.MARRYING)
 
 
-def _value(contract: int) -> str:
-    return "1 to 3" if contract == NORMAL else str(list(CONTRACTS.values())[contract])
-
-
-def _goal(contract: int) -> str:
-    return f"{CONTRACT_NAMES[contract]} is worth {_value(contract)}: the declarer must {_GOALS[contract]}."
+def _scores(state: State, voice: Voice) -> str:
+    return voice.each_with(state.score[seat] for seat in range(SEATS))
 
 
 def _cards(cards: int) -> str:
@@ -131,7 +134,7 @@ def _trump_call(step: Step, voice: Voice) -> Iterator[Event]:
         f"{voice.does(step.seat, 'name')} {SUIT_WORDS[step.after.named_suit]} as trumps.",
         "Forehand names the suit of one of its first three cards.",
     )
-    text = "Each seat picks up three more cards."
+    text = "Each player picks up three more cards."
     if voice.viewer is not None:
         text += f" {voice.does(voice.viewer, 'get')} {_cards(step.before.to_come[voice.viewer])}."
     yield Event(text, "The auction follows, and forehand has to bid.")
@@ -140,15 +143,17 @@ def _trump_call(step: Step, voice: Voice) -> Iterator[Event]:
 def _auction(step: Step, voice: Voice) -> Iterator[Event]:
     seat, action, _, before, after = step
     if action == PASS:
-        yield Event(f"{voice.does(seat, 'pass')}.", "A seat that passes is out of the auction.")
+        yield Event(f"{voice.does(seat, 'pass')}.", "A player who passes is out of the auction.")
     else:
-        yield Event(f"{voice.does(seat, 'bid')} {CONTRACT_NAMES[after.contract]}.", _goal(after.contract))
+        yield Event(
+            f"{voice.does(seat, 'bid')} {CONTRACT_NAMES[after.contract]}.", rulebook.goal(after.contract)
+        )
     if after.phase != AUCTION:
         declarer = after.declarer
         talon = f"the talon: {_cards(before.face_down)}" if voice.sees(declarer) else "the talon"
         yield Event(
             f"{voice.does(declarer, 'are')} the declarer, and {voice.verb(declarer, 'take')} {talon}.",
-            "The last seat in the auction takes the two spare cards, and then discards any two.",
+            "The last player in the auction takes the two spare cards, and then discards any two.",
         )
 
 
@@ -164,14 +169,14 @@ def _naming(step: Step, voice: Voice) -> Iterator[Event]:
     raised = "" if named == bid else f", up from {CONTRACT_NAMES[bid]}"
     yield Event(
         f"{voice.does(step.seat, 'name')} the contract: {CONTRACT_NAMES[named]}{raised}.",
-        f"The declarer plays its bid, or a higher contract. {_goal(named)}",
+        f"The declarer plays its bid, or a higher contract. {rulebook.goal(named)}",
     )
 
 
 def _doubling(step: Step, voice: Voice) -> Iterator[Event]:
     seat, action, _, before, after = step
     verb, *again = _DOUBLES[before.doubles].split()
-    rule = "A defender may double, then the declarer may redouble, then a defender may double again."
+    rule = rulebook.DOUBLING_ORDER
     if action == PASS:
         yield Event(f"{voice.does(seat, 'decline')} to {_DOUBLES[before.doubles]}.", rule)
     else:
@@ -184,7 +189,7 @@ def _doubling(step: Step, voice: Voice) -> Iterator[Event]:
             if has_trumps(after)
             else "The declarer leads first without"
         )
-        yield Event("Play begins.", f"{first} trumps. {_FOLLOWING}")
+        yield Event("Play begins.", f"{first} trumps. {rulebook.FOLLOWING}")
 
 
 def _play(step: Step, voice: Voice) -> Iterator[Event]:
@@ -193,7 +198,7 @@ def _play(step: Step, voice: Voice) -> Iterator[Event]:
         gained, waiting = (
             int(each.sum()) for each in (after.points - before.points, after.pending - before.pending)
         )
-        yield Event(told_marriage(step, voice, gained, waiting), _MARRIAGE)
+        yield Event(told_marriage(step, voice, gained, waiting), rulebook.MARRYING)
         return
     yield Event(f"{voice.does(seat, 'lead' if before.led == NONE else 'play')} {spelled(name)}.")
     if before.second != NONE:
@@ -214,37 +219,36 @@ def _trick(step: Step, voice: Voice) -> Event:
     rule = told_trick(won_by, cards[0], cards, trump)
     if trump and trump != cards[0][1] and [card[1] for card in cards].count(trump) > 1:
         rule = "The highest trump wins."
-    return Event(
-        f"{text}.", rule + (" In Zehnergang the ace is the lowest." if after.contract == ZEHNERGANG else "")
-    )
+    if after.contract == ZEHNERGANG:
+        rule = "The highest card of the suit led wins, and in Zehnergang the ace is the lowest."
+    return Event(f"{text}.", rule)
 
 
 def _end_of_deal(before: State, after: State, voice: Voice) -> Iterator[Event]:
     gains = [int(after.score[seat] - before.score[seat]) for seat in range(SEATS)]
     made, contract = gains[after.declarer] > 0, int(after.contract)
     outcome = f"{voice.does(after.declarer, 'make' if made else 'lose')} the {CONTRACT_NAMES[contract]}"
-    yield Event(f"{outcome}: {_reason(after, made)}.", _goal(contract))
-    rule = "The declarer scores a contract that is made, and each defender one that is lost."
-    if contract == NORMAL:
-        rule += " Going out in Normal scores 3 against no trick, 2 against under 33, and all else 1."
+    yield Event(f"{outcome}: {_reason(after, made)}.", rulebook.goal(contract))
+    rule = f"{rulebook.SCORING} {rulebook.SCORING_NORMAL}" if contract == NORMAL else rulebook.SCORING
     doubled = f" ({max(gains) >> int(after.doubles)} ×{1 << int(after.doubles)})" if after.doubles else ""
-    winners = [seat for seat in range(SEATS) if gains[seat]]
-    yield Event(f"{voice.all_do(winners, 'score')} {counted(max(gains), 'game point')}{doubled}.", rule)
+    yield Event(
+        f"{voice.all_do(winners(gains), 'score')} {counted(max(gains), 'game point')}{doubled}.", rule
+    )
     if after.is_match:
-        yield told_score([after.score[seat] for seat in range(SEATS)], after.target, voice)
+        yield Event(f"The score is {_scores(after, voice)}.", rulebook.winning(after.target))
 
 
 def _reason(state: State, made: bool) -> str:
-    winners, side = ("the declarer", DECLARER) if made else ("the defenders", DEFENDERS)
+    who, side = ("the declarer", DECLARER) if made else ("the defenders", DEFENDERS)
     if (
         state.contract in members(RACES_TO_66)
         and state.points[side] >= OUT
         and (made or state.contract == NORMAL)
     ):
         against = f"{state.points[1 - side]}" if state.tricks[1 - side] else "no trick"
-        return f"{winners} reached {state.points[side]} points against {against}"
+        return f"{who} reached {state.points[side]} points against {against}"
     if state.contract == NORMAL:
-        return f"nobody reached {OUT}, and {winners} took the last trick"
+        return f"nobody reached {OUT}, and {who} took the last trick"
     if state.contract == BETTLER:
         return f"the declarer took {'no' if made else 'a'} trick"
     if state.contract in members(SCHNAPSERS) and not state.tricks[DEFENDERS]:

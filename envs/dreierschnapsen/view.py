@@ -28,12 +28,18 @@ def view(state: State, viewer: Seat | None) -> TableView:
     )
     trick = [DECK.names[card] for card in (state.led, state.second) if card != NONE]
     plays = (Play((int(state.player) - len(trick) + at) % SEATS, card) for at, card in enumerate(trick))
-    return TableView(middle, seats, tuple(plays), SUITS[state.named_suit] if has_trumps(state) else "")
+    trump = SUITS[state.named_suit] if has_trumps(state) and not _bid_is_without_trumps(state) else ""
+    return TableView(middle, seats, tuple(plays), trump)
 
 
 def has_trumps(state: State) -> bool:
     unused = state.phase >= DOUBLING and state.contract in members(WITHOUT_TRUMPS)
     return state.named_suit != NONE and not unused
+
+
+def _bid_is_without_trumps(state: State) -> bool:
+    """From the end of the auction on. Until it names its contract, the declarer may still raise the bid."""
+    return state.phase >= DISCARDING and state.contract in members(WITHOUT_TRUMPS)
 
 
 def _pile(cards: int, visible: bool = True) -> Pile:
@@ -76,10 +82,23 @@ def _middle_facts(state: State) -> dict[str, str]:
 
 
 def _middle_notes(state: State) -> tuple[str, ...]:
-    if state.phase < DOUBLING:
+    if state.phase < DISCARDING:
         return (PHASES[state.phase].capitalize(),)
     contract = CONTRACT_NAMES[state.contract] + (f" ×{1 << int(state.doubles)}" if state.doubles else "")
-    return (contract,) if has_trumps(state) else (contract, "No trumps")
+    notes = [contract if state.phase >= DOUBLING else f"Bid: {contract}"]
+    if _bid_is_without_trumps(state):
+        notes.append("No trumps")
+        if state.phase < DOUBLING:
+            notes.append(f"({SUIT_WORDS[state.named_suit]} were named)")
+    if state.phase == PLAY:
+        notes.append(f"Defenders: {', '.join(_takings(state, DEFENDERS))}")
+    return tuple(notes)
+
+
+def _takings(state: State, side: int) -> list[str]:
+    racing = state.contract in members(RACES_TO_66)
+    taken = f"{state.points[side]} points" if racing else counted(state.tricks[side], "trick")
+    return [taken, f"{state.pending[side]} pending"] if state.pending[side] else [taken]
 
 
 def _seat_piles(state: State, seat: Seat, viewer: Seat | None) -> dict[str, Pile]:
@@ -114,8 +133,6 @@ def _seat_notes(state: State, seat: Seat) -> tuple[str, ...]:
         notes += ["passed"] if seat in members(state.passed) else bids[-1:]
     else:
         notes = ["declarer" if side == DECLARER else "defender"]
-    if state.phase == PLAY:
-        racing = state.contract in members(RACES_TO_66)
-        notes.append(f"{state.points[side]} points" if racing else counted(state.tricks[side], "trick"))
-        notes += [f"{state.pending[side]} pending"] * bool(state.pending[side])
+    if state.phase == PLAY and side == DECLARER:  # the defenders' are pooled, and stand in the middle
+        notes += _takings(state, side)
     return (*notes, f"score {state.score[seat]}/{state.target}") if state.is_match else tuple(notes)

@@ -1,56 +1,47 @@
 """Schnapsen in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from types import MappingProxyType
 
 from cardzoo.envs.compiled.structs import NONE, Seat
 from cardzoo.envs.core.cards import SUIT_WORDS, SUITS
-from cardzoo.envs.core.narration import Event, Narrator, Step, Voice, listed, spelled
-from cardzoo.envs.core.view import counted
-from cardzoo.envs.schnapsen.spec import DECK
-from cardzoo.envs.schnapsen.state import (
-    CLAIM,
-    CLOSE,
-    DEAL,
-    EXCHANGE,
-    HOUSE,
-    MARRY,
-    OUT,
-    POINTS,
-    STANDARD,
-    VU,
-    State,
-)
+from cardzoo.envs.core.narration import Event, Narrator, Step, Topic, Voice, listed, spelled, winners
+from cardzoo.envs.core.view import Play, counted
+from cardzoo.envs.schnapsen import rulebook
+from cardzoo.envs.schnapsen.scoring import HALFWAY
+from cardzoo.envs.schnapsen.spec import DECK, EPISODES, RULE_SETS, Options
+from cardzoo.envs.schnapsen.state import CLAIM, CLOSE, DEAL, EXCHANGE, HOUSE, MARRY, MATCH, OUT, POINTS, State
+from cardzoo.envs.schnapsen.view import view
 
-CARD_POINTS = "Ace 11, ten 10, king 4, queen 3, jack 2"
-_STRICT = "The follower must now beat the card led in its suit, or else follow suit, or else trump."
-MARRIAGE = "A king and queen of one suit are worth 20, or 40 in trumps. "
-_AFTER_MARRIAGE = {
-    HOUSE: "They count at once, and may stay in hand.",
-    STANDARD: "They count once the seat has a trick, and one of the two must be led.",
-    VU: "They count with the seat's next trick, and the king must be led.",
-}
 _OFFERS = {
-    "exchange": Event("Exchange the jack", "The jack of trumps may be swapped for the talon's face-up card."),
-    "close": Event("Close the talon", f"Nobody draws again, and the closer has to reach {OUT}. {_STRICT}"),
-    "claim": Event(f"Claim {OUT}", f"A seat on lead with {OUT} points may end the deal."),
+    "exchange": Event("Exchange the jack", rulebook.EXCHANGING),
+    "close": Event("Close the talon", rulebook.CLOSING),
+    "claim": Event(f"Claim {OUT}", rulebook.CLAIMING),
 }
-_BY_POINTS = "Going out wins 3 game points if the loser has under 33 points, 2 if under 66, and otherwise 1."
-_BY_TRICKS = "Going out wins 3 game points if the loser has no trick, 2 if under 33 points, and otherwise 1."
-_LAST_TRICK = (" for the last trick", "If nobody goes out or closes, the last trick wins 1 game point.")
+_GOING_OUT, _GOOD_CLOSE, _FAILED_CLOSE, _LAST_TRICK = range(4)
 
 
 class SchnapsenNarrator(Narrator):
     title = "Schnapsen"
     long_game = MappingProxyType({"episode": "match"})
     short_game = MappingProxyType({"episode": "deal", "target": None})
+    option_words = rulebook.OPTION_WORDS
+    glossary = rulebook.GLOSSARY
+    chapters = ("Going out", "Closing the talon", "A close that fails", "The last trick")
+
+    def rulebook(self, options: Options) -> Iterator[Topic]:
+        return rulebook.topics(options)
+
+    def chapter_of(self, state: State) -> int:
+        return _ending(state)
 
     def opening(self, state: State, voice: Voice) -> Iterator[Event]:
         face_up = f": {_card(state.talon[0])} lies face up with the talon" if state.talon_size else ""
         yield Event(
             f"{SUIT_WORDS[state.trump].capitalize()} are trumps{face_up}.",
-            f"The first to {OUT} points wins the deal. {CARD_POINTS}: that is also their order.",
+            f"The first to {OUT} points wins the deal. {rulebook.card_points(int(state.deck).bit_count())}",
         )
+        yield from told_open_trick(view(state, voice.viewer).trick, voice)
 
     def events(self, step: Step, voice: Voice) -> Iterator[Event]:
         seat, action, _, before, after = step
@@ -66,15 +57,25 @@ class SchnapsenNarrator(Narrator):
                 int(each[seat]) for each in (after.points - before.points, after.pending - before.pending)
             )
             yield Event(
-                told_marriage(step, voice, gained, waiting), MARRIAGE + _AFTER_MARRIAGE[int(before.rules)]
+                told_marriage(step, voice, gained, waiting), rulebook.marrying(RULE_SETS[before.rules])
             )
         elif before.led == NONE:
             yield Event(f"{voice.does(seat, 'lead')} {spelled(step.name)}.")
         else:
             yield Event(f"{voice.does(seat, 'play')} {spelled(step.name)}.")
             yield from _trick(step, voice)
-        if after.over:
-            yield from _end_of_deal(before, after, voice)
+
+    def outcome(self, step: Step, voice: Voice) -> Iterable[Event]:
+        return _end_of_deal(step.before, step.after, voice) if step.after.over else ()
+
+    def result(self, state: State, payoffs: Sequence[float], voice: Voice) -> str:
+        (winner,) = winners(payoffs)
+        if state.episode == DEAL:
+            return f"{voice.does(winner, 'win')} the deal, for {counted(int(payoffs[winner]), 'game point')}."
+        contest = "match" if state.episode == MATCH else "race"
+        return (
+            f"{voice.does(winner, 'win')} the {contest}, {state.score[winner]} to {state.score[1 - winner]}."
+        )
 
     def waiting(self, state: State, voice: Voice) -> str:
         return f"{voice.does(state.player, 'are')} to {'lead' if state.led == NONE else 'follow'}."
@@ -84,11 +85,17 @@ class SchnapsenNarrator(Narrator):
         return told_choices(state.player, legal, voice, held=held, leading=state.led == NONE)
 
     def offer(self, state: State, name: str) -> Event:
-        return _OFFERS.get(name) or Event(marriage_label(name), MARRIAGE + _AFTER_MARRIAGE[int(state.rules)])
+        return _OFFERS.get(name) or Event(marriage_label(name), rulebook.marrying(RULE_SETS[state.rules]))
 
 
 def marriage_label(name: str) -> str:
     return f"Marry in {SUIT_WORDS[SUITS.index(name[-1])]}" if name.startswith("marry:") else ""
+
+
+def told_open_trick(trick: Sequence[Play], voice: Voice) -> Iterator[Event]:
+    """For a position that begins in the middle of a trick."""
+    for place, (seat, card, _) in enumerate(trick):
+        yield Event(f"{voice.does(seat, 'have')} {'played' if place else 'led'} {spelled(card)}.")
 
 
 def told_marriage(step: Step, voice: Voice, gained: int, waiting: int) -> str:
@@ -143,60 +150,70 @@ def _trick(step: Step, voice: Voice) -> Iterator[Event]:
             draws.append(f"{voice.does(each, 'draw')} {_card(drawn.bit_length() - 1) if seen else 'a card'}.")
         yield Event(" ".join(draws), "While the talon is open both draw, the winner first.")
         if not after.talon_size:
-            yield Event("The talon is used up.", _STRICT)
+            yield Event("The talon is used up.", rulebook.STRICT_RULES)
+
+
+def _went_out(state: State) -> bool:
+    """Whether the seat that ended the deal has gone out, and not just taken the last trick."""
+    return bool(state.points[state.player] >= OUT)
+
+
+def _ending(state: State) -> int:
+    if state.closer == NONE:
+        return _GOING_OUT if _went_out(state) else _LAST_TRICK
+    return _GOOD_CLOSE if _went_out(state) and state.player == state.closer else _FAILED_CLOSE
 
 
 def _end_of_deal(before: State, after: State, voice: Voice) -> Iterator[Event]:
     seat, closer = int(after.player), int(after.closer)
     gains = [int(after.score[each] - before.score[each]) for each in range(2)]
-    went_out, failed = after.points[seat] >= OUT, closer != NONE and not gains[closer]
-    if went_out:
+    if _went_out(after):
         yield Event(
             f"{voice.does(seat, 'go')} out with {after.points[seat]} points.", f"{OUT} points end a deal."
         )
     else:
         yield Event("The cards have run out, and nobody has gone out.")
-    if failed:
-        yield Event(f"{voice.does(closer, 'have')} closed and failed.", "The closer has to go out first.")
+    if _ending(after) == _FAILED_CLOSE:
+        points = after.points[closer]
+        short = f"only {points} of {OUT} points" if points < OUT else f"{points} points that were not claimed"
+        yield Event(
+            f"{voice.does(closer, 'have')} closed and failed, with {short}.",
+            "The closer has to go out first.",
+        )
 
     if after.episode == POINTS:
-        yield Event(
-            " ".join(f"{voice.does(each, 'add')} {counted(gains[each], 'point')}." for each in range(2)),
-            "In a race both seats keep the points that they made, except for a closer that failed.",
-        )
+        added = (f"{voice.does(each, 'add')} {counted(gains[each], 'point')}." for each in range(2))
+        yield Event(" ".join(added), rulebook.RACING)
     else:
         winner = gains.index(max(gains))
-        reason, rule = (
-            _failed_close(after) if failed else _going_out(after, winner, voice) if went_out else _LAST_TRICK
-        )
+        reason, rule = _why_so_many(after, winner, gains[winner], voice)
         yield Event(f"{voice.does(winner, 'win')} {counted(gains[winner], 'game point')}{reason}.", rule)
     if after.episode != DEAL:
-        yield told_score([after.score[each] for each in range(2)], after.target, voice)
+        yield Event(
+            f"The score is {voice.each_with(after.score[each] for each in range(2))}.",
+            rulebook.winning(EPISODES[after.episode], after.target),
+        )
 
 
-def told_score(scores: Sequence[int], target: int, voice: Voice) -> Event:
-    standing = ", ".join(f"{voice.name(seat)} {score}" for seat, score in enumerate(scores))
-    return Event(f"The score is {standing}.", f"The game goes to {target}.")
-
-
-def _going_out(state: State, winner: Seat, voice: Voice) -> tuple[str, str]:
-    loser = 1 - winner
-    if state.rules != HOUSE and state.closer == winner:
+def _why_so_many(state: State, winner: Seat, game_points: int, voice: Voice) -> tuple[str, str]:
+    """The end of a sentence that gives the game points, and the rule."""
+    ending, rules, loser = _ending(state), RULE_SETS[state.rules], 1 - winner
+    if ending == _LAST_TRICK:
+        return " for the last trick", rulebook.LAST_TRICK
+    loser_has = f"{voice.name(loser)} {voice.verb(loser, 'have')}"
+    if ending == _FAILED_CLOSE:
+        if game_points == 2:
+            reason = " for the failed close"
+        elif state.rules == HOUSE:
+            reason = f": {loser_has} {f'under {HALFWAY} points' if state.has_trick[loser] else 'no trick'}"
+        else:
+            reason = f": {voice.name(winner)} had no trick at the close"
+        return reason, rulebook.failed_close(rules)
+    if ending == _GOOD_CLOSE and state.rules != HOUSE:
         had = f"{state.points_at_close} points" if state.trick_at_close else "no trick"
         return (
             f": {voice.name(loser)} had {had} at the close",
-            f"{_BY_TRICKS} After a close, as things stood then.",
+            f"{rulebook.going_out(rules)} After a close, as things stood then.",
         )
     has = f"{state.points[loser]} points" if state.has_trick[loser] else "no trick"
-    return (
-        f": {voice.name(loser)} {voice.verb(loser, 'have')} {has}",
-        _BY_POINTS if state.rules == HOUSE else _BY_TRICKS,
-    )
-
-
-def _failed_close(state: State) -> tuple[str, str]:
-    if state.rules == HOUSE:
-        three = "the closer took no trick, or has under 33 points when the other seat goes out"
-    else:
-        three = "the other seat had no trick at the close"
-    return "", f"A failed close costs 2 game points, or 3 if {three}."
+    return f": {loser_has} {has}", rulebook.going_out(rules)

@@ -11,6 +11,7 @@ import httpx
 import pexpect
 import pytest
 from card_names import cards_named
+from historian import HISTORIAN
 from PIL import Image, ImageSequence
 from setups import each_game
 
@@ -58,17 +59,17 @@ def test_a_whole_game_at_a_real_prompt(spawn, game, tmp_path):
     child.sendline("1x")
     child.expect("'1x' is not a card or an action of this game")
     typed = []
-    while child.expect([ASKED, r"Payoffs: you (\S+),"]) == 0:
+    while child.expect([ASKED, r"\n([^\n]*) wins? the (?:match|deal|game)[,:]"]) == 0:
         typed.append(child.match[1].split()[0])
         child.sendline(typed[-1].lower())
-    payoff = float(child.match[1])
+    won = child.match[1].startswith("You")
     child.expect(pexpect.EOF)
 
     record = Record.load(tmp_path / "game.json")
     own = [
         name for moves, name in enumerate(record.actions) if record.env(moves).agent_selection == "player_0"
     ]
-    assert child.wait() == 0 and record.payoffs[0] == payoff
+    assert child.wait() == 0 and (record.payoffs[0] > 0) == won
     assert own == [record.env().action_names[record.env().action_index(name)] for name in typed]
     assert record.options.get("target") == (7 if game == "schnapsen" else None)
 
@@ -96,7 +97,7 @@ def test_replay_steps_back_and_forth_at_a_real_prompt(spawn):
         child.sendline(key)
         child.expect(f"{told}.*move {move} of 71 > ")
     child.sendline("a")
-    child.expect("player_0 wins. Payoffs")
+    child.expect("player_0 wins the match")
     child.expect(pexpect.EOF)
     assert child.wait() == 0
 
@@ -125,8 +126,13 @@ def test_actions_are_understood_as_people_say_them(run, tmp_path):
 
 
 def test_a_hint_names_legal_moves(run):
-    hint = re.search("would play: (.*)", run("play", "--seed", 1, typed="hint\n")[1])[1]
+    hint = re.search("choose .* not how often it wins.\n(.*)", run("play", "--seed", 1, typed="hint\n")[1])[1]
     assert {each.split()[0] for each in hint.split(", ")} <= {"K♠", "K♥", "A♦", "close"} and "%" in hint
+
+
+def test_an_agent_that_wants_the_history_gets_it(run):
+    status, out, _ = run("watch", HISTORIAN, "--game", "dreierschnapsen", "-o", "bettler=false", "--seed", 1)
+    assert status == 0 and "Historian A" in out and " the deal, for " in out and "Bettler" not in out
 
 
 @each_game
@@ -144,7 +150,11 @@ def test_watch_repeats_by_seed_and_replay_tells_the_same_story(run, game, tmp_pa
     arguments = ("watch", "random", "rule", "--game", game, "--seed", 3)
     watched = run(*arguments, "--record", tmp_path / "game.json")[1]
     replayed = run("replay", tmp_path / "game.json")[1]
-    assert "Payoffs: random" in replayed and replayed in watched and run(*arguments)[1] in watched
+    assert (
+        re.search("wins? the (deal|game), for", replayed)
+        and replayed in watched
+        and run(*arguments)[1] in watched
+    )
     assert "░" not in watched and "░" in run("replay", tmp_path / "game.json", "--seat", 0)[1]
 
 
@@ -166,7 +176,7 @@ def test_eval_records_can_be_replayed(run, tmp_path):
         run("eval", "random", "rule", "--game", "schnapsen", "--deals", 3, "--record", tmp_path / "games")[0]
         == 0
     )
-    assert "rule-v0 wins. Payoffs" in run("replay", next((tmp_path / "games").glob("*-lost.json")))[1]
+    assert "rule-v0 wins the deal" in run("replay", next((tmp_path / "games").glob("*-lost.json")))[1]
 
 
 @pytest.mark.parametrize(

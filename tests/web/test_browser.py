@@ -1,88 +1,14 @@
 """Whole games in headless Chromium, played as people do: by what the page shows."""
 
-import re
-from pathlib import Path
-
-import pytest
 from playwright.sync_api import expect
+from table_page import OFFERED, PHONE, RECORD, hand, play_a_card, saved_record, set_up, shown_moves, take_turn
 
 import cardzoo
-from cardzoo.envs.records.record import Record
-
-RECORD = Path(__file__).parents[1] / "fixtures" / "records" / "schnapsen-match.json"
-DESKTOP = {"viewport": {"width": 900, "height": 640}, "reduced_motion": "reduce"}  # quick to paint
-PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
-OFFERED = "#felt [data-action]:enabled"
-WAITING_FOR_A_PERSON = f"{OFFERED}, #actions .primary, #prompt.result"
-
-
-@pytest.fixture
-def visit(browser, client):
-    """Opens an address in a browser profile of its own. No page may fail in a script, or leave the server."""
-    contexts, faults = [], []
-
-    def open_page(address=str(client.base_url), pace="0", **settings):
-        contexts.append(browser.new_context(**(settings or DESKTOP)))
-        contexts[-1].add_init_script(f"if (location.host) localStorage.setItem('pace', '\"{pace}\"')")
-        page = contexts[-1].new_page()
-        page.set_default_timeout(120_000)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: faults.append(dialog.message))
-        page.on("request", lambda sent: sent.url.startswith(str(client.base_url)) or faults.append(sent.url))
-        page.goto(address)
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert not faults
-
-
-def set_up(page, title, seats=(), **options):
-    page.get_by_role("radio", name=re.compile(f"^{title}")).check()
-    for name, value in (*options.items(), *((f"seat-{seat}", who) for seat, who in enumerate(seats))):
-        expect(page.locator("#busy")).to_be_empty()
-        control = page.locator(f"[name='{name}']")
-        if control.evaluate("control => control.tagName") == "SELECT":
-            control.select_option(str(value))
-        else:
-            control.fill(str(value))
-            control.blur()
-    expect(page.locator("#busy")).to_be_empty()
-
-
-def shown_moves(page):
-    return page.locator("#felt").get_attribute("data-moves")
-
-
-def take_turn(page, act=lambda page: page.locator(OFFERED).last.click()):
-    """False once the game is over."""
-    page.locator(WAITING_FOR_A_PERSON).first.wait_for()
-    if page.locator("#prompt.result").count():
-        return False
-    if page.get_by_role("button", name="Next deal").count():
-        expect(page.locator("#story li").first).to_contain_text("The score is")
-        page.get_by_role("button", name="Next deal").click()
-    else:
-        before = shown_moves(page)
-        act(page)
-        page.locator(f"#felt:not([data-moves='{before}'])").wait_for()
-    return True
-
-
-def saved_record(page):
-    with page.expect_download() as download:
-        page.get_by_role("link", name="Save record").click()
-    return Record.load(download.value.path())
-
-
-def hand(page):
-    return page.locator("#near button").evaluate_all("cards => cards.map(card => card.dataset.action)")
 
 
 def assert_result_is_the_records(page, seat):
     record = saved_record(page)
-    expect(page.locator("#prompt")).to_contain_text(f"you {record.payoffs[seat]:+g}")
+    assert page.locator("#prompt").inner_text().startswith("You ") == (record.payoffs[seat] > 0)
     return record
 
 
@@ -96,7 +22,7 @@ def test_a_match_of_schnapsen_by_mouse_with_a_hint_and_a_reload(visit):
 
     page.get_by_role("button", name="Hint").click()
     expect(page.locator(".chance")).to_have_count(page.locator(OFFERED).count())
-    assert 95 <= sum(int(each[:-1]) for each in page.locator(".chance").all_inner_texts()) <= 105
+    assert 95 <= sum(int(each[:-1]) for each in page.locator(".chance").all_text_contents()) <= 105
 
     take_turn(page, lambda page: page.get_by_role("button", name="Close the talon").click())
     take_turn(page)
@@ -116,6 +42,8 @@ def test_a_match_of_schnapsen_by_mouse_with_a_hint_and_a_reload(visit):
     while take_turn(page, note_and_play):
         pass
     record = assert_result_is_the_records(page, 0)
+    scores = sorted(record.timeline.episode.states["score"][0], reverse=True)
+    expect(page.locator("#prompt")).to_contain_text(f"the match, {scores[0]} to {scores[1]}.")
     assert record.timeline.moments[-1].deal > 1 and any(barred for *_, barred in offered)
     for moves, actions, _ in offered:
         env = record.env(moves)
@@ -155,11 +83,12 @@ def test_snip_snap_snorum_by_touch_on_a_phone(visit):
 
     take_turn(page, tap_a_corner)
     expect(page.locator("#trick em").last).to_contain_text("Jingo")
+    expect(page.locator("#outcome")).to_contain_text("The run stops")
     page.locator("#pace").select_option("instant")
     while take_turn(page, tap_a_corner):
         pass
     assert page.evaluate("document.documentElement.scrollWidth") == 360
-    expect(page.locator("#story li").first).to_contain_text("no cards left")
+    expect(page.locator("#outcome")).to_contain_text("no cards left")
     assert_result_is_the_records(page, 0)
 
 
@@ -175,7 +104,7 @@ def test_two_people_play_through_a_link_and_names_stay_text(visit):
     friend.get_by_role("button", name="Take the seat").click()
     expect(host.locator("#others .plate b")).to_have_text(names[1])
     expect(friend.locator("#others .plate b")).to_have_text(names[0])
-    expect(host.locator("#invitations")).to_be_hidden()
+    expect(host.get_by_label("Link for")).to_have_count(0)
 
     env = cardzoo.make("schnapsen")
     env.reset(seed=0)
@@ -197,26 +126,11 @@ def test_two_people_play_through_a_link_and_names_stay_text(visit):
         expect(page.locator("#story :is(b, img), .plate :is(b b, img)")).to_have_count(0)
 
 
-@pytest.mark.parametrize("title", ["Schnapsen", "Three-player", "Snip Snap"])
-def test_show_me_how_stops_at_every_move(visit, title):
-    page = visit()
-    set_up(page, title)
-    page.get_by_role("button", name="Show me how").click()
-    expect(page.locator("#story li small")).to_be_visible()
-    moves = 0
-    while not page.locator("#prompt.result").count():
-        assert shown_moves(page) == str(moves) and not page.get_by_alt_text("hidden card").count()
-        page.keyboard.press("ArrowRight")
-        moves += 1
-        page.locator(f"#felt[data-moves='{moves}']").wait_for()
-    assert len(saved_record(page).actions) == moves < 45
-
-
 def test_agents_play_among_themselves(visit):
     page = visit()
     set_up(page, "Schnapsen", ["agent:rule", "agent:random"], episode="deal")
     page.get_by_role("button", name="Deal").click()
-    expect(page.locator("#prompt")).to_contain_text("Payoffs: rule")
+    expect(page.locator("#prompt")).to_contain_text("wins the deal")
 
 
 def test_a_record_is_stepped_through_and_a_damaged_one_refused(visit, tmp_path):
@@ -249,9 +163,6 @@ def test_a_slow_reply_to_one_move_neither_locks_nor_drops_the_next(visit):
     page.get_by_role("button", name="Deal").click()
     replies = []
     page.route("**/moves", lambda route: replies.append((route, route.fetch())))
-
-    def play_a_card(page):
-        page.locator("#near [data-action]:enabled").first.click()
 
     for _ in range(2):  # the page learns of these moves only by polling
         take_turn(page, play_a_card)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from card_names import cards_named
+from historian import HISTORIAN
 from setups import each_game
 
 import cardzoo
@@ -16,7 +17,7 @@ from cardzoo import CardzooError
 from cardzoo.cli import main
 from cardzoo.envs.core import registry
 from cardzoo.envs.records.record import Record
-from cardzoo.web import tables
+from cardzoo.web import hall, tables
 from cardzoo.web.guard import MAX_RECORD_BYTES, MAX_REQUEST_BYTES
 from cardzoo.web.server import STATIC
 
@@ -106,6 +107,33 @@ def test_an_invitation_works_once_and_only_the_host_has_it(client):
     assert (guest.json()["seat"], host.json()["names"][1], host.json()["invited"]) == (1, "Zoë", [2])
 
 
+def test_only_the_host_makes_new_links_and_each_ends_the_one_before(client):
+    host, friend = sit_down(client, [None, None, "rule"], "dreierschnapsen")
+
+    def new_link(place, seat):
+        return client.post(f"{place}/invitations", json={"seat": seat}).status_code
+
+    assert {new_link(*each) for each in ((friend, 0), (friend, 1), (host, 0), (host, 2), (host, 3))} == {403}
+    codes = []
+    for _ in range(2):
+        assert new_link(host, 1) == 200
+        codes += client.get(host).json()["invitations"]
+    assert [client.get(f"/api/invitations/{code}").status_code for code in codes] == [404, 200]
+    assert "new link" in refusal(client.get(friend))[1]
+
+
+def test_a_rematch_waits_for_the_end_and_gives_each_its_own_seat(client):
+    places = sit_down(client, [None, None], episode="deal")
+    assert client.post(f"{places[0]}/rematch").status_code == 409
+    while (turn := latest(client, places[0])["turn"]) is not None:
+        scene = latest(client, places[turn])
+        move(client, places[turn], scene["choices"][0]["action"], scene["moves"])
+    keys = [client.post(f"{places[seat]}/rematch").json()["key"] for seat in (1, 0, 1)]
+    seen = [client.get(f"/api/seats/{key}").json() for key in keys[:2]]
+    assert [(each["seat"], each["is_host"], each["total"]) for each in seen] == [(1, False, 1), (0, True, 1)]
+    assert keys[0] == keys[2] and keys[0] not in client.get(places[0]).text
+
+
 @pytest.fixture
 def own_agent(tmp_path):
     path = tmp_path / "mine.py"
@@ -116,6 +144,14 @@ def own_agent(tmp_path):
         "    def act(self, observations, masks): return masks.argmax(1)\n"
     )
     return f"py:{path}:Lowest"
+
+
+def test_an_agent_that_wants_the_history_plays_and_hints(serve):
+    client = serve(agents=[HISTORIAN])
+    (place,) = sit_down(client, [None, "Historian"])
+    hint = client.get(f"{place}/hint", params={"agent": "Historian"}).json()
+    move(client, place, hint["chances"][0][0], 0)
+    assert hint["advice"].startswith("Historian would choose") and latest(client, place)["moves"] > 1
 
 
 def test_a_page_cannot_name_code_or_files(client, own_agent, tmp_path, trained):
@@ -150,7 +186,7 @@ def test_a_bad_agent_stops_the_start(serve, agent, cause):
 
 
 def test_tables_are_capped_and_only_finished_or_idle_ones_make_room(client, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_TABLES", 2)
+    monkeypatch.setattr(hall, "MAX_TABLES", 2)
     (oldest,) = sit_down(client, [None, "rule"])
     finished = f"/api/seats/{client.post('/api/records', content=RECORD).json()['key']}"
     (newest,) = sit_down(client, [None, "rule"])
@@ -159,7 +195,7 @@ def test_tables_are_capped_and_only_finished_or_idle_ones_make_room(client, monk
         "All 2 tables are in use. Try again later.",
     )
     assert [client.get(each).status_code for each in (oldest, finished, newest)] == [200, 404, 200]
-    monkeypatch.setattr(tables, "IDLE_SECONDS", 0)
+    monkeypatch.setattr(hall, "IDLE_SECONDS", 0)
     sit_down(client, [None, "rule"])
     assert [client.get(each).status_code for each in (oldest, newest)] == [404, 200]
 
@@ -169,6 +205,7 @@ def test_an_endless_game_stops_at_the_limit_with_its_record(client, monkeypatch)
     (place,) = sit_down(client, ["random", "random"], target=100_000)
     assert [client.get(place).json()["finished"] for _ in range(9)][::8] == [False, True]
     assert len(Record.from_json(client.get(f"{place}/record").text).actions) == 30
+    assert latest(client, place)["prompt"] == "A table stops after 30 moves."
 
 
 @pytest.mark.parametrize(("path", "limit"), [("tables", MAX_REQUEST_BYTES), ("records", MAX_RECORD_BYTES)])
@@ -234,7 +271,9 @@ def test_a_game_of_ones_own_gets_a_table_a_lesson_and_records(serve, monkeypatch
         "shuffle" in record.json()
         and Record.from_json(record.text).payoffs == latest(client, place)["payoffs"]
     )
-    assert client.post("/api/lessons", json={"game": "kuhn_poker-v0"}).status_code == 200
+    lesson = client.post("/api/lessons", json={"game": "kuhn_poker-v0"}).json()["key"]
+    assert "Payoffs: Anna" in latest(client, f"/api/seats/{lesson}")["prompt"]
+    assert client.post("/api/rulebook", json={"game": "kuhn_poker-v0"}).json()["topics"][0][0] == "The game"
     assert "Unknown game at this table" in refusal(client.post("/api/records", content=RECORD))[1]
 
 

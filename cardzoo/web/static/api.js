@@ -1,19 +1,20 @@
 // Talking to the server.
 
-async function request(path, settings) {
+async function request(path, settings, read = (response) => response.json()) {
   let response;
   try {
     response = await fetch(`api/${path}`, settings);
+    if (response.ok) return await read(response);
   } catch {
-    throw new Error("The table can't be reached. Is `cardzoo serve` still running?");
+    settings.signal?.throwIfAborted();
+    throw new Error("The table can't be reached. Are you online, and is `cardzoo serve` still running?");
   }
-  const answer = await response.json().catch(() => ({}));
-  if (response.ok) return answer;
-  throw Object.assign(new Error(answer.error ?? `The server answered ${response.status}.`), { status: response.status });
+  const { error = `The server answered ${response.status}.` } = await response.json().catch(() => ({}));
+  throw Object.assign(new Error(error), { status: response.status });
 }
 
-export function get(path, values = {}) {
-  return request(`${path}?${new URLSearchParams(Object.entries(values).filter(([, value]) => value != null))}`);
+export function get(path, values = {}, signal = undefined) {
+  return request(`${path}?${new URLSearchParams(Object.entries(values).filter(([, value]) => value != null))}`, { signal });
 }
 
 export function post(path, values) {
@@ -27,35 +28,52 @@ export async function visit(path, values) {
 }
 
 const SCENES_BEFORE = 25;
+const WHILE_AGENTS_THINK = 400;
 
 /** The scenes of one table that have been fetched so far, by number. */
 export class Feed {
   scenes = [];
   info = null;
   view = null;
+  #requests = new AbortController();
+  signal = this.#requests.signal;
 
   constructor(key) {
     this.key = key;
     this.path = `seats/${encodeURIComponent(key)}`;
   }
 
-  /** Fetch from `start` on, or else the latest. */
-  async load(start) {
+  /** Fetch from `start` on, or else the latest. With `think`, agents that are on turn move first. */
+  async load({ start, think }) {
     const view = this.view;
-    const { scenes, ...info } = await get(this.path, { start, view });
+    const { scenes, ...info } = await get(this.path, { start, view, think }, this.signal);
     if (view !== this.view) return;
-    if (info.invited.length < this.info?.invited.length) this.scenes = []; // they lack the newcomer's name
+    if (`${info.names}` !== `${this.info?.names}`) this.scenes = []; // they lack a newcomer's name
     if (info.total >= (this.info?.total ?? 0)) this.info = info; // answers can overtake each other
     scenes.forEach((scene, offset) => (this.scenes[info.start + offset] = scene));
   }
 
+  /** A scene that there is, or the one that the agents' next move makes. */
   async at(index) {
-    while (!this.scenes[index]) await this.load(Math.max(index - SCENES_BEFORE, 0));
+    for (let tries = 0; !this.scenes[index]; tries++) {
+      if (tries) await new Promise((resolve) => setTimeout(resolve, WHILE_AGENTS_THINK)); // for another page
+      await this.load({ start: Math.max(index - SCENES_BEFORE, 0), think: index >= this.info.total });
+    }
     return this.scenes[index];
   }
 
   lookFrom(view) {
+    if (view !== this.view) this.scenes = [];
     this.view = view;
-    this.scenes = [];
+  }
+
+  /** The game's record, as a Blob. */
+  record() {
+    return request(`${this.path}/record`, {}, (response) => response.blob());
+  }
+
+  /** End its requests, those under way and any later ones. */
+  close() {
+    this.#requests.abort();
   }
 }

@@ -44,6 +44,8 @@ export function withCards(text) {
   });
 }
 
+export const opponentWords = ({ label, strength }) => (strength ? `${label} (${strength})` : label);
+
 export function report(problem) {
   byId("problem").textContent = problem?.message ?? "";
   byId("problem").hidden = !problem;
@@ -56,7 +58,7 @@ export function reporting(handler) {
     try {
       await handler(...values);
     } catch (problem) {
-      report(problem);
+      if (problem.name !== "AbortError") report(problem); // that one comes of leaving a table
     }
   };
 }

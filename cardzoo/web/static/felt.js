@@ -19,10 +19,9 @@ export function drawFelt(scene, { info, near, earlier = null, play = null, pace 
   fill(byId("heaps"), scene.heaps.map(drawHeap));
   fill(byId("trick"), scene.trick.map((each) => drawPlay(scene, info, each)));
   fill(byId("notes"), scene.trump && drawTrump(scene.trump), scene.notes.map((note) => make("span", {}, note)));
-  const betweenDeals = scene.turn === null && !scene.payoffs;
-  const scoring = scene.events.slice(-2).map(([text]) => text);
-  fill(byId("prompt"), withCards(betweenDeals ? scoring.join(" ") : scene.prompt));
-  byId("prompt").className = scene.payoffs ? "result" : betweenDeals ? "scoring" : "";
+  fill(byId("outcome"), withCards(scene.outcome));
+  fill(byId("prompt"), withCards(scene.prompt));
+  byId("prompt").className = scene.payoffs ? "result" : "";
   byId("felt").dataset.moves = scene.moves;
   return earlier ? flyIn(scene, earlier, pace) : 0;
 }
@@ -32,14 +31,13 @@ const nameOf = (scene, info, seat) => (seat === info.seat ? "You" : scene.seats[
 function drawSeat(scene, seat, info, play) {
   const { hand, heaps, notes } = scene.seats[seat];
   const name = nameOf(scene, info, seat);
-  const payoff = scene.payoffs?.[seat];
   const plate = make(
     "div",
     { className: "plate" },
     make("b", {}, make("bdi", {}, name)),
     info.invited.includes(seat) && make("span", {}, "invited"),
     notes.map((note) => make("span", {}, note)),
-    scene.payoffs && make("span", { className: payoff > 0 ? "paid won" : "paid" }, payoff > 0 ? `+${payoff}` : `${payoff}`),
+    scene.payoffs?.[seat] > 0 && make("span", { className: "won" }, "winner"),
   );
   const legal = scene.turn === seat ? scene.choices.filter((choice) => choice.is_card).map((choice) => choice.action) : [];
   const cards = hand.map((card) => drawHandCard(card, legal, play));
@@ -100,14 +98,4 @@ function flyIn(scene, earlier, pace) {
     time += CARD_GAP * pace;
   });
   return time;
-}
-
-/** Write each action's chance on its card or button. */
-export function drawChances(chances) {
-  for (const old of document.querySelectorAll(".chance")) old.remove();
-  for (const [rank, [action, chance]] of chances.entries()) {
-    const target = [...document.querySelectorAll("[data-action]")].find((each) => each.dataset.action === action);
-    const className = `chance ${rank === 0 ? "best" : chance < 0.005 ? "none" : ""}`;
-    target?.append(make("span", { className }, `${Math.round(100 * chance)}%`));
-  }
 }

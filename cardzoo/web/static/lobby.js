@@ -1,7 +1,8 @@
 // Choosing a game, its rules and who sits where.
 
 import { get, post, visit } from "./api.js";
-import { byId, cardImage, fill, kept, make, reporting } from "./dom.js";
+import { drawBookmarks } from "./bookmarks.js";
+import { byId, cardImage, fill, kept, make, opponentWords, reporting } from "./dom.js";
 
 const YOU = "you";
 const FRIEND = "friend";
@@ -10,18 +11,29 @@ const AGENT = "agent:";
 let games = null;
 let game = null;
 let chosen = {}; // only the options that were set here, so that the others follow them
+let accepted = null; // `chosen`, as the server last agreed to it
+let wished = []; // by seat. An agent stays here while the rules keep it out, and comes back with them
 let sitting = [];
+const opponents = {}; // every agent that has been on offer, by its value in a seat's list
 let resolved = null;
 let latestCheck = 0;
 
 export async function openLobby() {
-  if (games) return;
+  await Promise.all([drawBookmarks(), games ?? listGames()]);
+}
+
+async function listGames() {
   ({ games } = await get("games"));
   const last = kept.get("lobby");
   const again = games.find((each) => each.id === last?.game);
   byId("name").value = kept.get("name") ?? "";
   fill(byId("games").lastElementChild, games.map(tile));
   await choose(again ?? games[0], again ? last.chosen : {}, again ? last.sitting : []).catch(() => choose(games[0]));
+}
+
+export async function chosenRules() {
+  await resolved;
+  return { game: game.id, options: chosen };
 }
 
 function tile(each) {
@@ -31,60 +43,66 @@ function tile(each) {
 }
 
 function choose(next, options = {}, seats = []) {
-  [game, chosen, sitting] = [next, options, seats];
+  [game, chosen, accepted, wished] = [next, { ...next.first_game, ...options }, null, seats];
   for (const radio of byId("games").querySelectorAll("input")) radio.checked = radio.value === game.id;
   fill(byId("rules").lastElementChild, game.options.map(optionField));
   byId("rules").hidden = !game.options.length;
   return check();
 }
 
-function optionField({ name, meaning, choices }) {
+function optionField({ name, label, meaning, choices, labels }) {
   const control = choices
-    ? make("select", { name }, choices.map((value) => make("option", { value }, { true: "yes", false: "no" }[value] ?? `${value}`)))
+    ? make("select", { name }, choices.map((value, at) => make("option", { value }, labels[at])))
     : make("input", { name, autocomplete: "off" });
-  control.onchange = reporting(async () => {
-    chosen[name] = choices ? choices[control.selectedIndex] : control.value.trim();
+  control.onchange = reporting(() => {
+    chosen = { ...chosen, [name]: choices ? choices[control.selectedIndex] : control.value.trim() };
     if (chosen[name] === "") delete chosen[name];
-    await check().catch((problem) => {
-      if (!choices) throw problem;
-      // What was typed earlier may not fit the new choice, as a target doesn't fit a single deal.
-      for (const other of game.options) if (!other.choices) delete chosen[other.name];
-      return check();
-    });
+    return check();
   });
-  return make("label", { className: "field" }, make("span", {}, name.replaceAll("_", " ")), control, make("small", {}, meaning));
+  return make("label", { className: "field" }, make("span", {}, label), control, make("small", {}, meaning));
 }
 
 /** Ask the server what follows from the options: their defaults, the seats and the agents. */
 async function check() {
   const number = ++latestCheck;
-  resolved = whileBusy(post("rules", { game: game.id, options: chosen }));
-  const { options, seats, agents, best } = await resolved;
+  resolved = whileBusy(post("rules", { game: game.id, options: chosen, previous: accepted }));
+  const answer = await resolved;
   if (number !== latestCheck) return;
-  for (const control of byId("rules").querySelectorAll("select, input")) control.value = options[control.name] ?? "";
-  const offered = [YOU, FRIEND, ...agents.map((agent) => AGENT + agent)];
-  sitting = Array.from({ length: seats }, (_, seat) => {
-    return offered.includes(sitting[seat]) ? sitting[seat] : sitting[seat] || seat ? AGENT + best : YOU;
-  });
-  drawSeats(offered);
+  const dropped = game.options.filter(({ name }) => name in chosen && !(name in answer.chosen));
+  chosen = accepted = answer.chosen;
+  for (const control of byId("rules").querySelectorAll("select, input")) control.value = answer.options[control.name] ?? "";
+  byId("rules-notice").textContent = dropped.map(({ label }) => `"${label}" no longer fitted, and has been reset.`).join(" ");
+  for (const agent of answer.agents) opponents[AGENT + agent] = answer.opponents[agent];
+  wished = Array.from({ length: answer.seats }, (_, seat) => wished[seat] ?? (seat ? AGENT + answer.best : YOU));
+  drawSeats([YOU, FRIEND, ...answer.agents.map((agent) => AGENT + agent)], AGENT + answer.best);
 }
 
-function drawSeats(offered) {
-  const words = (value) => ({ [YOU]: "You", [FRIEND]: "A friend, by link" })[value] ?? `Agent: ${value.slice(AGENT.length)}`;
-  const selects = sitting.map((taken, seat) => {
-    const select = make("select", { name: `seat-${seat}` }, offered.map((value) => make("option", { value }, words(value))));
-    select.value = taken;
-    select.onchange = () => {
-      const own = sitting.indexOf(YOU);
-      if (select.value === YOU && own >= 0) selects[own].value = sitting[own] = sitting[seat];
-      sitting[seat] = select.value;
-    };
-    return select;
-  });
-  const fields = selects.map((select, seat) => {
-    return make("label", { className: "field" }, make("span", {}, ["Goes first", "Second", "Third", "Fourth"][seat] ?? "Then"), select);
-  });
-  fill(byId("seating").querySelector("div"), fields);
+const agentOf = (value) => value.slice(AGENT.length);
+
+function drawSeats(offered, standIn) {
+  sitting = wished.map((value) => (offered.includes(value) ? value : standIn));
+  const missing = [...new Set(wished.filter((value) => !offered.includes(value)))];
+  byId("seating-notice").textContent = missing
+    .map((value) => `${opponents[value]?.label ?? agentOf(value)} can't play by these rules, so ${opponents[standIn].label} stands in.`)
+    .join(" ");
+  const sit = (seat, value) => {
+    const own = wished.indexOf(YOU);
+    if (value === YOU && own >= 0) wished[own] = wished[seat];
+    wished[seat] = value;
+    drawSeats(offered, standIn);
+    byId("seats").querySelectorAll("select")[seat].focus();
+  };
+  fill(byId("seats"), sitting.map((_, seat) => seatField(seat, offered, sit)));
+}
+
+function seatField(seat, offered, sit) {
+  const words = (value) => ({ [YOU]: "You", [FRIEND]: "A friend, by link" })[value] ?? opponentWords(opponents[value]);
+  const options = offered.map((value) => make("option", { value }, words(value)));
+  const select = make("select", { name: `seat-${seat}`, onchange: () => sit(seat, select.value) }, options);
+  select.value = sitting[seat];
+  const manner = opponents[sitting[seat]]?.manner;
+  const place = make("span", {}, ["Goes first", "Second", "Third", "Fourth"][seat] ?? "Then");
+  return make("label", { className: "field" }, place, select, manner && make("small", {}, `${manner} (the agent ${agentOf(sitting[seat])}).`));
 }
 
 let waitingFor = 0;
@@ -100,26 +118,24 @@ async function whileBusy(promise) {
 }
 
 async function deal() {
-  await resolved;
+  const rules = await chosenRules();
   const host = sitting.indexOf(YOU);
   if (host < 0 && sitting.includes(FRIEND)) throw new Error("To invite a friend, take a seat yourself.");
   const name = byId("name").value;
-  const seats = sitting.map((value) => (value.startsWith(AGENT) ? { agent: value.slice(AGENT.length) } : { name: value === YOU ? name : "" }));
+  const seats = sitting.map((value) => {
+    if (value in opponents) return { agent: agentOf(value), name: opponents[value].label.slice(0, byId("name").maxLength) };
+    return { name: value === YOU ? name : "" };
+  });
   kept.set("name", name);
   kept.set("lobby", { game: game.id, chosen, sitting });
-  await whileBusy(dealTable({ game: game.id, options: chosen, seats, host: host < 0 ? null : host }));
-}
-
-export async function dealTable(wish) {
-  await visit("tables", wish);
-  kept.set("table", { hash: location.hash, wish });
+  await whileBusy(visit("tables", { ...rules, seats, host: host < 0 ? null : host }));
 }
 
 byId("setup").onsubmit = (event) => {
   event.preventDefault();
   reporting(deal)();
 };
-byId("lesson").onclick = reporting(() => whileBusy(visit("lessons", { game: game.id, options: chosen })));
+byId("lesson").onclick = reporting(async () => whileBusy(visit("lessons", await chosenRules())));
 byId("load").onclick = () => byId("file").click();
 byId("file").onchange = reporting(async () => {
   const [file] = byId("file").files;

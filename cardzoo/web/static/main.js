@@ -1,8 +1,12 @@
 // The address says what is on show: the lobby, `#join=INVITATION` or `#table=KEY`. So a reload comes back to it.
 
-import { Feed, post } from "./api.js";
-import { SUITS, byId, cardUrl, kept, make, report, reporting } from "./dom.js";
-import { openLobby } from "./lobby.js";
+import { Feed } from "./api.js";
+import { ignoreSecondClicks } from "./clicks.js";
+import { confirmed, showRules } from "./dialogs.js";
+import { byId, cardUrl, make, report, reporting } from "./dom.js";
+import { openInvitation } from "./friends.js";
+import { Learning } from "./learning.js";
+import { chosenRules, openLobby } from "./lobby.js";
 import { Playing } from "./playing.js";
 import { Replaying } from "./replaying.js";
 
@@ -11,63 +15,75 @@ let session = null;
 function showPage(page, title = "") {
   for (const id of ["lobby", "joining", "table"]) byId(id).hidden = id !== page;
   byId("leave").hidden = byId("pace-field").hidden = page !== "table";
+  byId("show-rules").hidden = page === "joining";
   byId("title").textContent = title;
   document.title = title ? `${title} · cardzoo` : "cardzoo";
 }
 
-async function route() {
+function leaveTable() {
   session?.close();
   session = null;
-  const address = new URLSearchParams(location.hash.slice(1));
-  if (address.has("join")) return openInvitation(address.get("join"));
+}
+
+async function route() {
+  leaveTable();
+  const hash = location.hash;
+  const address = new URLSearchParams(hash.slice(1));
   try {
+    if (address.has("join")) return await openJoining(address.get("join"));
     if (address.has("table")) return await openTable(address.get("table"));
   } catch (problem) {
+    if (hash !== location.hash) return;
+    leaveTable();
     report(problem);
   }
   showPage("lobby");
   await openLobby();
 }
 
+async function openJoining(code) {
+  const hash = location.hash;
+  const title = await openInvitation(code);
+  if (title === null || hash !== location.hash) return;
+  showPage("joining", title);
+  byId("guest").focus();
+}
+
 async function openTable(key) {
   const hash = location.hash;
   const feed = new Feed(key);
-  await feed.load();
+  await feed.load({ think: false });
   if (hash !== location.hash) return;
-  const { seat, title, ranks } = feed.info;
+  const { seat, title, ranks, suits, lesson } = feed.info;
   // The whole deck, whatever is in the hands, so that no card is blank as it is played.
-  for (const rank of ranks) for (const suit in SUITS) make("img", { src: cardUrl(rank + suit) });
+  for (const rank of ranks) for (const suit of suits) make("img", { src: cardUrl(rank + suit) });
   byId("stepper").hidden = seat !== null;
   byId("invitations").hidden = true;
   byId("table").classList.toggle("replay", seat === null);
-  const opened = (session = seat === null ? new Replaying(feed) : new Playing(feed));
-  showPage("table", title);
-  document.activeElement?.blur();
-  scrollTo(0, 0);
+  byId("table").classList.toggle("lesson", lesson !== null);
+  const opened = (session = new (lesson ? Learning : seat === null ? Replaying : Playing)(feed));
   await opened.start();
+  if (opened.closed) return;
+  showPage("table", title);
+  scrollTo(0, 0);
+  opened.takeFocus();
   opened.run();
 }
 
-function openInvitation(code) {
-  const sitDown = (key) => location.replace(`#table=${key}`);
-  const taken = kept.get(`invitation ${code}`);
-  if (taken) return sitDown(taken);
-  showPage("joining");
-  byId("guest").value = kept.get("name") ?? "";
-  byId("guest").focus();
-  byId("join").onsubmit = reporting(async (event) => {
-    event.preventDefault();
-    const { key } = await post(`invitations/${encodeURIComponent(code)}`, { name: byId("guest").value });
-    kept.set(`invitation ${code}`, key);
-    kept.set("name", byId("guest").value);
-    sitDown(key);
-  });
+async function askBeforeLeaving(event) {
+  if (!session?.inProgress) return;
+  event.preventDefault();
+  if (await confirmed("This game is not over. If you leave, the lobby has a way back to it.", "Leave the game")) location.hash = "";
 }
 
 addEventListener("keydown", (event) => {
-  const elsewhere = event.target.matches("input, select") || event.ctrlKey || event.altKey || event.metaKey;
+  // A list keeps ↑ and ↓, but would take ← and → for the same.
+  const elsewhere = event.target.closest("input, dialog") || event.ctrlKey || event.altKey || event.metaKey;
   if (session?.scene && !elsewhere) session.keyPressed(event);
 });
+addEventListener("click", ignoreSecondClicks, { capture: true });
 addEventListener("hashchange", reporting(route));
+for (const link of document.querySelectorAll("header a")) link.onclick = askBeforeLeaving;
+byId("show-rules").onclick = reporting(async () => showRules(session?.feed.info ?? (await chosenRules())));
 byId("problem").onclick = () => report(null);
 reporting(route)();

@@ -1,21 +1,31 @@
 // Sitting at a table.
 
-import { get, post, visit } from "./api.js";
-import { button, byId, kept, make, reporting } from "./dom.js";
-import { drawChances } from "./felt.js";
-import { dealTable } from "./lobby.js";
+import { post, visit } from "./api.js";
+import { bookmarkOf, setBookmark } from "./bookmarks.js";
+import { button, byId, make, reporting } from "./dom.js";
+import { drawInvitations } from "./friends.js";
+import { Hints } from "./hints.js";
 import { Session } from "./session.js";
-import { drawInvitations } from "./story.js";
 
 const POLL = 400;
+const POLL_AFTER_THE_END = 1500;
 
 export class Playing extends Session {
   #answered = null; // the move number at which the person last chose
-  #adviser = null;
-  #invited = 0; // how many open invitations the page shows
+  #hints = new Hints(this.feed);
+  #company = null; // `#companyNow`, as the page shows it
 
   async start() {
-    await this.show(this.feed.info.total - 1);
+    await this.show(bookmarkOf(this.feed.key) ?? this.feed.info.total - 1);
+  }
+
+  close() {
+    super.close();
+    this.#hints.clear();
+  }
+
+  get inProgress() {
+    return !this.feed.info.finished;
   }
 
   get #behind() {
@@ -28,26 +38,33 @@ export class Playing extends Session {
 
   /** The end of a deal stays on the table until the person asks for the next. */
   get #betweenDeals() {
-    return this.scene.turn === null && !this.scene.payoffs;
+    return this.scene.turn === null && !this.atEnd;
+  }
+
+  /** All about the other people that can change without a move. */
+  get #companyNow() {
+    const { names, invited, invitations, rematch_asked_by } = this.feed.info;
+    return JSON.stringify([names, invited, invitations, rematch_asked_by]);
   }
 
   async turn() {
+    const { seat, total, finished, friends } = this.feed.info;
     if (this.#behind && !this.#betweenDeals) {
       const next = await this.feed.at(this.index + 1);
-      if (next.mover !== this.feed.info.seat) await this.nap(this.timeLeft);
+      if (next.mover !== seat) await this.nap(this.timeLeft);
       await this.show(this.index + 1);
-    } else if (this.feed.info.finished) {
+    } else if (finished && !friends.length) {
       await this.nap();
     } else {
-      const known = this.feed.info.total;
-      await this.#refresh();
-      if (known === this.feed.info.total) await this.nap(POLL);
+      // On the person's own turn no agent is set thinking, so that their card is shown before it starts.
+      await this.#refresh({ think: !this.#onTurn });
+      if (total === this.feed.info.total) await this.nap(finished ? POLL_AFTER_THE_END : POLL);
     }
   }
 
-  async #refresh() {
-    await this.feed.load(this.feed.info.total);
-    if (this.#invited !== this.feed.info.invited.length) await this.show(this.index);
+  async #refresh({ think }) {
+    await this.feed.load({ start: this.feed.info.total, think });
+    if (this.#company !== this.#companyNow) await this.show(this.wanted);
   }
 
   feltSettings() {
@@ -55,31 +72,39 @@ export class Playing extends Session {
   }
 
   actions() {
-    if (this.scene.payoffs) return this.#endings();
+    if (this.atEnd) return this.#endings();
     const next = this.index + 1;
     if (this.#betweenDeals) return button("Next deal", reporting(() => this.#goTo(next)), "primary");
     if (!this.#onTurn) return [];
     const calls = this.scene.choices.filter((choice) => !choice.is_card).map(({ action, label, rule }) => {
       return make("button", { onclick: () => this.#play(action), "data-action": action, title: rule }, label);
     });
-    return [...calls, make("button", { id: "hint", className: "quiet", onclick: this.#hint, "aria-keyshortcuts": "H" }, "Hint")];
+    return [...calls, make("button", { id: "hint", className: "quiet", onclick: this.#hints.ask, "aria-keyshortcuts": "H" }, "Hint")];
   }
 
   #endings() {
-    const address = `api/${this.feed.path}/record`;
-    const last = kept.get("table");
+    const { rematch_asked_by: asker, seat, names } = this.feed.info;
+    const invited = asker !== null && asker !== seat;
     return [
-      last?.hash === location.hash && button("Play again", reporting(() => dealTable(last.wish)), "primary"),
-      button("Review", reporting(async () => visit("records", await (await fetch(address)).blob()))),
-      make("a", { className: "button", href: address, download: "" }, "Save record"),
+      invited && make("p", { role: "status" }, `${names[asker]} has dealt another game, and your seat is waiting.`),
+      button(invited ? "Join the game" : "Play again", reporting(() => visit(`${this.feed.path}/rematch`, {})), "primary"),
+      button("Review", reporting(async () => visit("records", await this.feed.record()))),
+      this.saveLink(),
     ];
   }
 
   shown() {
-    if (this.#invited !== this.feed.info.invited.length) drawInvitations(this.feed.info);
-    this.#invited = this.feed.info.invited.length;
+    this.#hints.clear();
+    setBookmark(this.feed.key, this.atEnd ? undefined : this.index);
+    if (this.#company !== this.#companyNow) drawInvitations(this.feed);
+    this.#company = this.#companyNow;
     // Redrawing has taken the focus away. Give it back, unless the person has put it elsewhere.
-    if (document.activeElement === document.body) targets()[0]?.focus({ preventScroll: true });
+    if (document.activeElement === document.body) this.takeFocus();
+  }
+
+  takeFocus() {
+    document.activeElement?.blur();
+    targets()[0]?.focus({ preventScroll: true });
   }
 
   async #goTo(index) {
@@ -95,31 +120,13 @@ export class Playing extends Session {
       await post(`${this.feed.path}/moves`, { action, moves });
       // Polling may have drawn the next turn before the reply came, or the person may have left.
       if (!this.closed && this.scene.moves === moves) for (const target of targets()) target.disabled = true;
-      await this.#refresh();
+      await this.#refresh({ think: false });
     } catch (error) {
       if (this.#answered === moves) this.#answered = null;
       throw error;
     } finally {
       this.wake();
     }
-  });
-
-  #hint = reporting(async () => {
-    const scene = this.scene;
-    const { agent, agents, chances } = await get(`${this.feed.path}/hint`, { agent: this.#adviser });
-    if (this.closed || scene !== this.scene) return;
-    drawChances(chances);
-    const labelOf = (action) => scene.choices.find((choice) => choice.action === action).label;
-    const likeliest = chances.slice(0, 3).map(([action, chance]) => `${labelOf(action)} ${Math.round(100 * chance)}%`);
-    byId("spoken").textContent = `${agent} would play: ${likeliest.join(", ")}`;
-    if (byId("adviser")) return;
-    const select = make("select", { id: "adviser", "aria-label": "Whose hint" }, agents.map((value) => make("option", { value }, `by ${value}`)));
-    select.value = agent;
-    select.onchange = () => {
-      this.#adviser = select.value;
-      this.#hint();
-    };
-    byId("hint").after(select);
   });
 
   keyPressed(event) {
@@ -129,7 +136,7 @@ export class Playing extends Session {
       const current = all.indexOf(document.activeElement);
       all.at(current < 0 ? 0 : (current + step) % all.length).focus();
     } else if (event.key.toLowerCase() === "h" && this.#onTurn) {
-      this.#hint();
+      this.#hints.ask();
     } else if (!(event.repeat && event.key === "Enter")) {
       return; // a held Enter would play the whole hand
     }

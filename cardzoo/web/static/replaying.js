@@ -12,13 +12,16 @@ export class Replaying extends Session {
     const again = place?.key === this.feed.key;
     fill(byId("view"), make("option", { value: "" }, "All cards"), names.map((name, value) => make("option", { value }, `${name}'s view`)));
     byId("view").value = again ? (place.view ?? "") : "";
-    byId("view").onchange = reporting(() => this.#look(this.index));
-    byId("back").onclick = () => this.#go(this.index - 1);
-    byId("next").onclick = () => this.#go(this.index + 1);
-    byId("position").oninput = () => this.#go(byId("position").valueAsNumber);
+    byId("view").onchange = reporting(() => this.#look(this.wanted));
+    byId("back").onclick = () => this.go(this.wanted - 1);
+    byId("next").onclick = () => this.go(this.wanted + 1);
+    byId("position").oninput = () => this.go(byId("position").valueAsNumber);
     byId("auto").onclick = () => this.#setAuto(!this.#auto);
     await this.#look(again ? place.index : 0);
     this.#setAuto(!finished);
+  }
+
+  takeFocus() {
     byId("next").focus({ preventScroll: true });
   }
 
@@ -33,12 +36,8 @@ export class Replaying extends Session {
     this.wake();
   }
 
-  get #atEnd() {
-    return this.feed.info.finished && this.index === this.feed.info.total - 1;
-  }
-
   /** Agents that are still playing make their next moves when those are asked for. */
-  #go = reporting(async (index) => {
+  go = reporting(async (index) => {
     this.#setAuto(false);
     const { total, finished } = this.feed.info;
     if (index >= 0 && index < total + !finished) await this.show(index);
@@ -46,7 +45,7 @@ export class Replaying extends Session {
 
   async turn() {
     if (!this.#auto) await this.nap();
-    else if (this.#atEnd) this.#setAuto(false);
+    else if (this.atEnd) this.#setAuto(false);
     else if (this.timeLeft > 0) await this.nap(this.timeLeft);
     else await this.nap(0).then(() => this.#auto && this.show(this.index + 1));
   }
@@ -56,22 +55,21 @@ export class Replaying extends Session {
   }
 
   actions() {
-    if (!this.#atEnd) return [];
-    return make("a", { className: "button", href: `api/${this.feed.path}/record`, download: "" }, "Save record");
+    return this.atEnd ? this.saveLink() : [];
   }
 
   shown() {
     Object.assign(byId("position"), { max: this.feed.info.total - 1, value: this.index });
     byId("position").setAttribute("aria-valuetext", `move ${this.scene.moves}`);
     byId("back").disabled = this.index === 0;
-    byId("next").disabled = byId("auto").disabled = this.#atEnd;
+    byId("next").disabled = byId("auto").disabled = this.atEnd;
     kept.set("replay", { key: this.feed.key, index: this.index, view: this.feed.view });
   }
 
   keyPressed(event) {
-    const index = { ArrowLeft: this.index - 1, ArrowRight: this.index + 1, Home: 0, End: this.feed.info.total - 1 }[event.key];
+    const index = { ArrowLeft: this.wanted - 1, ArrowRight: this.wanted + 1, Home: 0, End: this.feed.info.total - 1 }[event.key];
     if (index === undefined) return;
     event.preventDefault();
-    this.#go(index);
+    this.go(index);
   }
 }

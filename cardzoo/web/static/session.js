@@ -1,6 +1,6 @@
 // What playing and replaying share: one scene on show, and a loop that moves on from it.
 
-import { byId, fill, kept, report } from "./dom.js";
+import { byId, fill, kept, make, report, reporting } from "./dom.js";
 import { drawFelt } from "./felt.js";
 import { drawStory } from "./story.js";
 
@@ -13,7 +13,8 @@ byId("pace").value = kept.get("pace") ?? "1";
 byId("pace").onchange = () => kept.set("pace", byId("pace").value);
 
 export class Session {
-  index = 0;
+  index = 0; // of the scene on show
+  wanted = 0; // the same, or of the one that is being fetched
   scene = null;
   closed = false;
   #dueAt = 0;
@@ -43,7 +44,12 @@ export class Session {
 
   close() {
     this.closed = true;
+    this.feed.close();
     this.wake();
+  }
+
+  get atEnd() {
+    return this.feed.info.finished && this.index === this.feed.info.total - 1;
   }
 
   /** Wait that long, or with no time given for ever, unless woken. */
@@ -65,15 +71,28 @@ export class Session {
 
   async show(index) {
     const number = ++this.#latestShow;
-    const earlier = index === this.index + 1 ? this.scene : null;
-    this.index = index;
-    const scene = await this.feed.at(index);
+    this.wanted = index;
+    const scene = await this.feed.at(index).catch((problem) => {
+      if (number === this.#latestShow) this.wanted = this.index;
+      throw problem;
+    });
     if (this.closed || number !== this.#latestShow) return;
-    this.scene = scene;
+    const earlier = index === this.index + 1 ? this.scene : null;
+    [this.index, this.scene] = [index, scene];
     const flight = drawFelt(scene, { info: this.feed.info, earlier, pace: pace(), ...this.feltSettings() });
     this.#dueAt = performance.now() + flight + (PAUSE + PAUSE_PER_EVENT * Math.min(scene.events.length, 3)) * pace();
     drawStory(this.feed, index);
     fill(byId("actions"), this.actions());
     this.shown();
+  }
+
+  /** The record is fetched here, since a plain link would fail without a word. */
+  saveLink() {
+    const onclick = reporting(async (event) => {
+      event.preventDefault();
+      const href = URL.createObjectURL(await this.feed.record());
+      make("a", { href, download: `${this.feed.info.game.replace(/-v\d+$/, "")}.json` }).click();
+    });
+    return make("a", { className: "button", href: `api/${this.feed.path}/record`, onclick }, "Save record");
   }
 }

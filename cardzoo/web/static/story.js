@@ -1,55 +1,45 @@
-// What stands beside the felt: the narration, the played cards and the invitations.
+// What stands beside the felt: the narration and the played cards.
 
-import { SUITS, button, byId, cardWords, fill, make, withCards } from "./dom.js";
+import { SUITS, byId, cardWords, fill, make, withCards } from "./dom.js";
 
 const SCENES_TOLD = 40;
 
-export function drawStory(feed, index) {
-  const entries = [];
-  for (let at = index; feed.scenes[at] && at > index - SCENES_TOLD; at--) entries.push(entry(feed.scenes[at]));
-  fill(byId("story").firstElementChild, entries);
+export function drawStory({ scenes, info }, index) {
+  let first = index;
+  while (scenes[first - 1] && (info.lesson || first > index - SCENES_TOLD)) first--;
+  const told = new Set();
+  fill(byId("story").firstElementChild, scenes.slice(first, index + 1).map((scene) => entry(scene, info, told)).reverse());
   byId("story").scrollTop = 0;
-  const scene = feed.scenes[index];
-  byId("spoken").textContent = [...scene.events.map(([text]) => text), scene.prompt].join(" ");
-  drawChart(scene, feed.info.ranks);
+  const scene = scenes[index];
+  byId("spoken").textContent = [...scene.events.flatMap((event) => (info.lesson ? event : event[0])), scene.prompt].join(" ");
+  drawChart(scene, info);
   const explained = scene.choices.filter((choice) => choice.rule);
   byId("meanings").hidden = !explained.length;
   fill(byId("meanings").lastElementChild, explained.map(({ label, rule }) => make("p", {}, label, make("small", {}, rule))));
 }
 
-function entry({ events, mover, deal }) {
-  const lines = events.map(([text, rule]) => make("p", {}, withCards(text), rule && make("small", {}, rule)));
-  return make("li", {}, mover === null && make("h3", {}, `Deal ${deal}`), lines);
+/** A rule that is not among those `told` is marked as new, and stays readable however far the story moves on. */
+function entry({ events, mover, deal }, { lesson }, told) {
+  const lines = events.map(([text, rule]) => {
+    const note = rule && make("small", { className: told.has(rule) ? "" : "new" }, rule);
+    told.add(rule);
+    return make("p", {}, withCards(text), note);
+  });
+  const heading = lesson ? `Deal ${deal} of ${lesson.titles.length}: ${lesson.titles[deal - 1]}` : `Deal ${deal}`;
+  return make("li", {}, mover === null && make("h3", {}, heading), lines);
 }
 
-function drawChart(scene, ranks) {
+function drawChart(scene, { ranks, suits }) {
   const cell = (card) => {
     const played = scene.gone.includes(card);
     const properties = { className: played ? "played" : "", title: `${cardWords(card)}: ${played ? "played" : "not played"}` };
     return make("td", properties, card[0].replace("T", "10"), played && make("span", { className: "unseen" }, " played"));
   };
-  const rows = Object.entries(SUITS).map(([suit, { sign, word }]) => {
+  const rows = suits.map((suit) => {
+    const { sign, word } = SUITS[suit];
     const heading = make("th", { scope: "row", "aria-label": word }, sign);
     return make("tr", { className: "HD".includes(suit) ? "red" : "" }, heading, ranks.map((rank) => cell(rank + suit)));
   });
   byId("chart").hidden = !ranks.length;
   fill(byId("chart"), make("table", {}, make("caption", {}, "Cards played"), rows));
-}
-
-export function drawInvitations({ invitations, names }) {
-  const links = Object.entries(invitations).map(([code, seat]) => {
-    const value = `${location.origin}${location.pathname}#join=${code}`;
-    const field = make("input", { readOnly: true, value, onfocus: () => field.select(), "aria-label": `Link for ${names[seat]}` });
-    const copy = button("Copy", async () => {
-      field.select();
-      // The clipboard API needs HTTPS or loopback, and a table on a home network has neither.
-      await (navigator.clipboard?.writeText(value) ?? document.execCommand("copy"));
-      copy.textContent = "Copied";
-    });
-    return make("div", { className: "link" }, make("span", {}, names[seat]), field, copy);
-  });
-  const local = /^(localhost|127\.|\[::1\])/.test(location.hostname);
-  const note = `Each link seats one friend.${local ? " For other machines, start the server with --host 0.0.0.0 and open it by this machine's name." : ""}`;
-  byId("invitations").hidden = !links.length;
-  fill(byId("invitations"), links, make("small", {}, note));
 }

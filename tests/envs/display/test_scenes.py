@@ -70,6 +70,6 @@ def test_the_last_scene_alone_gives_the_payoffs(game, options):
     env = finish(dealt(game, options))
     timeline = Timeline(env.episode)
     *earlier, last = (scene_at(timeline, at, voice_of(timeline, None)) for at in range(len(timeline.moments)))
-    assert list(last.payoffs) == list(env.rewards.values()) and "Payoffs" in last.prompt
+    assert list(last.payoffs) == list(env.rewards.values()) and " win" in last.prompt
     assert not any(scene.payoffs for scene in earlier)
     assert sum(scene.turn is None for scene in earlier) == last.deal - 1

@@ -65,7 +65,7 @@ TALON = {"hands": ["KH QH JS", "TS JC AH"], "talon": "AD TD QC AS"}
             "marry:H",
             1,
             "Ann marries K♥ and Q♥ for 20 points, which don't count yet.",
-            "once the seat has a trick",
+            "once the player has a trick",
         ),
         (
             "KH AH",
@@ -114,7 +114,12 @@ CLOSED = {"hands": ["AH", "JH"], "talon": "AD JS", "closed_by": 0}
             "Ann goes out with 73 points. Ann wins 3 game points: Ben has no trick.",
         ),
         (ENDING | {"points": [10, 60]}, {}, "nobody has gone out. Ann wins 1 game point for the last trick."),
-        (CLOSED | {"points": [10, 20]}, {}, "Ann has closed and failed. Ben wins 2 game points."),
+        (
+            CLOSED | {"points": [10, 20]},
+            {},
+            "Ann has closed and failed, with only 23 of 66 points. "
+            "Ben wins 2 game points for the failed close.",
+        ),
         (
             CLOSED | {"points": [60, 40], "points_at_close": 20},
             {"rules": "standard"},
@@ -123,13 +128,30 @@ CLOSED = {"hands": ["AH", "JH"], "talon": "AD JS", "closed_by": 0}
         (
             CLOSED | {"points": [10, 20]},
             {"episode": "points"},
-            "failed. Ann adds 0 points. Ben adds 20 points.",
+            "of 66 points. Ann adds 0 points. Ben adds 20 points.",
+        ),
+        (
+            CLOSED | {"points": [10, 0]},
+            {"rules": "standard"},
+            "Ben wins 3 game points: Ben had no trick at the close.",
         ),
         (ENDING | {"points": [27, 40]}, {"episode": "points"}, "Ann adds 40 points. Ben adds 40 points."),
     ],
 )
 def test_how_a_deal_of_schnapsen_is_scored(position, options, told):
     assert told in story(scenes("schnapsen", position, "AH JH", **options)[2])
+
+
+@pytest.mark.parametrize(
+    ("options", "result"),
+    [
+        ({}, "Ann wins the deal, for 1 game point."),
+        ({"episode": "match", "target": 1}, "Ann wins the match, 1 to 0."),
+        ({"episode": "points", "target": 50}, "You win the race, 60 to 23."),
+    ],
+)
+def test_the_result_of_schnapsen_is_the_score_as_players_count_it(options, result):
+    assert scenes("schnapsen", ENDING | {"points": [10, 60]}, "AH JH", 1, **options)[-1].prompt == result
 
 
 def test_the_end_of_a_deal_is_shown_before_the_next_is_dealt():
@@ -140,7 +162,34 @@ def test_the_end_of_a_deal_is_shown_before_the_next_is_dealt():
     assert (end.deal, new.deal, new.turn, new.trick, len(new.seats[0].hand)) == (1, 2, 1, (), 3)
 
 
+@pytest.mark.parametrize(
+    ("cards", "talon", "values", "worth"),
+    [
+        (8, "JH JS", "Ace 33, king 12, queen 9, jack 6:", 45),
+        (10, "TH TS JH JS", "Ace 22, ten 20, king 8, queen 6, jack 4:", 30),
+        (24, "JH JS", "Ace 11, ten 10, king 4, queen 3, jack 2, nine 0:", 15),
+    ],
+)
+def test_each_pack_is_told_with_its_own_values(cards, talon, values, worth):
+    position = {"hands": ["AH KS QS", "KH QH AS"], "talon": talon}
+    opening, _, taken = scenes("schnapsen", position, "AH KH", cards=cards)
+    assert values in rules(opening) and f"takes the trick for {worth} points" in story(taken)
+
+
 THREE = {"hands": ["JS KH QH KD QD KC", "AS TS KS QS AH TH", "JH AD TD AC TC QC"]}
+
+
+def test_a_position_may_begin_in_the_middle_of_a_trick():
+    two = {"hands": ["QH", "JH AH"], "led": "KH", "trump": "S"}
+    opening, taken = scenes("schnapsen", two, "AH", 1)
+    assert story(opening).endswith("Ann has led K♥.") and opening.trick == ((0, "KH", ""),)
+    assert ([card for _, card, _ in taken.trick], taken.taken_by) == (["KH", "AH"], 1)
+
+    hands = ["JS QH KD QD KC", "AS TS KS QS TH", "JH AD TD AC TC QC"]
+    three = {"hands": hands, "led": "KH AH", "leader": 0, "trump": "S", "contract": "normal"}
+    opening, taken = scenes("dreierschnapsen", three, "JH", 1)
+    assert story(opening).endswith("Ann has led K♥. You have played A♥.")
+    assert "You take the trick with A♥" in story(taken)
 
 
 def test_only_the_declarer_hears_of_the_talon_and_the_discards():
@@ -183,6 +232,21 @@ def test_only_the_declarer_hears_of_the_talon_and_the_discards():
 )
 def test_how_a_contract_ends(contract, moves, told):
     assert told in story(scenes("dreierschnapsen", THREE | {"trump": "S"} | contract, moves)[-1])
+
+
+@pytest.mark.parametrize(
+    ("score", "options", "result"),
+    [
+        ({}, {}, "You and Cy win the deal, for 10 game points each."),
+        ({"score": [20, 15, 3]}, {"episode": "match"}, "You win the match: you 30, Ben 15, Cy 13."),
+    ],
+)
+def test_the_result_of_three_is_the_score_as_players_count_it(score, options, result):
+    position = THREE | {"trump": "S", "contract": "zehnergang", "declarer": 1} | score
+    last = scenes("dreierschnapsen", position, "AH JH QH", 0, **options)[-1]
+    assert last.prompt == result and last.outcome.startswith("Ben loses the Zehnergang: the defenders took")
+    assert last.notes == ("Zehnergang", "No trumps", "Defenders: 1 trick")
+    assert [[note for note in seat.notes if "trick" in note] for seat in last.seats] == [[], ["0 tricks"], []]
 
 
 def test_a_match_of_three_goes_on_after_a_lost_contract():

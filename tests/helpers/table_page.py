@@ -1,0 +1,98 @@
+"""Using the browser table as people do: by what its page shows."""
+
+import re
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from cardzoo.envs.records.record import Record
+
+RECORD = Path(__file__).parents[1] / "fixtures" / "records" / "schnapsen-match.json"
+DESKTOP = {"viewport": {"width": 900, "height": 640}, "reduced_motion": "reduce"}  # quick to paint
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+OFFERED = "#felt [data-action]:enabled"
+PLAYABLE = "#near button:enabled"
+_WAITING_FOR_A_PERSON = f"{OFFERED}, #actions .primary, #prompt.result"
+
+
+def set_up(page, title, seats=(), **options):
+    page.get_by_role("radio", name=re.compile(f"^{title}")).check()
+    for name, value in (*options.items(), *((f"seat-{seat}", who) for seat, who in enumerate(seats))):
+        choose(page, name, value)
+    expect(page.locator("#busy")).to_be_empty()
+
+
+def choose(page, name, value):
+    expect(page.locator("#busy")).to_be_empty()
+    control = page.locator(f"[name='{name}']")
+    if control.evaluate("control => control.tagName") == "SELECT":
+        control.select_option(str(value))
+    else:
+        control.fill(str(value))
+        control.blur()
+    expect(page.locator("#busy")).to_be_empty()
+
+
+def table_address(client, seats, game="schnapsen", **options):
+    """Of a new table, without the way through the lobby. `seats` are agents' labels, or None for people."""
+    wish = {"game": f"{game}-v0", "options": options, "seats": [{"agent": agent} for agent in seats]}
+    return f"{client.base_url}/#table={client.post('/api/tables', json=wish).json()['key']}"
+
+
+def seat_path(address):
+    return f"/api/seats/{address.rpartition('=')[2]}"
+
+
+def play_on(client, *addresses, until=lambda scene: scene["turn"] is None):
+    """Play the first legal action of these seats, behind their pages' backs."""
+    while True:
+        for path in map(seat_path, addresses):
+            scenes = client.get(path).json()["scenes"]
+            if any(map(until, scenes)):
+                return
+            if choices := scenes[-1]["choices"]:
+                client.post(
+                    f"{path}/moves", json={"action": choices[0]["action"], "moves": scenes[-1]["moves"]}
+                )
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def shown_moves(page):
+    return page.locator("#felt").get_attribute("data-moves")
+
+
+def play_a_card(page):
+    page.locator(PLAYABLE).first.click()
+
+
+def take_turn(page, act=lambda page: page.locator(OFFERED).last.click()):
+    """False once the game is over."""
+    page.clock.fast_forward(500)  # past the page's next poll, and the rest after a click
+    page.locator(_WAITING_FOR_A_PERSON).first.wait_for()
+    if page.locator("#prompt.result").count():
+        return False
+    if page.get_by_role("button", name="Next deal").count():
+        expect(page.locator("#outcome")).to_contain_text("The score is")
+        press(page, "Next deal")
+    else:
+        before = shown_moves(page)
+        act(page)
+        page.locator(f"#felt:not([data-moves='{before}'])").wait_for()
+    return True
+
+
+def saved_record(page):
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Save record").click()
+    return Record.load(download.value.path())
+
+
+def hand(page):
+    return page.locator("#near button").evaluate_all("cards => cards.map(card => card.dataset.action)")
+
+
+def boxes(page, selector):
+    return page.locator(selector).evaluate_all("all => all.map(each => each.getBoundingClientRect())")
