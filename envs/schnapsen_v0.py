@@ -1,7 +1,9 @@
-"""PettingZoo's way to make the env. It needs no wrappers, so `env` and `raw_env` are the same."""
+"""PettingZoo's ways to make the env. It needs no wrappers, so `env` and `raw_env` are the same."""
 
 from functools import partial
 
 from cardzoo.envs.adapters.aec import make
+from cardzoo.envs.adapters.parallel import ParallelCardEnv
 
 env = raw_env = partial(make, "schnapsen-v0")
+parallel_env = partial(ParallelCardEnv, "schnapsen-v0")
