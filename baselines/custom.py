@@ -1,5 +1,6 @@
 """Users' own agents, held to the same checks as ours."""
 
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent
+from cardzoo.baselines.names import split_settings
 from cardzoo.envs.base.errors import CardzooError, IllegalActionError, brief
 from cardzoo.envs.base.files import user_path
 from cardzoo.envs.base.imports import PREFIX, load_user_object
@@ -73,15 +75,21 @@ class CustomAgent(Agent):
 
 
 class FactoryAgent(CustomAgent):
-    """The agent that `py:module:factory` makes."""
+    """The agent that `py:module:factory` makes. The factory also gets any settings in its name."""
 
-    def __init__(self, reference: str, game: Game, options: Mapping[str, Any], seed: int | None) -> None:
-        self._recipe = (reference, game, dict(options), seed := checked_seed(seed))
-        with _exit_as_error(f"The module of {reference}"):
-            factory = load_user_object(f"{PREFIX}{user_path(reference.removeprefix(PREFIX))}")
-        with _users_code(f"{reference}, called as factory(game, seed=, **options),"):
-            own = factory(game.short_id, seed=seed, **options)
-        super().__init__(reference, game, own)
+    def __init__(self, name: str, game: Game, options: Mapping[str, Any], seed: int | None) -> None:
+        self._recipe = (name, game, dict(options), seed := checked_seed(seed))
+        reference, typed = split_settings(name)
+        if taken := [key for key in typed if key in ("seed", *game.options.model_fields)]:
+            raise CardzooError(
+                f"{reference} can't have a setting called {taken[0]!r}: a factory gets the seed and the "
+                "game's options by such names."
+            )
+        settings = {key: _setting_value(text) for key, text in typed.items()}
+        factory = load_user_object(f"{PREFIX}{user_path(reference.removeprefix(PREFIX))}")
+        with _users_code(f"{name}, called as factory(game, seed=, **options),"):
+            own = factory(game.short_id, seed=seed, **options, **settings)
+        super().__init__(name, game, own)
         self.options = dict(options)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -89,19 +97,20 @@ class FactoryAgent(CustomAgent):
         return FactoryAgent, self._recipe
 
 
+def _setting_value(text: str) -> Any:
+    """What is JSON is read as that, and anything else stays text."""
+    try:
+        return json.loads(text.lower() if text.lower() in ("true", "false") else text)
+    except (ValueError, RecursionError):
+        return text
+
+
 @contextmanager
 def _users_code(what: str) -> Iterator[None]:
-    with _exit_as_error(what):
-        try:
-            yield
-        except Exception as error:
-            raise CardzooError(f"{what} failed{_place_of(error)}: {type(error).__name__}: {error}") from error
-
-
-@contextmanager
-def _exit_as_error(what: str) -> Iterator[None]:
     try:
         yield
+    except Exception as error:
+        raise CardzooError(f"{what} failed{_place_of(error)}: {type(error).__name__}: {error}") from error
     except SystemExit as error:  # which would end the program as if all had gone well
         raise CardzooError(f"{what} called sys.exit({brief(error.code)}){_place_of(error)}.") from error
 

@@ -2,7 +2,6 @@
 
 import copy
 import os
-import re
 import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple, TypeGuard
 
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.custom import CustomAgent, FactoryAgent
+from cardzoo.baselines.names import path_exists, split_settings, with_settings
 from cardzoo.baselines.neural.checkpoint import PolicyInfo, read_info
 from cardzoo.baselines.neural.shipped import load_shipped, weights_for
 from cardzoo.baselines.registry import has_strategy
@@ -60,14 +60,8 @@ class AgentName(NamedTuple):
         if isinstance(name, AgentName):
             return name
         if not isinstance(name, str):
-            return cls.of_path(name) if _exists(os.fspath(name)) else cls(os.fspath(name), {})
-        if _exists(name):
-            return cls(name, {})
-        # A path may itself look as if it had settings: the longest that exists is meant.
-        name = name.strip()
-        ends = [*(colon.start() for colon in re.finditer(r":(?=\w+=)", name)), len(name)]
-        end = next((each for each in reversed(ends) if _exists(name[:each])), ends[0])
-        return cls(name[:end], _parse_settings(name[end + 1 :]))
+            return cls.of_path(name) if path_exists(os.fspath(name)) else cls(os.fspath(name), {})
+        return cls(*split_settings(name))
 
     @classmethod
     def of_path(cls, path: os.PathLike[str], settings: Mapping[str, Any] | None = None) -> "AgentName":
@@ -85,7 +79,7 @@ class AgentName(NamedTuple):
         """The path that it names, unless it is a built-in or a `py:` name."""
         if self.built_in or self.base.startswith(PREFIX):
             return None
-        if _exists(self.base):
+        if path_exists(self.base):
             return user_path(self.base)
         if "/" in self.base or os.sep in self.base or self.base.endswith(".safetensors"):
             raise CardzooError(f"There is no checkpoint or run folder at {self.base}.")
@@ -95,27 +89,13 @@ class AgentName(NamedTuple):
 AnyName = str | os.PathLike[str] | AgentName
 
 
-def _is_name(agent: object) -> TypeGuard[AnyName]:
+def is_name(agent: object) -> TypeGuard[AnyName]:
     return isinstance(agent, str | os.PathLike | AgentName)
-
-
-def _exists(path: str) -> bool:
-    return bool(path) and os.path.exists(user_path(path))  # noqa: PTH110 (Path.exists raises on long names)
-
-
-def _parse_settings(text: str) -> dict[str, Any]:
-    """`key=value,key=value`. A value that is a path, as a search's guide may be, can hold commas."""
-    settings, pieces = {}, re.split(r",(?=\w+=)", text) if text else []
-    while pieces:
-        key, _, pieces[0] = pieces[0].partition("=")
-        taken = next((n for n in range(len(pieces), 1, -1) if _exists(",".join(pieces[:n]))), 1)
-        settings[key], pieces = ",".join(pieces[:taken]), pieces[taken:]
-    return settings
 
 
 def trained_for(agent: object) -> PolicyInfo | None:
     """What `agent` says about itself if it is the name of a checkpoint, and otherwise None."""
-    path = AgentName.parse(agent).checkpoint if _is_name(agent) else None
+    path = AgentName.parse(agent).checkpoint if is_name(agent) else None
     return None if path is None else read_info(path)
 
 
@@ -132,7 +112,7 @@ def load_agent(
     `name` is `random`, `rule`, `search`, `ppo`, the path of a checkpoint or run folder, or
     `py:module:factory`. A checkpoint knows its game. It and `ppo` sample their moves unless `greedy`.
     """
-    if not _is_name(name):
+    if not is_name(name):
         raise CardzooError(f"An agent's name is a string or a path, not a {type(name).__name__}.")
     parsed = AgentName.parse(name)
     settings = parsed.settings | ({} if greedy is None else {"greedy": greedy})
@@ -150,19 +130,18 @@ def load_agent(
     game = find_game(game)
     resolved = game.parse_options(options)
     given = resolved.model_dump(include=set(options))
+    asked_for = parsed.settings | ({"greedy": True} if greedy else {})
     agent: Agent
     if parsed.built_in in SHIPPED:
         agent = load_shipped(parsed.built_in, game, resolved, seed, settings)
     elif parsed.built_in == SEARCH:
-        agent = _load_search(
-            game, resolved, given, seed, parsed.settings | ({"greedy": True} if greedy else {})
-        )
-    elif parsed.settings or greedy:
-        raise CardzooError(f"The agent {parsed.base!r} takes no settings, but got: {', '.join(settings)}.")
-    elif parsed.built_in:
-        agent = BUILT_IN[parsed.built_in](parsed.built_in, game, resolved, seed)
+        agent = _load_search(game, resolved, given, seed, asked_for)
+    elif not parsed.built_in:
+        agent = FactoryAgent(with_settings(parsed.base, asked_for), game, given, seed)
+    elif asked_for:
+        raise CardzooError(f"The agent {parsed.base!r} takes no settings, but got: {', '.join(asked_for)}.")
     else:
-        agent = FactoryAgent(parsed.base, game, given, seed)
+        agent = BUILT_IN[parsed.built_in](parsed.built_in, game, resolved, seed)
     agent.options = given
     return agent
 
@@ -174,8 +153,8 @@ def _load_search(
     chosen = SearchSettings.parse(settings, "search setting")
     default_guide = "rule" if has_strategy(game) else "random"
     guide = load_agent(default_guide if chosen.guide is None else chosen.guide, game, seed=seed, **given)
-    spelt = ",".join(f"{key}={value}" for key, value in chosen.model_dump(exclude_none=True).items())
-    return SearchAgent(f"{SEARCH}:{spelt}" if spelt else SEARCH, game, options, seed, chosen, guide)
+    name = with_settings(SEARCH, chosen.model_dump(exclude_none=True))
+    return SearchAgent(name, game, options, seed, chosen, guide)
 
 
 def as_agent(agent: Any, game: Game, options: Mapping[str, Any], seed: int | None) -> Agent:
@@ -184,7 +163,7 @@ def as_agent(agent: Any, game: Game, options: Mapping[str, Any], seed: int | Non
     A loaded agent plays as its name would under `options`. Where that can't be had, it plays as it is, with a
     warning. The object that was passed keeps its options either way.
     """
-    if _is_name(agent):
+    if is_name(agent):
         return load_agent(agent, game, seed=seed, **options)
     if not isinstance(agent, Agent):
         return CustomAgent(type(agent).__name__, game, agent)

@@ -173,7 +173,7 @@ def test_an_agent_that_exits_is_an_error(command, tmp_path, place):
     (tmp_path / "quitter.py").write_text(QUITTER.format(place=place))
     status, out, err = command("ladder", f"py:{tmp_path}/quitter.py:make", "rule", "--game", "schnapsen")
     assert (status, out) == (1, "") and f"called sys.exit(None) at {tmp_path}/quitter.py:6" in err
-    assert place in err.replace(str(tmp_path), "")
+    assert ("import" if place == "module" else place) in err.replace(str(tmp_path), "")
 
 
 def test_paths_may_begin_at_home_and_hold_colons_and_commas(trained, own_file, monkeypatch):
@@ -205,3 +205,29 @@ def test_a_users_agent_gets_histories_if_it_asks_even_as_a_guide(tmp_path):
     for agent, own in ((alone, alone.own), (search, search.guide.own)):
         agent.act(step.observation, step.action_mask, batch.history())
         np.testing.assert_array_equal(own.given, [batch.history()])
+
+
+def test_a_factory_gets_the_options_as_the_game_spells_them(own_file):
+    agent = cardzoo.load_agent(f"py:{own_file}:make", "schnapsen", seed=3, rules="Standard", cards="24")
+    assert agent.own.called_with[2] == {"rules": "standard", "cards": 24}
+
+
+def test_a_factory_gets_the_settings_in_its_name(own_file):
+    name = (
+        f'py:{own_file}:make:file=runs/lr=1/a.pt,depth=3,noise=1e-2,fast=True,sizes=[1,2],id=007,year="2024"'
+    )
+    agent = pickle.loads(pickle.dumps(cardzoo.load_agent(name, "schnapsen", rules="vu")))
+    assert (agent.name, agent.options) == (name, {"rules": "vu"})
+    assert agent.own.called_with[2] == {
+        "rules": "vu",
+        "file": "runs/lr=1/a.pt",
+        "depth": 3,
+        "noise": 0.01,
+        "fast": True,
+        "sizes": [1, 2],
+        "id": "007",
+        "year": "2024",
+    }
+    for key in ("seed", "rules"):
+        with pytest.raises(CardzooError, match=f"can't have a setting called '{key}'"):
+            cardzoo.load_agent(f"py:{own_file}:make:{key}=1", "schnapsen")
