@@ -15,6 +15,7 @@ from cardzoo.envs.base.errors import CardzooError, whole_number
 from cardzoo.envs.base.seeding import agent_seed, checked_seed
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.registry import find_game, game_by_id
+from cardzoo.envs.records.length import require_recordable
 from cardzoo.training.evaluation.duplicate import play_duplicate
 from cardzoo.training.evaluation.intervals import SHARES, Estimate, Scale, over_deals, payoff_scale
 from cardzoo.training.evaluation.record_folder import RecordFolder
@@ -128,6 +129,7 @@ def evaluate_with(
     ]
     keep = None
     if record is not None:
+        require_recordable(game, resolved)
         keep = RecordFolder(record, players[0].name, players[1].name, deals, resolved.seats).add
     payoffs = play_duplicate(players[0], players[1], game, resolved, deals, seed, keep)
     first, second = ((each.name, each.mode) for each in players)

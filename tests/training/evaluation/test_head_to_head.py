@@ -122,3 +122,12 @@ def test_a_users_bad_actions_are_named(act, cause):
 def test_bad_arguments(arguments, cause):
     with pytest.raises(CardzooError, match=cause):
         cardzoo.evaluate("rule", "random", **arguments)
+
+
+def test_games_too_long_to_record_are_refused_before_they_are_played(tmp_path, monkeypatch):
+    monkeypatch.setattr("cardzoo.envs.records.length.MAX_MOVES", 100)
+    with pytest.raises(CardzooError, match="Choose shorter games"):
+        cardzoo.evaluate(
+            "rule", "rule", "schnapsen", deals=2, record=tmp_path / "games", episode="match", target=200
+        )
+    assert not (tmp_path / "games").exists()
