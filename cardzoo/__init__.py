@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from cardzoo.training.exploit.methods import exploit
     from cardzoo.training.exploit.result import Exploit
     from cardzoo.training.runs.run import Run, train
+    from cardzoo.training.sweep.results import Sweep
+    from cardzoo.training.sweep.run import sweep
 
 __version__ = importlib.metadata.version("cardzoo")
 __all__ = [
@@ -39,6 +41,7 @@ __all__ = [
     "Record",
     "Run",
     "States",
+    "Sweep",
     "evaluate",
     "exploit",
     "history_text",
@@ -49,6 +52,7 @@ __all__ = [
     "sample_env",
     "sample_states",
     "solve",
+    "sweep",
     "train",
 ]
 
@@ -64,6 +68,8 @@ _HOMES = {
     "evaluate": "training.evaluation.head_to_head",
     "Run": "training.runs.run",
     "train": "training.runs.run",
+    "Sweep": "training.sweep.results",
+    "sweep": "training.sweep.run",
     "Record": "envs.records.record",
     "Ladder": "training.evaluation.ladder.results",
     "ladder": "training.evaluation.ladder.round_robin",

@@ -21,7 +21,7 @@ PICTURE_FORMATS = (".png", ".svg", ".pdf")
 
 @app.command()
 def ladder(
-    agents: Annotated[list[str], typer.Argument(metavar="AGENT...", help=AGENT_HELP)],
+    agents: Annotated[list[str], typer.Argument(metavar="[NAME=]AGENT...", help=AGENT_HELP)],
     game: GameName = None,
     option: GameOptions = None,
     deals: Annotated[int, typer.Option(help="Every pair plays the same ones, from each seat.")] = 2000,
@@ -29,6 +29,20 @@ def ladder(
     checkpoints: Annotated[
         bool, typer.Option("--checkpoints", help="Enter every checkpoint of each run folder.")
     ] = False,
+    jobs: Annotated[int, typer.Option(help="Processes that play pairs side by side.")] = 1,
+    on_fault: Annotated[
+        str,
+        typer.Option(
+            metavar="stop|forfeit",
+            help="With forfeit, a fault loses the game. Users' agents get processes, but no sandbox.",
+        ),
+    ] = "stop",
+    move_timeout: Annotated[
+        float | None,
+        typer.Option(
+            help="Seconds that a user's agent has for a move. By default no limit, or 10 with forfeit."
+        ),
+    ] = None,
     plot: Annotated[Path | None, typer.Option(help="Save a picture here: .png, .svg or .pdf.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -38,15 +52,24 @@ def ladder(
     from rich.progress import track
 
     from cardzoo.training.config.loading import parse_assignments
+    from cardzoo.training.evaluation.ladder.pairings import FaultRules
     from cardzoo.training.evaluation.ladder.picture import draw_ladder
     from cardzoo.training.evaluation.ladder.round_robin import ladder_with
 
     console = Console(stderr=True)
     watch = partial(track, description="Playing", console=console, disable=not console.is_terminal)
-    options = parse_assignments(option or ())
+    options, rules = parse_assignments(option or ()), FaultRules.checked(on_fault, move_timeout)
     with redirect_stdout(sys.stderr):  # whatever a user's agent prints must not spoil the result
         result = ladder_with(
-            agents, game, options, deals=deals, seed=seed, checkpoints=checkpoints, watch=watch
+            agents,
+            game,
+            options,
+            deals=deals,
+            seed=seed,
+            checkpoints=checkpoints,
+            jobs=jobs,
+            rules=rules,
+            watch=watch,
         )
     spelt = " ".join(f"{key}={value}" for key, value in result.options.items() if value is not None)
     heading = f"{result.game} {spelt}: {result.deals:,} deals from seed {result.seed}"

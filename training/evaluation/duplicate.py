@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent
+from cardzoo.baselines.contestants import FORFEIT, ProcessAgent
 from cardzoo.envs.base.memory import require_memory
 from cardzoo.envs.base.seeding import deal_streams
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.options import GameOptions
+from cardzoo.envs.play.checks import forfeit_payoffs
 from cardzoo.envs.play.drivers import Indices
 from cardzoo.envs.play.episode import Episode
 from cardzoo.envs.play.episode_batch import EpisodeBatch
@@ -60,6 +62,9 @@ def play_duplicate(
                     on_turn = np.flatnonzero((games.legal != 0) & ((games.players == seat) == is_agent))
                     if len(on_turn):
                         actions = player.choose(*games.decision(on_turn, player.wants_history))
+                        if isinstance(player, ProcessAgent):
+                            _forfeit(games, on_turn[actions == FORFEIT])
+                            on_turn, actions = on_turn[actions != FORFEIT], actions[actions != FORFEIT]
                         if judge and is_agent:
                             judge(games, on_turn, games.checked(on_turn, actions), chunk)
                         games.step(on_turn, actions)
@@ -68,3 +73,10 @@ def play_duplicate(
                 for row in range(len(games.all)):
                     keep(start + row, seat, games.episode(row))
     return payoffs
+
+
+def _forfeit(games: StateBatch, rows: Indices) -> None:
+    """End those games, with the worst loss for the seat on turn."""
+    worst_loss, seats = games.options.worst_loss(), games.options.seats
+    by_offender = np.array([forfeit_payoffs(worst_loss, seats, seat) for seat in range(seats)])
+    games.payoffs[rows], games.legal[rows] = by_offender[games.players[rows]], 0

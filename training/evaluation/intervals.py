@@ -1,4 +1,4 @@
-"""95% confidence intervals: of a mean over deals, of a rate, and across runs."""
+"""95% confidence intervals: of a mean over deals, of a rate, across runs, and between groups of runs."""
 
 import math
 from collections.abc import Sequence
@@ -61,6 +61,11 @@ def payoff_scale(options: GameOptions | None, payoffs: NDArray[np.float64]) -> S
     return Scale(min(-worst_loss, float(payoffs.min())), max(worst_loss, float(payoffs.max())), typical)
 
 
+def widest_scale(scales: Sequence[Scale]) -> Scale:
+    lows, highs, typicals = zip(*scales, strict=True)
+    return Scale(min(lows), max(highs), min(typicals))
+
+
 def over_deals(results: NDArray[np.float64], scale: Scale) -> Estimate:
     """The mean of independent results. Each end is Student's, or further out for one of two reasons."""
     count, mean = len(results), min(max(float(results.mean()), scale.low), scale.high)
@@ -92,18 +97,40 @@ def rate_over_deals(hits: NDArray[np.int64], trials: NDArray[np.int64]) -> Estim
 
 
 def across_runs(runs: Sequence[Estimate], scale: Scale) -> Estimate:
-    """The mean of two or more runs' figures, with Student's interval across them.
+    """The mean of runs' figures, with Student's interval across them. That of one run is the whole scale.
 
     Runs that were measured on the same deals share their luck, which the spread between them doesn't show.
     So the interval is never narrower than their own ones are on average.
     """
     mean, low, high = np.mean(runs, axis=0).tolist()
+    if len(runs) < 2:
+        return Estimate(mean, scale.low, scale.high)
     spread = float(np.std([run.mean for run in runs], ddof=1))
     margin = _student_t(len(runs) - 1) * spread / math.sqrt(len(runs))
     return Estimate(mean, max(min(low, mean - margin), scale.low), min(max(high, mean + margin), scale.high))
 
 
-def _student_t(degrees_of_freedom: int) -> float:
+def between_groups(runs: NDArray[np.float64], others: NDArray[np.float64], scale: Scale) -> Estimate:
+    """By how much `runs` do better than `others`. Both are [run, deal], on the same deals.
+
+    Welch's interval covers the spread between runs. Some deals may also suit one group as a whole, which that
+    spread doesn't show, so the margin over deals is added to it, as for independent errors.
+    """
+    widest = scale.high - scale.low
+    by_deal = runs.mean(axis=0) - others.mean(axis=0)
+    mean, low, high = over_deals(by_deal, Scale(-widest, widest, scale.typical))
+    counts = np.array([len(runs), len(others)])
+    if counts.min() < 2:
+        return Estimate(mean, -widest, widest)
+    variances = np.array([each.mean(axis=1).var(ddof=1) for each in (runs, others)]) / counts
+    margin = 0.0
+    if variance := variances.sum():
+        margin = _student_t(1 / ((variances / variance) ** 2 / (counts - 1)).sum()) * math.sqrt(variance)
+    below, above = math.hypot(margin, mean - low), math.hypot(margin, high - mean)
+    return Estimate(mean, max(mean - below, -widest), min(mean + above, widest))
+
+
+def _student_t(degrees_of_freedom: float) -> float:
     from scipy.special import stdtrit  # slow to import
 
     return float(stdtrit(degrees_of_freedom, 1 - _TAIL))

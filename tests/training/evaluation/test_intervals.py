@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from scipy.stats import ttest_ind
 
 import cardzoo
 from cardzoo.envs.core.registry import find_game
@@ -13,6 +14,7 @@ from cardzoo.training.evaluation.intervals import (
     Estimate,
     Scale,
     across_runs,
+    between_groups,
     over_deals,
     payoff_scale,
     rate_over_deals,
@@ -108,3 +110,19 @@ def test_it_covers_the_mean_of_runs_that_met_the_same_deals(between_runs, shared
 )
 def test_the_text_shows_width_and_asymmetry(estimate, text):
     assert str(estimate) == text
+
+
+def test_the_interval_between_groups_is_welchs_where_the_deals_make_no_difference():
+    luck = np.random.default_rng(0).normal(size=100_000)
+    runs, others = np.add.outer([1.0, 2, 4], luck), np.add.outer([0.0, 0.5, 1, 0.3], luck)
+    welch = ttest_ind([1, 2, 4], [0, 0.5, 1, 0.3], equal_var=False).confidence_interval()
+    assert between_groups(runs, others, UNBOUNDED)[1:] == pytest.approx(welch, abs=1e-3)
+    assert between_groups(runs[:1], others, Scale(-3, 3, 1)) == pytest.approx((0.55, -6, 6))
+
+
+@pytest.mark.parametrize(("between_runs", "suits_a_group"), [(0.3, 0), (0.01, 1), (0.2, 1)])
+def test_it_covers_the_difference_between_groups(between_runs, suits_a_group):
+    rng = np.random.default_rng(0)
+    results = rng.normal(0, between_runs, (500, 2, 3, 1)) + rng.normal(0, suits_a_group, (500, 2, 1, 30))
+    scale = UNBOUNDED._replace(typical=0)
+    assert 0.93 < coverage([between_groups(*groups, scale) for groups in results], 0, scale) < 0.99

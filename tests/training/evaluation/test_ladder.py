@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from tiny_runs import tiny_config
 import cardzoo
 from cardzoo.envs.compiled.cache import cache_folder
 from cardzoo.training.evaluation.intervals import across_runs
+from cardzoo.training.evaluation.ladder.picture import draw_ladder
 
 
 class Lowest:
@@ -67,6 +69,37 @@ def test_seeds_of_one_config_are_pooled_and_nothing_else(runs, tmp_path):
     assert group.agents == tuple(runs[:3])
     assert group.payoffs["rule"] == across_runs([result.payoff(run, -1) for run in range(3)], result.scale)
     assert set(group.payoffs) == {runs[3], f"{runs[1]}:greedy=true", "rule"}
+
+
+def test_recipes_are_named_by_what_differs_and_drawn_apart(runs):
+    agents = [*runs[:2], *(f"{run}:greedy=true" for run in runs[:2]), f"narrow={runs[3]}"]
+    result = cardzoo.ladder(agents, deals=10, checkpoints=True)
+    names = ["network.hidden=[32]", "network.hidden=[32] greedy=true"]
+    assert [group["name"] for group in result.to_dict()["seed_groups"]] == [names[0]] * 2 + [names[1]] * 2
+    assert result.agents[-1] == "narrow@4096"
+    plain, greedy = (group.rating.mean for group in result.seed_groups[1::2])
+    assert list(result.differences) == names[1:] and f"from {names[0]}:" in str(result)
+    assert result.differences[names[1]].mean == pytest.approx(greedy - plain)
+    picture = draw_ladder(result, "svg").decode()
+    assert all(f"{name} -->" in picture for name in [*names, "narrow"])
+    assert len(set(re.findall(r"fill: (#\w+); fill-opacity: 0.15", picture))) == 3
+
+
+def test_a_run_from_before_a_key_existed_has_its_default(runs, tmp_path):
+    older = shutil.copytree(runs[1], tmp_path / "older")
+    config = (older / "config.yaml").read_text()
+    (older / "config.yaml").write_text(re.sub(r"  magnet.*\n", "", config))
+    assert "magnet" in config and len(cardzoo.ladder([runs[0], older], deals=2).seed_groups) == 1
+
+
+def test_entrants_have_names_and_other_equals_signs_keep_their_meaning(runs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(runs[0], "lr=rule")
+    agents = ["lr=rule", "lr=rule:greedy=true", "Zoë K=lr=rule:greedy=true", "ppo:greedy=true", "x = rule"]
+    result = cardzoo.ladder(agents, deals=2)
+    assert result.agents == (*agents[:2], "Zoë K", "ppo:greedy=true", "x")
+    assert result.modes == ("sampled", "greedy", "greedy", "greedy", "deterministic")
+    assert cardzoo.ladder({"a": "rule", "b": Lowest()}, "schnapsen", deals=2).agents == ("a", "b")
 
 
 def test_checkpoints_are_pooled_stage_by_stage(runs):
@@ -129,6 +162,11 @@ def test_the_command(command, runs, tmp_path, more):
         (["rule"], "number of agents"),
         (["rule", "rando"], "Did you mean 'random'"),
         (["rule", "random", "--checkpoints"], "none of the agents is a run folder"),
+        (["rule", "random", "--jobs", 0], "jobs must be"),
+        (["rule", "random", "--on-fault", "forfiet"], "Did you mean 'forfeit'"),
+        (["rule", "random", "--move-timeout", "nan"], "in seconds"),
+        (["rule", "runs/lr=1"], "no checkpoint or run folder at runs/lr=1"),
+        (["rule", " =random"], "one line of text"),
         (["rule", "random", "--plot", "ladder.txt"], ".png"),
         (["rule", "random", "-o", "deals=3"], "Unknown schnapsen option"),
     ],

@@ -1,28 +1,43 @@
 """Who is on a ladder, and which of them are seeds of one config."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cardzoo.baselines.loading import AgentName
+from cardzoo.baselines.agent import Agent
+from cardzoo.baselines.custom import CustomAgent
+from cardzoo.baselines.loading import AgentName, is_name
+from cardzoo.baselines.names import path_exists, with_settings
 from cardzoo.baselines.neural.checkpoint import policy_file, read_info
-from cardzoo.envs.base.errors import CardzooError
+from cardzoo.envs.base.errors import CardzooError, brief
 from cardzoo.training.config.loading import CONFIG_FILE, read_values
+from cardzoo.training.config.named_code import code_in, flattened
+from cardzoo.training.config.schema import Config
+from cardzoo.training.evaluation.groups import group_names
 
 _NO_PART_OF_A_RECIPE = ("seed", "device", "threads", "rank_timeout", "eval")
+_NAMED = re.compile(r"([^=:/\\]+)=(.*)", re.DOTALL)
 
 
 class Place(NamedTuple):
     """Where a checkpoint stands among the runs."""
 
-    recipe: str
-    """The same for runs whose configs differ only in the seed, and that play with the same settings."""
+    settings: dict[str, Any]
+    """Those of its config that make the recipe, by dotted keys, and those that it plays with."""
     run: str
+    name: str
+    """What the run is called on the ladder."""
     seed: object
     stage: int
     """Its number among the run's checkpoints. Seeds reach a stage at nearly, not exactly, the same steps."""
     steps: int
+
+    @property
+    def recipe(self) -> str:
+        """The same for runs whose configs differ only in the seed, and that play with the same settings."""
+        return repr(sorted(self.settings.items()))
 
 
 class Entrant(NamedTuple):
@@ -32,36 +47,57 @@ class Entrant(NamedTuple):
     """In place of the agent's own name."""
     place: Place | None = None
 
+    @property
+    def runs_users_code(self) -> bool:
+        if is_name(self.agent):
+            return bool(code_in(list(AgentName.parse(self.agent))))
+        is_ours = isinstance(self.agent, Agent) and type(self.agent).__module__.startswith("cardzoo.")
+        return not is_ours or isinstance(self.agent, CustomAgent)
 
-def entrants_from(agents: Sequence[Any], *, checkpoints: bool) -> list[Entrant]:
+
+def entrants_from(agents: Iterable[Any], *, checkpoints: bool) -> list[Entrant]:
     """With `checkpoints`, a run folder stands for each of its checkpoints and not just the last."""
+    if isinstance(agents, str) or not isinstance(agents, Iterable):
+        raise CardzooError(f"A ladder takes a list of agents, not {brief(agents)}.")
     entrants: list[Entrant] = []
-    for agent in agents:
+    for label, agent in agents.items() if isinstance(agents, Mapping) else map(_with_label, agents):
+        if label is not None and not (isinstance(label, str) and label.strip() and label.isprintable()):
+            raise CardzooError(f"An entrant's name is one line of text, not {brief(label)}.")
         name = AgentName.parse(agent) if isinstance(agent, str | os.PathLike) else None
         folder = name and name.checkpoint
         if name and folder and (folder / CONFIG_FILE).is_file():
-            entrants += _from_run(folder, name.settings, checkpoints)
+            entrants += _from_run(folder, name.settings, label, checkpoints)
         else:
-            entrants.append(Entrant(agent, None if name is None else os.fspath(agent)))
+            entrants.append(Entrant(agent, label or (None if name is None else os.fspath(agent))))
     if checkpoints and not any(each.place for each in entrants):
         raise CardzooError("Checkpoints were asked for, but none of the agents is a run folder.")
     return entrants
 
 
-def _from_run(folder: Path, settings: dict[str, Any], checkpoints: bool) -> list[Entrant]:
-    suffix = ":" * bool(settings) + ",".join(f"{key}={value}" for key, value in settings.items())
-    # Only compared, never validated: that would load any code that it names.
+def _with_label(agent: Any) -> tuple[str | None, Any]:
+    """`NAME=AGENT` taken apart, unless the `=` belongs to a path or a setting."""
+    named = _NAMED.fullmatch(agent) if isinstance(agent, str) else None
+    if named is None or path_exists(AgentName.parse(agent).base):
+        return None, agent
+    return named[1].strip(), named[2].strip()
+
+
+def _from_run(folder: Path, settings: dict[str, Any], label: str | None, checkpoints: bool) -> list[Entrant]:
+    # Only compared, never validated: that would load any code that it names. An older run lacks newer keys.
     config = read_values(folder / CONFIG_FILE)
-    recipe = repr([each for each in config.items() if each[0] not in _NO_PART_OF_A_RECIPE]) + suffix
+    keys = flattened(Config.model_construct(game="").model_dump()) | flattened(config)
+    recipe = {key: each for key, each in keys.items() if key.partition(".")[0] not in _NO_PART_OF_A_RECIPE}
+    run = with_settings(str(folder), settings)
 
     files = sorted(folder.glob("checkpoints/step-*.safetensors")) if checkpoints else []
     entrants = []
     for stage, file in enumerate(files or [policy_file(folder)]):
         steps = read_info(file).steps
         stage = stage if files else steps // _checkpoint_interval(config)  # one seed may have stopped early
-        label = f"{folder}@{steps}{suffix}" if files else f"{folder}{suffix}"
-        place = Place(recipe, f"{folder}{suffix}", config.get("seed"), stage, steps)
-        entrants.append(Entrant(AgentName.of_path(file, settings), label, place))
+        at = f"@{steps}" if files else ""
+        name = f"{label}{at}" if label else with_settings(f"{folder}{at}", settings)
+        place = Place(recipe | settings, run, label or run, config.get("seed"), stage, steps)
+        entrants.append(Entrant(AgentName.of_path(file, settings), name, place))
     return entrants
 
 
@@ -77,3 +113,9 @@ def seed_groups(places: Sequence[Place | None]) -> list[list[int]]:
         if place is not None:
             groups.setdefault((place.recipe, place.stage), {}).setdefault(repr(place.seed), index)
     return [list(by_seed.values()) for by_seed in groups.values() if len(by_seed) > 1]
+
+
+def recipe_names(places: Sequence[Place | None]) -> dict[str, str]:
+    """By the settings in which the recipes differ."""
+    recipes = {place.recipe: place.settings for place in places if place}
+    return dict(zip(recipes, group_names(list(recipes.values())), strict=True))

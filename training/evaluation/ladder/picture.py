@@ -1,10 +1,12 @@
 """A ladder as a picture."""
 
-import io
 from typing import Any
 
 import numpy as np
 
+from cardzoo.training.evaluation.groups import as_label, draw_band, group_style, picture_bytes
+from cardzoo.training.evaluation.intervals import Estimate
+from cardzoo.training.evaluation.ladder.entrants import recipe_names
 from cardzoo.training.evaluation.ladder.results import Ladder
 
 _MOST_CELLS_WITH_NUMBERS = 12
@@ -16,7 +18,7 @@ def draw_ladder(ladder: Ladder, file_format: str = "png") -> bytes:
 
     runs = [place.run for place in ladder.places if place]
     if len(runs) > len(set(runs)):
-        figure = Figure(figsize=(7, 4), layout="constrained")
+        figure = Figure(figsize=(7, 5), layout="constrained")
         _draw_curves(figure.subplots(), ladder)
     else:
         size = len(ladder.agents)
@@ -25,20 +27,14 @@ def draw_ladder(ladder: Ladder, file_format: str = "png") -> bytes:
         _draw_ratings(ratings, ladder)
         _draw_table(table, ladder)
     figure.suptitle(f"{ladder.game}, {ladder.deals:,} deals, 95% intervals")
-    picture = io.BytesIO()
-    figure.savefig(picture, format=file_format, dpi=100)
-    return picture.getvalue()
-
-
-def _as_typed(name: str) -> str:
-    return name.replace("$", r"\$")  # Matplotlib would take a pair of them for a formula
+    return picture_bytes(figure, file_format)
 
 
 def _draw_ratings(axes: Any, ladder: Ladder) -> None:
     order = ladder.ranking
     ratings, rows = ladder.ratings[order], np.arange(len(order))
     axes.errorbar(ratings, rows, xerr=abs(ladder.ratings_ci95[order].T - ratings), fmt="o", capsize=4)
-    axes.set_yticks(rows, [f"{rank}  {_as_typed(ladder.agents[each])}" for rank, each in enumerate(order, 1)])
+    axes.set_yticks(rows, [f"{rank}  {as_label(ladder.agents[each])}" for rank, each in enumerate(order, 1)])
     axes.set(xlabel="rating")
     axes.grid(alpha=0.3)
 
@@ -56,28 +52,30 @@ def _draw_table(axes: Any, ladder: Ladder) -> None:
 
 
 def _draw_curves(axes: Any, ladder: Ladder) -> None:
-    """Each run's ratings, a band across the seeds of each config, and a level for each other agent."""
-    curves: dict[tuple[str, str], list[tuple[float, ...]]] = {}
+    """A colour for each recipe, with a band across its seeds, and a level for each other agent."""
+    curves: dict[str, dict[tuple[str, str], list[tuple[int, Estimate]]]] = {}
     for index, place in enumerate(ladder.places):
         if place:
-            curves.setdefault((place.recipe, place.run), []).append(
-                (place.steps / 1e6, *ladder.rating(index))
-            )
+            runs = curves.setdefault(place.recipe, {})
+            runs.setdefault((place.run, place.name), []).append((place.steps, ladder.rating(index)))
         else:
             axes.axhline(ladder.ratings[index], color="grey", linestyle="--", linewidth=0.8)
             spot = {"xy": (1, ladder.ratings[index]), "xycoords": ("axes fraction", "data"), "va": "center"}
-            axes.annotate(f" {_as_typed(ladder.agents[index])}", **spot)
-    for (_, run), points in curves.items():
-        steps, means, *ends = np.array(points).T
-        axes.errorbar(steps, means, abs(ends - means), marker=".", linewidth=1, label=_as_typed(run))
+            axes.annotate(f" {as_label(ladder.agents[index])}", **spot)
 
-    bands: dict[str, list[tuple[float, ...]]] = {}
+    bands: dict[str, list[tuple[int, Estimate]]] = {}
     for group in ladder.seed_groups:
         if first := ladder.places[ladder.agents.index(group.agents[0])]:
-            bands.setdefault(first.recipe, []).append((group.steps / 1e6, *group.rating))
-    for number, points in enumerate(bands.values()):
-        steps, _, lows, highs = np.array(points).T
-        label = None if number else "the mean across seeds"
-        axes.fill_between(steps, lows, highs, color="grey", alpha=0.25, linewidth=0, label=label)
-    axes.set(xlabel="million decisions", ylabel="rating")
-    axes.legend(fontsize=8)
+            bands.setdefault(first.recipe, []).append((group.steps, group.rating))
+    for number, (recipe, name) in enumerate(recipe_names(ladder.places).items()):
+        for (_, run), points in curves[recipe].items():
+            steps, ratings = zip(*points, strict=True)
+            if recipe in bands:
+                means = [each.mean for each in ratings]
+                axes.plot(np.divide(steps, 1e6), means, linewidth=0.6, alpha=0.6, **group_style(number))
+            else:
+                draw_band(axes, number, run, steps, ratings)
+        if recipe in bands:
+            draw_band(axes, number, name or "the mean across seeds", *zip(*bands[recipe], strict=True))
+    axes.set(ylabel="rating")
+    axes.figure.legend(loc="outside lower center", fontsize=8)

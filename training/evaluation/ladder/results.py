@@ -1,14 +1,16 @@
 """What a ladder found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cardzoo.baselines.contestants import Faults
+from cardzoo.training.evaluation.groups import aligned, one_line
 from cardzoo.training.evaluation.intervals import UNBOUNDED, Estimate, Scale, across_runs
-from cardzoo.training.evaluation.ladder.entrants import Place, seed_groups
+from cardzoo.training.evaluation.ladder.entrants import Place, recipe_names, seed_groups
 
 
 def rating_scale(payoffs: Scale, agents: int) -> Scale:
@@ -47,6 +49,12 @@ class Ladder:
     places: tuple[Place | None, ...]
     scale: Scale = UNBOUNDED
     """Of the payoffs."""
+    on_fault: str = "stop"
+    move_timeout: float | None = None
+    faults: dict[str, Faults] = field(default_factory=dict)
+    """Of each agent that has forfeited games."""
+    differences: dict[str, Estimate] = field(default_factory=dict)
+    """For each recipe with several seeds but the first, by name: its last rating less the first one's."""
 
     def payoff(self, agent: int, opponent: int) -> Estimate:
         return Estimate(float(self.payoffs[agent, opponent]), *self.payoffs_ci95[agent, opponent].tolist())
@@ -75,12 +83,20 @@ class Ladder:
             groups.append(SeedGroup(names, steps, rating, payoffs))
         return groups
 
+    def _name_of(self, group: SeedGroup) -> str:
+        place = self.places[self.agents.index(group.agents[0])]
+        return recipe_names(self.places)[place.recipe] if place else ""
+
     def to_dict(self) -> dict[str, Any]:
         """The figures, and what it takes to get them again."""
-        setup = {name: getattr(self, name) for name in ("game", "options", "deals", "seed")}
+        setup = {
+            name: getattr(self, name)
+            for name in ("game", "options", "deals", "seed", "on_fault", "move_timeout")
+        }
         arrays = ("payoffs", "payoffs_ci95", "ratings", "ratings_ci95")
         groups = [
             {
+                "name": self._name_of(group),
                 "agents": list(group.agents),
                 "steps": group.steps,
                 "rating": group.rating.to_dict(),
@@ -92,6 +108,8 @@ class Ladder:
             setup
             | {"agents": list(self.agents), "modes": list(self.modes)}
             | {name: getattr(self, name).tolist() for name in arrays}
+            | {"faults": {name: each._asdict() for name, each in self.faults.items()}}
+            | {"differences": {name: each.to_dict() for name, each in self.differences.items()}}
             | {"seed_groups": groups, "cardzoo": version("cardzoo")}
         )
 
@@ -102,11 +120,20 @@ class Ladder:
             cells = ["" if other == agent else str(self.payoff(agent, other)) for other in order]
             name = f"{self.agents[agent]} ({self.modes[agent]})"
             rows.append([str(rank), name, str(self.rating(agent)), *cells])
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        lines.append("Mean payoffs, with 95% intervals over deals.")
+        if self.on_fault == "forfeit":
+            games = [self.faults.get(self.agents[agent], Faults()).games for agent in order]
+            for row, cell in zip(rows, ["forfeits", *(f"{each:,}" for each in games)], strict=True):
+                row.insert(3, cell)
+        lines = [*aligned(rows), "Mean payoffs, with 95% intervals over deals."]
+        lines += [
+            f"First fault of {name}: {one_line(each.first or '')}" for name, each in self.faults.items()
+        ]
         for group in self.seed_groups:
-            lines.append(f"\nSeeds of one config, with 95% intervals across runs: {', '.join(group.agents)}")
+            config = self._name_of(group) or "one config"
+            lines.append(f"\nSeeds of {config}, with 95% intervals across runs: {', '.join(group.agents)}")
             lines.append(f"  rating {group.rating}")
             lines += [f"  against {name}: {payoff}" for name, payoff in group.payoffs.items()]
+        if self.differences:
+            lines.append(f"\nDifferences in rating from {self._name_of(self.seed_groups[0])}:")
+            lines += [f"  {name}: {difference}" for name, difference in self.differences.items()]
         return "\n".join(lines)

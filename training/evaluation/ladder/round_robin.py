@@ -1,20 +1,31 @@
 """Playing a ladder."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
 from itertools import combinations, permutations
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent
-from cardzoo.baselines.loading import as_agent, trained_for
-from cardzoo.envs.base.errors import CardzooError, brief, whole_number
+from cardzoo.baselines.contestants import Contestant, Faults
+from cardzoo.baselines.loading import trained_for
+from cardzoo.envs.base.errors import whole_number
 from cardzoo.envs.base.seeding import agent_seed, checked_seed
+from cardzoo.envs.base.workers import MAX_JOBS
 from cardzoo.envs.core.game import Game
-from cardzoo.training.evaluation.duplicate import play_duplicate
 from cardzoo.training.evaluation.head_to_head import setting_for
-from cardzoo.training.evaluation.intervals import Scale, over_deals, payoff_scale
-from cardzoo.training.evaluation.ladder.entrants import entrants_from
+from cardzoo.training.evaluation.intervals import (
+    Estimate,
+    Scale,
+    between_groups,
+    over_deals,
+    payoff_scale,
+    widest_scale,
+)
+from cardzoo.training.evaluation.ladder.entrants import Place, entrants_from, recipe_names, seed_groups
+from cardzoo.training.evaluation.ladder.pairings import FaultRules, Field, Pairing
 from cardzoo.training.evaluation.ladder.results import Ladder, rating_scale
 
 DEFAULT_DEALS = 2000
@@ -31,14 +42,23 @@ def ladder(
     deals: int = DEFAULT_DEALS,
     seed: int = 0,
     checkpoints: bool = False,
+    jobs: int = 1,
+    on_fault: str = "stop",
+    move_timeout: float | None = None,
     **options: Any,
 ) -> Ladder:
     """Play each agent against each other one as `evaluate` does, all on the same deals.
 
-    With `checkpoints`, a run folder enters with each of its checkpoints. Runs that differ only in their
-    seed are also reported together.
+    `agents` is a list, or a mapping from names to agents. With `checkpoints`, a run folder enters with each
+    of its checkpoints. Runs that differ only in their seed are also reported together.
+
+    `jobs` processes play pairs side by side. With `on_fault="forfeit"` or a `move_timeout` in seconds, each
+    user's agent runs in a process of its own, which is no sandbox.
     """
-    return ladder_with(agents, game, options, deals=deals, seed=seed, checkpoints=checkpoints)
+    rules = FaultRules.checked(on_fault, move_timeout)
+    return ladder_with(
+        agents, game, options, deals=deals, seed=seed, checkpoints=checkpoints, jobs=jobs, rules=rules
+    )
 
 
 def ladder_with(
@@ -49,55 +69,84 @@ def ladder_with(
     deals: int,
     seed: int,
     checkpoints: bool,
+    jobs: int,
+    rules: FaultRules,
     watch: Callable[[Pairs], Iterable[tuple[int, int]]] = iter,
 ) -> Ladder:
     """`ladder`, for options that a user typed. `watch` passes the pairs on, to show progress."""
     deals, seed = whole_number("deals", deals, 2, MAX_DEALS), checked_seed(seed)
-    if isinstance(agents, str) or not isinstance(agents, Iterable):
-        raise CardzooError(f"A ladder takes a list of agents, not {brief(agents)}.")
-    entrants = entrants_from(list(agents), checkpoints=checkpoints)
+    jobs = whole_number("jobs", jobs, 1, MAX_JOBS)
+    entrants = entrants_from(agents, checkpoints=checkpoints)
     count = whole_number("The number of agents on a ladder", len(entrants), 2, MAX_AGENTS)
     given = [each.agent for each in entrants]
     knows_its_game = next((each for each in given if trained_for(each) or isinstance(each, Agent)), given[0])
     game, options = setting_for(knows_its_game, knows_its_game, game, options)
-    resolved = game.parse_options(options)
-    players = [as_agent(each, game, options, agent_seed(seed, index)) for index, each in enumerate(given)]
-    labels = [each.label or player.name for each, player in zip(entrants, players, strict=True)]
+    head_to_head = game.parse_options(options).seats == 2  # then swapping the two plays the same games again
+    pairs = list((combinations if head_to_head else permutations)(range(count), 2))
 
+    contestants = [
+        Contestant(each, game, options, agent_seed(seed, index)) for index, each in enumerate(given)
+    ]
+    with closing(Field(contestants, game, options, deals, seed, rules)) as field:
+        field.admit(entrants)
+        with closing(field.play_all(pairs, jobs)) as pairings:
+            places = tuple(each.place for each in entrants)
+            return _rated(field, places, zip(watch(pairs), pairings, strict=True))
+
+
+def _rated(
+    field: Field, places: tuple[Place | None, ...], played: Iterable[tuple[tuple[int, int], Pairing]]
+) -> Ladder:
+    count, options, names = len(places), field.game.parse_options(field.options), _made_distinct(field.names)
     payoffs, bounds = np.zeros((count, count)), np.zeros((count, count, 2))
     # A least-squares rating is linear in the payoffs. So each deal has its own, and they give the interval.
-    ratings = np.zeros((count, deals))
-    scales = []
-    head_to_head = resolved.seats == 2  # then swapping the two plays the same games again
-    for first, second in watch(list((combinations if head_to_head else permutations)(range(count), 2))):
-        for role, index in enumerate((first, second)):
-            players[index].reseed(agent_seed(seed, role))  # so a pair's result doesn't depend on the rest
-        by_game = play_duplicate(players[first], players[second], game, resolved, deals, seed)
-        by_deal = by_game.mean(axis=1)
-        scales.append(payoff_scale(resolved, by_game))
-        results = [(first, second, by_deal), (second, first, -by_deal)][: 1 + head_to_head]
+    ratings = np.zeros((count, field.deals))
+    scales, faults = [], [Faults()] * count
+    for (first, second), pairing in played:
+        by_deal = pairing.payoffs.mean(axis=1)
+        scales.append(payoff_scale(options, pairing.payoffs))
+        results = [(first, second, by_deal), (second, first, -by_deal)][: 1 + (options.seats == 2)]
         for agent, opponent, won in results:
             payoffs[agent, opponent], *bounds[agent, opponent] = over_deals(won, scales[-1])
             ratings[agent] += won / (2 * count)
             ratings[opponent] -= won / (2 * count)
+        for agent, new in zip((first, second), pairing.faults, strict=True):
+            faults[agent] = Faults(faults[agent].games + new.games, faults[agent].first or new.first)
 
-    lows, highs, typicals = zip(*scales, strict=True)
-    scale = Scale(min(lows), max(highs), min(typicals))
+    scale = widest_scale(scales)
     rated = np.array([over_deals(each, rating_scale(scale, count)) for each in ratings])
     return Ladder(
-        agents=_made_distinct(labels),
-        modes=tuple(each.mode for each in players),
+        agents=names,
+        modes=tuple(field.modes),
         payoffs=payoffs,
         payoffs_ci95=bounds,
         ratings=rated[:, 0],
         ratings_ci95=rated[:, 1:],
-        game=game.id,
-        options=resolved.model_dump(),
-        deals=deals,
-        seed=seed,
-        places=tuple(each.place for each in entrants),
+        game=field.game.id,
+        options=options.model_dump(),
+        deals=field.deals,
+        seed=field.seed,
+        places=places,
         scale=scale,
+        on_fault=field.rules.on_fault,
+        move_timeout=field.rules.move_timeout,
+        faults={name: each for name, each in zip(names, faults, strict=True) if each.first is not None},
+        differences=_differences(places, ratings, rating_scale(scale, count)),
     )
+
+
+def _differences(
+    places: Sequence[Place | None], ratings: NDArray[np.float64], scale: Scale
+) -> dict[str, Estimate]:
+    """From the first recipe with several seeds to each other one, each at the last stage of its seeds."""
+    names = recipe_names(places)
+    last = {
+        names[place.recipe]: ratings[members]
+        for members in seed_groups(places)
+        if (place := places[members[0]])
+    }
+    groups = list(last.items())
+    return {name: between_groups(runs, groups[0][1], scale) for name, runs in groups[1:]}
 
 
 def _made_distinct(labels: list[str]) -> tuple[str, ...]:

@@ -1,0 +1,1 @@
+"""Training every combination of some settings for several seeds, and comparing them."""
