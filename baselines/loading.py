@@ -11,9 +11,10 @@ from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.custom import CustomAgent, FactoryAgent
 from cardzoo.baselines.names import path_exists, split_settings, with_settings
 from cardzoo.baselines.neural.checkpoint import PolicyInfo, read_info
-from cardzoo.baselines.neural.shipped import load_shipped, weights_for
+from cardzoo.baselines.neural.shipped import has_weights, load_shipped, weights_for
 from cardzoo.baselines.registry import has_strategy
 from cardzoo.baselines.search.agent import SearchAgent, SearchSettings
+from cardzoo.baselines.search.network_search import NetworkSearchAgent, NetworkSearchSettings
 from cardzoo.baselines.simple import RandomAgent, RuleAgent
 from cardzoo.envs.base.errors import CardzooError, unknown
 from cardzoo.envs.base.files import user_path
@@ -29,7 +30,8 @@ BUILT_IN: dict[str, Callable[[str, Game, GameOptions, int | None], Agent]] = {
 }
 SHIPPED = ("ppo-v0",)
 SEARCH = "search-v0"
-NAMES = (*BUILT_IN, SEARCH, *SHIPPED)
+NETWORK_SEARCH = "search-v1"
+NAMES = (*BUILT_IN, SEARCH, NETWORK_SEARCH, *SHIPPED)
 
 
 class UnknownAgentError(CardzooError):
@@ -109,7 +111,7 @@ def load_agent(
 ) -> Agent:
     """The agent called `name`, for `game` with `options`.
 
-    `name` is `random`, `rule`, `search`, `ppo`, the path of a checkpoint or run folder, or
+    `name` is `random`, `rule`, `search`, `search-v1`, `ppo`, the path of a checkpoint or run folder, or
     `py:module:factory`. A checkpoint knows its game. It and `ppo` sample their moves unless `greedy`.
     """
     if not is_name(name):
@@ -136,6 +138,9 @@ def load_agent(
         agent = load_shipped(parsed.built_in, game, resolved, seed, settings)
     elif parsed.built_in == SEARCH:
         agent = _load_search(game, resolved, given, seed, asked_for)
+    elif parsed.built_in == NETWORK_SEARCH:
+        chosen_search = NetworkSearchSettings.parse(asked_for, "search-v1 setting")
+        agent = _load_network_search(game, resolved, seed, chosen_search)
     elif not parsed.built_in:
         agent = FactoryAgent(with_settings(parsed.base, asked_for), game, given, seed)
     elif asked_for:
@@ -155,6 +160,17 @@ def _load_search(
     guide = load_agent(default_guide if chosen.guide is None else chosen.guide, game, seed=seed, **given)
     name = with_settings(SEARCH, chosen.model_dump(exclude_none=True))
     return SearchAgent(name, game, options, seed, chosen, guide)
+
+
+def _load_network_search(
+    game: Game, options: GameOptions, seed: int | None, settings: NetworkSearchSettings
+) -> Agent:
+    name = settings.policy or (
+        "ppo" if has_weights(SHIPPED[-1], game, options) else "rule" if has_strategy(game) else "random"
+    )
+    model = load_agent(name, game, seed=seed, **options.non_default_options())
+    spelt = with_settings(NETWORK_SEARCH, settings.model_dump(exclude_defaults=True))
+    return NetworkSearchAgent(spelt, game, options, settings, model, seed)
 
 
 def as_agent(agent: Any, game: Game, options: Mapping[str, Any], seed: int | None) -> Agent:
@@ -192,6 +208,8 @@ def _for_options(agent: Agent, options: GameOptions) -> Agent:
         return RuleAgent(agent.name, game, options, 0)
     if isinstance(agent, SearchAgent):
         return agent.for_options(options, as_agent(agent.guide, game, spelt, 0))
+    if isinstance(agent, NetworkSearchAgent):
+        return _load_network_search(game, options, 0, agent.settings)
     if agent.name in SHIPPED and _needs_other_weights(agent, options):
         return load_agent(agent.name, game, seed=0, greedy=agent.mode == "greedy", **spelt)
     return agent

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from cardzoo.training.evaluation.head_to_head import Evaluation, evaluate
     from cardzoo.training.evaluation.ladder.results import Ladder
     from cardzoo.training.evaluation.ladder.round_robin import ladder
+    from cardzoo.training.evaluation.review import Review, review
     from cardzoo.training.exploit.methods import exploit
     from cardzoo.training.exploit.result import Exploit
     from cardzoo.training.runs.run import Run, train
@@ -39,6 +40,7 @@ __all__ = [
     "Ladder",
     "NodeBudgetError",
     "Record",
+    "Review",
     "Run",
     "States",
     "Sweep",
@@ -49,6 +51,7 @@ __all__ = [
     "load_agent",
     "make",
     "make_batch",
+    "review",
     "sample_env",
     "sample_states",
     "solve",
@@ -63,6 +66,8 @@ _HOMES = {
     "States": "envs.play.states",
     "sample_states": "baselines.sampling",
     "history_text": "envs.play.history",
+    "Review": "training.evaluation.review",
+    "review": "training.evaluation.review",
     "load_agent": "baselines.loading",
     "Evaluation": "training.evaluation.head_to_head",
     "evaluate": "training.evaluation.head_to_head",

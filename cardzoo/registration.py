@@ -35,6 +35,7 @@ def register_game(
         )
     # PettingZoo has a registry from 1.27 on.
     if hasattr(pettingzoo, "register") and f"cardzoo/{game.id}" not in pettingzoo.aec_registry:
-        pettingzoo.register(
-            "aec", f"cardzoo/{game.id}", "cardzoo.envs.adapters.aec:make", kwargs={"game": game.id}
-        )
+        for api, maker in (("aec", "aec:make"), ("parallel", "parallel:ParallelCardEnv")):
+            pettingzoo.register(
+                api, f"cardzoo/{game.id}", f"cardzoo.envs.adapters.{maker}", kwargs={"game": game.id}
+            )

@@ -25,6 +25,12 @@ def shipped_weights(name: str, game: Game) -> dict[Path, GameOptions]:
     return {path: game.parse_options(info.options) for path, info in infos.items() if info.game == game.id}
 
 
+def has_weights(name: str, game: Game, options: GameOptions) -> bool:
+    return options.plainest().model_dump() in (
+        each.model_dump() for each in shipped_weights(name, game).values()
+    )
+
+
 def weights_for(name: str, game: Game, options: GameOptions) -> Path:
     trained, wanted = shipped_weights(name, game), options.plainest().model_dump()
     for path, each in trained.items():

@@ -1,18 +1,23 @@
 """`cardzoo.solve`."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.baselines.solvers.solver import alpha_beta_for, why_unsolvable
-from cardzoo.baselines.solvers.workspace import begin_problem, new_solver_workspace
+from cardzoo.baselines.registry import cached_per_game
+from cardzoo.baselines.solvers.solver import alpha_beta_for, solver_for, why_unsolvable
+from cardzoo.baselines.solvers.workspace import SolverWorkspace, begin_problem, new_solver_workspace
 from cardzoo.envs.adapters.aec import CardEnv
 from cardzoo.envs.base.errors import CallOrderError, CardzooError, brief, whole_number
+from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.core.cards import members
 from cardzoo.envs.core.engine import StateArray
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.options import GameOptions
+from cardzoo.envs.play.drivers import Indices
+from cardzoo.envs.play.state_batch import StateBatch
 
 DEFAULT_NODE_BUDGET = 50_000_000
 MAX_NODE_BUDGET = 10**15
@@ -50,6 +55,36 @@ class PositionSolver:
         if not self._alpha_beta.action_values(self._workspace, states, row, legal, self._found):
             return None
         return {action: int(self._found[action, 0]) for action in members(legal)}
+
+    def settle_open_games(self, games: StateBatch, seats: Indices, values: NDArray[np.float64]) -> None:
+        """Where nothing is hidden: write the game's value to its seat, and leave it no legal actions."""
+        settle = _settler_for(games.game)
+        settle(self._workspace, self.node_budget, games.states, games.legal, seats, values)
+
+
+@cached_per_game
+def _settler_for(game: Game) -> Callable[..., None]:
+    solver = solver_for(game)
+    assert solver is not None
+    hides_nothing, value = solver.hides_nothing, alpha_beta_for(game).value
+
+    @kernel
+    def settle(
+        workspace: SolverWorkspace,
+        nodes: int,
+        states: StateArray,
+        legal: Indices,
+        seats: Indices,
+        values: NDArray[np.float64],
+    ) -> None:
+        for row in range(len(states)):
+            if legal[row] and hides_nothing(states[row]):
+                begin_problem(workspace, nodes)
+                low, high = value(workspace, states, row, seats[row])
+                if low == high:
+                    values[row], legal[row] = low, 0
+
+    return settle
 
 
 def solve(env: Any, *, node_budget: int = DEFAULT_NODE_BUDGET) -> dict[str, int]:

@@ -147,6 +147,7 @@ def spoils_marriage(state: State, card: Card) -> bool:
 SOLVER = Solver(
     refusal=refusal,
     open_nodes=10**8,  # six cards each can be played in fewer ways than this
+    gives_payoffs=True,
     hides_nothing=hides_nothing,
     isolate=isolate,
     bounds=bounds,

@@ -42,6 +42,8 @@ class Solver:
     """Given the options: why they can't be solved, or None."""
     open_nodes: int = 0
     """Nodes that are enough for any position that hides nothing, if there is a small such number."""
+    gives_payoffs: bool = False
+    """Whether a value is what the deal pays, and not just who wins it."""
 
     # Kernels. Each takes one state first.
     hides_nothing: Callable[[Any], bool]

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from cardzoo.baselines.names import split_settings, with_settings
 from cardzoo.envs.base.errors import CardzooError
 from cardzoo.envs.base.imports import PREFIX
 
@@ -38,9 +39,10 @@ def with_files_beside(folder: Path, value: Any) -> Any:
     if isinstance(value, list):
         return [with_files_beside(folder, each) for each in value]
     if isinstance(value, str) and value.startswith(PREFIX):
-        file, _, name = value.removeprefix(PREFIX).rpartition(":")
+        reference, settings = split_settings(value)
+        file, _, name = reference.removeprefix(PREFIX).rpartition(":")
         if file.endswith(".py") and os.path.isfile(folder / file):  # noqa: PTH113 (Path's raises on long names)
-            return f"{PREFIX}{folder / file}:{name}"
+            return with_settings(f"{PREFIX}{folder / file}:{name}", settings)
     return value
 
 

@@ -3,7 +3,6 @@ import pytest
 from playing import start
 
 import cardzoo
-from cardzoo.baselines.search.beliefs import likelihood_of
 from cardzoo.baselines.search.distinct import distinct_rows
 from cardzoo.baselines.search.expectimax import exact_values
 from cardzoo.baselines.search.lookahead import LookaheadAgent
@@ -14,7 +13,7 @@ def searcher(env, against, budget=256):
         cardzoo.load_agent(name, env.game, seed=0, **env.options.non_default_options())
         for name in ("rule", against)
     )
-    return LookaheadAgent("test", env.game, env.options, policy, likelihood_of(model, 1e-4), budget, 0), model
+    return LookaheadAgent("test", env.game, env.options, policy, model, budget, 0), model
 
 
 def plain_value(states, weights, model):

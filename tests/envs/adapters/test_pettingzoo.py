@@ -66,3 +66,7 @@ def test_the_usual_wrappers_change_nothing(game):
     env = wrappers.OrderEnforcingWrapper(wrappers.AssertOutOfBoundsWrapper(cardzoo.make(game)))
     env.reset(seed=0)
     assert payoffs(finish(env)) == payoffs(finish(dealt(game, {})))
+
+
+def test_the_parallel_env_is_in_pettingzoos_registry():
+    assert pettingzoo.make("parallel", "cardzoo/schnapsen-v0", rules="vu").aec_env.options.rules == "vu"

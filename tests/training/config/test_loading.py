@@ -198,3 +198,9 @@ def test_the_manual_lists_exactly_the_keys():
     keys = Config.all_keys()
     leaves = {key for key in keys if not any(other.startswith(f"{key}.") for other in keys)}
     assert set(re.findall(r"^\| `([\w.]+)` \|", page, re.MULTILINE)) == leaves
+
+
+def test_an_opponent_with_settings_is_found_beside_the_config(tmp_path):
+    (tmp_path / "bot.py").touch()
+    (tmp_path / "own.yaml").write_text("game: schnapsen\nopponents: ['py:bot.py:make:depth=2']")
+    assert list(load_config(tmp_path / "own.yaml").opponents) == [f"py:{tmp_path / 'bot.py'}:make:depth=2"]

@@ -1,0 +1,123 @@
+"""The agent `search-v1`: lookahead with a network for every seat, and the solver where nothing is hidden."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from cardzoo.baselines.agent import Agent
+from cardzoo.baselines.search.beliefs import likelihood_of
+from cardzoo.baselines.search.lookahead import LookaheadAgent, greedy_form
+from cardzoo.baselines.search.playouts import Outcomes, Playouts
+from cardzoo.baselines.solvers.exact import PositionSolver
+from cardzoo.baselines.solvers.solver import solver_for, why_unsolvable
+from cardzoo.envs.base.settings import Int, Settings
+from cardzoo.envs.compiled.structs import Features
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.core.history import Histories
+from cardzoo.envs.core.options import GameOptions
+from cardzoo.envs.play.drivers import Flags
+from cardzoo.envs.play.state_batch import StateBatch
+
+NODES_PER_WORLD = 4000
+"""For the solver in a position that hides nothing."""
+
+
+class NetworkSearchSettings(Settings):
+    budget: Int = Field(default=64, ge=2, le=1_000_000)
+    """The worlds that each action is played out in, at most."""
+    policy: str | None = None
+    """The agent that it improves on, and takes the others to play like. By default `ppo`, or else `rule`."""
+
+
+class Trials(NamedTuple):
+    """How the legal actions of one decision did."""
+
+    outcomes: Outcomes
+    """[legal action, world]. All actions met the same worlds, so their differences are surer than they."""
+    exact: bool
+    """Whether nothing was hidden, and these are the solver's values."""
+
+    def errors(self, outcomes: Outcomes | None = None) -> Outcomes:
+        """The standard errors of the rows' means."""
+        rows = self.outcomes if outcomes is None else outcomes
+        errors: Outcomes = rows.std(axis=-1) / np.sqrt(max(rows.shape[-1] - 1, 1))
+        return errors
+
+
+class NetworkSearchAgent(LookaheadAgent):
+    epsilon = 0.1
+    """So that a few moves unlike the network's don't mislead it."""
+
+    def __init__(
+        self,
+        name: str,
+        game: Game,
+        options: GameOptions,
+        settings: NetworkSearchSettings,
+        model: Agent,
+        seed: int | None,
+    ) -> None:
+        super().__init__(name, game, options, greedy_form(model) or model, model, settings.budget, seed)
+        self.settings = settings
+
+    def reseed(self, seed: int) -> None:
+        super().reseed(seed)
+        self.model.reseed(seed)
+
+    def action_values(self, observation: Any, action_mask: Any, history: Any = None) -> NDArray[np.float32]:
+        """Each action's expected payoff from this deal, in the shape of the mask. Illegal ones have NaN."""
+        observations, masks, single = self._as_batch(observation, action_mask)
+        histories, values = self._as_histories(history, len(masks)), np.full(masks.shape, np.nan, np.float32)
+        for row in range(len(masks)):
+            worlds = self.sample(observations[[row]], None if histories is None else histories[[row]])
+            values[row, self._legal(worlds)] = self._trials(worlds).outcomes.mean(axis=1)
+        return values.reshape(-1) if single else values
+
+    def trials(self, observation: Features, history: Histories | None) -> Trials:
+        return self._trials(
+            self.sample(observation[np.newaxis], None if history is None else history[np.newaxis])
+        )
+
+    def playouts(self) -> Playouts:
+        solver = solver_for(self.game)
+        everybody = likelihood_of(self.policy, 0)
+        finishes = solver is not None and solver.gives_payoffs
+        return Playouts(everybody, everybody, self.rng, self._solver() if finishes else None)
+
+    def best_actions(self, worlds: StateBatch, legal: Flags) -> Flags:
+        """Of the actions that the solver finds equally good, the best against an opponent that may err."""
+        if (values := self._solved(worlds)) is None:
+            return super().best_actions(worlds, legal)
+        safe = values == values.max()
+        if safe.sum() > 1 and (hopes := self.solve(worlds)) is not None:
+            safe &= hopes >= hopes[safe].max() - 1e-6
+        best = legal.copy()
+        best[legal] = safe
+        return best
+
+    def _trials(self, worlds: StateBatch) -> Trials:
+        if (values := self._solved(worlds)) is not None:
+            return Trials(values[:, np.newaxis], exact=True)
+        actions = np.flatnonzero(self._legal(worlds))
+        rows = np.tile(np.arange(self.budget), len(actions))
+        outcomes = self.playouts().outcomes(worlds, rows, actions.repeat(self.budget))
+        return Trials(outcomes.reshape(len(actions), self.budget), exact=False)
+
+    def _legal(self, worlds: StateBatch) -> Flags:
+        legal: Flags = worlds.legal[0] >> np.arange(len(self.game.action_names)) & 1 != 0
+        return legal
+
+    def _solver(self) -> PositionSolver | None:
+        """A new one each time, so that the agent can be copied, or shared among threads."""
+        if why_unsolvable(self.game, self.rules) is not None:
+            return None
+        return PositionSolver(self.game, self.rules, NODES_PER_WORLD * max(self.budget, 64))
+
+    def _solved(self, worlds: StateBatch) -> Outcomes | None:
+        rules = solver_for(self.game)
+        if rules is None or not rules.hides_nothing(worlds.states[0]) or (solver := self._solver()) is None:
+            return None
+        values = solver.action_values(worlds.states, 0, int(worlds.legal[0]))
+        return None if values is None else np.array(list(values.values()), np.float64)

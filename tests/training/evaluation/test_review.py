@@ -1,0 +1,67 @@
+import json
+
+import pytest
+from playing import dealt, finish, play, start
+from setups import each_game
+
+import cardzoo
+
+ENDGAME = {"hands": ["KS QH AH QC JC", "TH JH AD QD JD"], "trump": "D", "points": [43, 26]}
+
+
+def test_a_mistake_with_nothing_hidden_has_its_exact_cost():
+    record = play(start("schnapsen", ENDGAME, rules="standard"), "AH JH").record()
+    (mistake,) = cardzoo.review(record, 0).mistakes
+    assert (mistake.move, mistake.played, mistake.cost, mistake.cost_margin, mistake.exact) == (
+        1,
+        "AH",
+        2,
+        0,
+        True,
+    )
+    assert {each.action: each.value for each in mistake.values} == {
+        "KS": 1,
+        "JC": 1,
+        "QC": 1,
+        "QH": -1,
+        "AH": -1,
+    }
+    assert str(mistake) == "Move 1 (deal 1): A♥ cost exactly 2. Better was K♠."
+
+
+def test_the_hidden_cards_play_no_part_so_luck_is_no_mistake():
+    def reviewed(other_hand, talon, move):
+        position = {"hands": ["AH JS JD", other_hand], "talon": talon, "points": [60, 50]}
+        return cardzoo.review(play(start("schnapsen", position), move).record(), budget=64)
+
+    lucky, unlucky = reviewed("QC JC KC", "TS AD AS JH", "JS"), reviewed("TS AD AS", "QC JC KC JH", "JS")
+    assert lucky.decisions == unlucky.decisions and lucky.mistakes[0].best == "AH"
+    assert 0 < lucky.mistakes[0].cost_margin < lucky.mistakes[0].cost
+    assert not reviewed("TS AD AS", "QC JC KC JH", "AH").mistakes
+
+
+@each_game
+def test_random_play_has_its_mistakes_listed_costliest_first(game):
+    record = finish(dealt(game, {}, seed=3)).record()
+    result = cardzoo.review(record, 0, budget=64)
+    costs = [each.cost for each in result.mistakes]
+    assert costs and costs == sorted(costs, reverse=True)
+    assert all(record.actions[each.move - 1] == each.played for each in result.decisions)
+
+
+def test_the_command_reviews_the_evaluated_agents_seat_through_a_match(command, tmp_path):
+    cardzoo.evaluate(
+        "random", "rule", "schnapsen", deals=2, record=tmp_path, cards=8, episode="match", target=4
+    )
+    path = next(tmp_path.glob("deal-0000-seat-1-*.json"))
+    status, out, _ = command("review", path, "--budget", 16, "--json")
+    figures = json.loads(out)
+    assert (status, figures["seat"], figures["player"]) == (0, 1, "random-v0")
+    assert {each["deal"] for each in figures["decisions"]} >= {1, 2}
+    assert command("review", path, "--seat", 0, "--budget", 16)[1].startswith("rule-v0 (seat 0) made ")
+    assert "seat must be a whole number from 0 to 1" in command("review", path, "--seat", 2)[2]
+
+
+def test_what_is_no_record_is_refused():
+    with pytest.raises(cardzoo.CardzooError, match="takes a Record or the path of one"):
+        cardzoo.review(3)

@@ -1,0 +1,154 @@
+"""Going through one seat's decisions in a record, knowing only what that seat knew."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from cardzoo.baselines.loading import NETWORK_SEARCH, load_agent
+from cardzoo.baselines.search.network_search import NetworkSearchAgent
+from cardzoo.envs.base.errors import CardzooError, brief, whole_number
+from cardzoo.envs.base.seeding import checked_seed, derived_seed
+from cardzoo.envs.core.cards import members
+from cardzoo.envs.core.narration import spelled
+from cardzoo.envs.core.view import counted
+from cardzoo.envs.play.episode import Episode
+from cardzoo.envs.records.record import Record
+
+DEFAULT_BUDGET = 256
+SURE = 3.0
+"""In standard errors. More than the usual two, since the best of several actions looks better than it is."""
+WORTH_TELLING = 0.05
+"""As a share of a typical payoff."""
+
+
+@dataclass(frozen=True)
+class ActionValue:
+    action: str
+    value: float
+    """The seat's expected payoff from this deal."""
+    margin: float
+    """Half the width of its 95% interval, over the sampled worlds."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    move: int
+    """Its number among the record's actions, from 1."""
+    deal: int
+    played: str
+    values: tuple[ActionValue, ...]
+    """Of every legal action, best first."""
+    exact: bool
+    """Whether nothing was hidden, so that the values are the solver's."""
+    cost: float
+    """The best value less that of the action played."""
+    cost_margin: float
+    is_mistake: bool
+    """Whether that cost is both sure and worth telling."""
+
+    @property
+    def best(self) -> str:
+        return self.values[0].action if self.cost > 0 else self.played
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"values": [asdict(each) for each in self.values], "best": self.best}
+
+    def __str__(self) -> str:
+        cost = f"exactly {self.cost:g}" if self.exact else f"{self.cost:.2f} ± {self.cost_margin:.2f}"
+        played, best = spelled(self.played), spelled(self.best)
+        return f"Move {self.move} (deal {self.deal}): {played} cost {cost}. Better was {best}."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Review:
+    game: str
+    seat: int
+    player: str
+    reviewer: str
+    seed: int
+    decisions: tuple[Decision, ...]
+    """Those with more than one legal action, in order."""
+
+    @property
+    def mistakes(self) -> list[Decision]:
+        """Costliest first."""
+        return sorted((each for each in self.decisions if each.is_mistake), key=lambda each: -each.cost)
+
+    def to_dict(self) -> dict[str, Any]:
+        setup = {name: getattr(self, name) for name in ("game", "seat", "player", "reviewer", "seed")}
+        lists = {name: [each.to_dict() for each in getattr(self, name)] for name in ("decisions", "mistakes")}
+        return setup | lists
+
+    def __str__(self) -> str:
+        found = counted(len(self.mistakes), "clear mistake") if self.mistakes else "no clear mistake"
+        heading = (
+            f"{self.player} (seat {self.seat}) made {found} in {counted(len(self.decisions), 'decision')}."
+        )
+        unit = (
+            "A cost is the payoff of that deal that the move gave up on average, by what the seat knew then."
+        )
+        return "\n".join([heading, *map(str, self.mistakes), *[unit] * bool(self.mistakes)])
+
+
+def review(
+    record: Record | str | os.PathLike[str], seat: int = 0, *, budget: int = DEFAULT_BUDGET, seed: int = 0
+) -> Review:
+    """Value each legal action at each of `seat`'s decisions with `search-v1`, in `budget` sampled worlds."""
+    if isinstance(record, str | os.PathLike):
+        record = Record.load(record)
+    if not isinstance(record, Record):
+        raise CardzooError(f"review takes a Record or the path of one, not {brief(record)}.")
+    seat, seed = whole_number("seat", seat, 0, len(record.players) - 1), checked_seed(seed)
+    timeline, name = record.timeline, f"{NETWORK_SEARCH}:budget={whole_number('budget', budget, 2)}"
+    reviewer = load_agent(name, timeline.game, seed=seed, **timeline.options.non_default_options())
+    assert isinstance(reviewer, NetworkSearchAgent)
+    deals = {moment.moves: moment.deal for moment in timeline.moments if moment.action is not None}
+    decisions = []
+    for episode, action in _turns(timeline.episode):
+        if episode.player == seat and episode.legal.bit_count() > 1:
+            move = len(episode.actions) + 1
+            reviewer.reseed(derived_seed(seed, move))
+            decisions.append(_judged(reviewer, episode, action, move, deals[move]))
+    return Review(
+        game=record.game,
+        seat=seat,
+        player=record.players[seat],
+        reviewer=reviewer.name,
+        seed=seed,
+        decisions=tuple(decisions),
+    )
+
+
+def _turns(recorded: Episode) -> Iterator[tuple[Episode, int]]:
+    """The episode before each action, and that action."""
+    episode = recorded.restarted()
+    for action in recorded.actions:
+        yield episode, action
+        episode.step(action)
+        if state := recorded.given.get(len(episode.actions)):
+            episode.lay_out(state)
+
+
+def _judged(reviewer: NetworkSearchAgent, episode: Episode, action: int, move: int, deal: int) -> Decision:
+    seat, legal, names = episode.player, members(episode.legal), episode.game.action_names
+    trials = reviewer.trials(
+        episode.observe(seat)[0], episode.history(seat) if reviewer.wants_history else None
+    )
+    means, margins = trials.outcomes.mean(axis=1), 1.96 * trials.errors()
+    order = (-means).argsort(kind="stable").tolist()
+    gaps = trials.outcomes[order[0]] - trials.outcomes[legal.index(action)]
+    cost, error = float(gaps.mean()), float(trials.errors(gaps))
+    least = WORTH_TELLING * episode.options.plainest().typical_payoff()
+    return Decision(
+        move=move,
+        deal=deal,
+        played=names[action],
+        values=tuple(
+            ActionValue(names[legal[each]], float(means[each]), float(margins[each])) for each in order
+        ),
+        exact=trials.exact,
+        cost=cost,
+        cost_margin=1.96 * error,
+        is_mistake=cost > max(SURE * error, least),
+    )
