@@ -12,7 +12,7 @@ from cardzoo.experimental.uniformity import is_too_far
 _SAMPLES = 500
 
 
-def check_deals(episodes: list[list[CheckedState]], rng: np.random.Generator) -> None:
+def check_deals(episodes: list[tuple[CheckedState, CheckedState]], rng: np.random.Generator) -> None:
     """`episodes` has the first and the last position of each."""
     first = episodes[0][0]
     deals = Deals(first.game, first.env.options)

@@ -3,6 +3,7 @@
 import itertools
 from collections import defaultdict
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -89,7 +90,7 @@ def test_a_secret_action_is_not_recalled(kuhn):
 
 
 class Moody(Agent):
-    """Takes one of two legal actions, by a weighted sum of all that it is given. Counts what it is asked."""
+    """Takes one or two legal actions, by a weighted sum of all that it is given. Keeps what it is asked."""
 
     def __init__(self, wants_history):
         super().__init__("moody", SCHNAPSEN, 0)
@@ -102,18 +103,22 @@ class Moody(Agent):
         self.asked.append(seen)
         mood = np.einsum("nf,f->n", seen, np.arange(seen.shape[1]) ** 2) % 1009
         place = masks.cumsum(axis=1) - 1
-        first, second = (place == (each % masks.sum(axis=1))[:, None] for each in (mood, mood // 7))
+        first, second = (
+            place == (each % masks.sum(axis=1))[:, None] for each in (mood, mood + (mood % 5 == 0))
+        )
         return (masks * (0.75 * first + 0.25 * second)).astype(np.float32)
 
 
 class Node(NamedTuple):
     player: int
-    histories: list[bytes]
+    history: bytes
+    """The responder's."""
     payoffs: list[float]
     moves: dict
     """For each legal action: how likely the agent is to take it, and the next node."""
 
 
+@cache
 def all_deals():
     """Those of the pack of 8, as positions: without the engine's own way to list them."""
     pack = {rank + suit for suit in "SH" for rank in "JQKA"}
@@ -129,22 +134,28 @@ def all_deals():
     return games
 
 
-def whole_trees(games, agent):
-    seen = [games.history(games.all, np.full(len(games.all), seat)) for seat in range(2)]
+def whole_trees(games, agent, responder):
+    """With all of the responder's actions, and those that the agent may take."""
+    seen = games.history(games.all, np.full(len(games.all), responder))
     nodes = [
-        Node(player, [each[row].tobytes() for each in seen], payoffs, {})
+        Node(player, seen[row].tobytes(), payoffs, {})
         for row, (player, payoffs) in enumerate(
             zip(games.players.tolist(), games.payoffs.tolist(), strict=True)
         )
     ]
     if len(playing := np.flatnonzero(games.legal)):
         observations, masks, histories = games.decision(playing, True)
-        rows, actions = masks.nonzero()
-        chances = agent.probabilities(observations, masks, histories)[rows, actions]
+        policy = agent.probabilities(observations, masks, histories)
+        rows, actions = np.where(games.players[playing, None] == responder, masks, policy).nonzero()
+        chances = policy[rows, actions]
         later = games.take(playing[rows])
         later.step(later.all, actions)
         for row, action, *move in zip(
-            playing[rows], actions.tolist(), chances.tolist(), whole_trees(later, agent), strict=True
+            playing[rows],
+            actions.tolist(),
+            chances.tolist(),
+            whole_trees(later, agent, responder),
+            strict=True,
         ):
             nodes[row].moves[action] = move
     return nodes
@@ -154,7 +165,7 @@ def plain_best_response(responder, worlds):
     """The most that `responder` can expect from `worlds`, which are pairs of a chance and a node."""
     alike, total = defaultdict(list), 0
     for chance, node in worlds:
-        alike[node.histories[responder]].append((chance, node))
+        alike[node.history].append((chance, node))
     for group in alike.values():
         first = group[0][1]
         if not first.moves:
@@ -165,7 +176,7 @@ def plain_best_response(responder, worlds):
                 for action in first.moves
             )
         else:
-            later = [(chance * p, after) for chance, node in group for p, after in node.moves.values() if p]
+            later = [(chance * p, after) for chance, node in group for p, after in node.moves.values()]
             total += plain_best_response(responder, later)
     return total
 
@@ -176,10 +187,9 @@ def test_eight_cards_against_a_plain_recursion(wants_history):
     response = respond_to(agent, SCHNAPSEN, **VU_8)
     asked = [row.tobytes() for batch in agent.asked for row in batch]
     assert len(asked) == len(set(asked))
-    worlds = [(1 / 1120, node) for node in whole_trees(all_deals(), agent)]
-    assert response.by_seat == pytest.approx(
-        [plain_best_response(seat, worlds) for seat in range(2)], abs=1e-9
-    )
+    for seat in range(2):
+        worlds = [(1 / 1120, node) for node in whole_trees(all_deals(), agent, seat)]
+        assert response.by_seat[seat] == pytest.approx(plain_best_response(seat, worlds), abs=1e-9)
 
 
 def expected_payoff(agents, seat, game, **options):
