@@ -11,6 +11,9 @@ from cardzoo.envs.core.registry import find_game
 from cardzoo.web.server import LOOPBACK_NAMES, listen, make_app, make_server
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+# Each window would start processes for its own address bar, which cost more than most tests do.
+UNUSED = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,PreloadTopChromeWebUI"
+QUIET += [f"--disable-features={UNUSED},SpareRendererForSitePerProcess,PaintHolding"]
 PATIENCE = 120_000  # a first use compiles the game and its agents
 
 

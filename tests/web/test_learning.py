@@ -85,7 +85,7 @@ def test_a_hint_explains_itself_and_an_old_one_never_stands_under_a_new_name(vis
     while len(held) < 2:
         page.evaluate("0")
     for route in reversed(held):  # the older answer comes last
-        with page.expect_request_finished():
+        with page.expect_request_finished(lambda sent: "/hint" in sent.url):
             route.continue_()
     expect(advice).to_contain_text("Steady would choose")
     best = page.locator("[data-action]:has(.chance.best)")

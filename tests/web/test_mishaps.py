@@ -196,6 +196,7 @@ def test_a_used_link_says_so_and_the_host_makes_another(visit, client):
 def test_playing_again_takes_along_a_friend_who_is_called_you(visit, client):
     host = visit(table_address(client, [None, None], episode="deal"))
     friend = join(visit(host.get_by_label("Link for Player 2").input_value()), "You")
+    host.get_by_role("button", name="New link").wait_for()
     take_turn(host, play_a_card)
     expect(host.locator("#prompt")).to_have_text("Player 2 is to follow.")
 
