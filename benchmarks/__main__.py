@@ -18,6 +18,7 @@ USUAL = {
     "states": states.states,
     "ppo-peer": learning.ppo_peer,
     "ppo-limit": learning.ppo_limit,
+    "ppo-history": learning.ppo_history,
     "start-up": waiting.start_up,
     "first-win": waiting.first_win,
 }

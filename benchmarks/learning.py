@@ -118,3 +118,19 @@ def ppo_limit() -> None:
             config = load_config(source, {"total_steps": 10**9, "opponents": "self"})
             ours, limit = laps({"ours": our_ppo(config), "limit": bare_torch(config)}, 21, 0.25).values()
             row(game, name, rate(median(ours)), rate(median(limit)), paired_ratio(ours, limit))
+
+
+def ppo_history() -> None:
+    networks: dict[str, dict[str, Any]] = {
+        "plain": {},
+        "cards": {"history": "cards"},
+        "cards, predict_cards": {"history": "cards", "predict_cards": True},
+        "sequence": {"history": "sequence"},
+    }
+    title = f"PPO's speed with histories against the plain network's, {torch.get_num_threads()} threads"
+    heading(title, "game", *networks)
+    for game, options in GAMES.items():
+        base = {"game": game, "options": options, "total_steps": 10**9, "ppo": {"batch_size": 8192}}
+        trainers = {name: our_ppo(load_config(base | {"network": each})) for name, each in networks.items()}
+        plain, *others = laps(trainers, 9, 0.25).values()
+        row(game, rate(median(plain)), *(paired_ratio(each, plain) for each in others))

@@ -4,7 +4,16 @@ import sys
 
 import typer
 
-from cardzoo.commands import evaluation, exploiting, measuring, playing, reviewing, sweeping, training
+from cardzoo.commands import (
+    evaluation,
+    exploiting,
+    exporting,
+    measuring,
+    playing,
+    reviewing,
+    sweeping,
+    training,
+)
 from cardzoo.envs.base.errors import CardzooError
 
 app = typer.Typer(
@@ -13,7 +22,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (training, sweeping, evaluation, measuring, exploiting, playing, reviewing):
+for commands in (training, sweeping, evaluation, measuring, exploiting, exporting, playing, reviewing):
     app.registered_commands += commands.app.registered_commands
 
 

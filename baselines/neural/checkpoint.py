@@ -14,6 +14,8 @@ from cardzoo.envs.core.registry import all_games
 POLICY_FILE = "policy.safetensors"
 POLICY_FORMAT = FileFormat("cardzoo-policy", version=1)
 MAX_POLICY_BYTES = 2**30
+_KEYS_IF_USED = ("history", "sequence_width", "predict_cards")
+"""A header leaves these out at their defaults, since release 0.1 refuses keys that it doesn't know."""
 
 
 class NetworkConfig(Settings):
@@ -27,6 +29,12 @@ class NetworkConfig(Settings):
     """Relabel the suits into a standard order, trumps first, so that what is learnt holds for all suits."""
     ignore: list[str] = Field(default_factory=list)
     """Groups of the observation that the network does not get."""
+    history: Literal["cards", "sequence"] | None = None
+    """Read the order of play too: as features of each of the `cards`, or as a `sequence` through a GRU."""
+    sequence_width: Int = Field(default=32, ge=1, le=8192)
+    """The width of that GRU."""
+    predict_cards: bool = False
+    """Add a head that learns where each unseen card is."""
     factory: str | None = None
     """Your own network in place of `kind` and `hidden`, as `py:module:name` or `py:file.py:name`."""
     arguments: dict[str, Any] = Field(default_factory=dict)
@@ -56,7 +64,8 @@ class PolicyInfo(Settings):
     """The decisions that it was trained on."""
 
     def header(self) -> dict[str, str]:
-        return make_header(POLICY_FORMAT, self.model_dump())
+        unused = set(_KEYS_IF_USED) - set(self.network.model_dump(exclude_defaults=True))
+        return make_header(POLICY_FORMAT, self.model_dump(exclude={"network": unused}))
 
 
 def policy_file(path: Path) -> Path:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cardzoo.baselines.neural.card_features import CardFaces, card_groups, with_card_features
 from cardzoo.baselines.neural.checkpoint import NetworkConfig
 from cardzoo.envs.base.errors import CardzooError, unknown
 from cardzoo.envs.compiled.bits import list_members, read_set
@@ -14,10 +15,16 @@ from cardzoo.envs.compiled.prefetch import prefetch
 from cardzoo.envs.compiled.scratch import scratch
 from cardzoo.envs.compiled.structs import Features
 from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.layout import Layout
+from cardzoo.envs.core.history import CALLED, ITEM, KIND, Histories
+from cardzoo.envs.core.layout import MAX_MEMBERS, Layout
 from cardzoo.envs.play.drivers import Indices, Masks
+from cardzoo.envs.play.history import history_rules
 
 IndexArray = NDArray[np.uint32]  # unsigned indices spare Numba its check for negative ones
+SUIT_ORDERS = {
+    sum(suit << 2 * place for place, suit in enumerate(order)): order for order in permutations(range(4))
+}
+"""By the numbers that `_suit_order` gives them. The first changes nothing."""
 
 
 class Encoded(NamedTuple):
@@ -29,6 +36,10 @@ class Encoded(NamedTuple):
     """[N, A], over the network's actions."""
     meanings: Masks
     """[N, A]: the game's action for each of the network's."""
+    events: Histories | None = None
+    """For `history: sequence`: the histories, with the network's cards and actions."""
+    cards: IndexArray | None = None
+    """For `predict_cards`, [N, C]: the game's card for each of the network's."""
 
 
 def suit_features(layout: Layout) -> tuple[IndexArray, IndexArray]:
@@ -47,44 +58,86 @@ def suit_actions(game: Game) -> tuple[IndexArray, IndexArray]:
 
 
 class Encoder:
-    """Leaves out ignored groups and sorts the suits.
+    """Adds the history's card features, leaves out ignored groups and sorts the suits.
 
     All else stays in the observation's order, but that `per_suit` gets one suit after another, then the rest.
+    Its tables have 256 rows, of which SUIT_ORDERS are in use.
     """
 
     def __init__(self, game: Game, config: NetworkConfig) -> None:
+        self.history, self._predicts_cards = config.history, config.predict_cards
+        sorts = config.sort_suits and bool(game.actions_by_suit)
+        per_suit = config.kind == "per_suit" and config.factory is None
+        self.meanings = _relabellings(suit_actions(game)[0], len(game.action_names))
+        """[256, A]: the game's action for each of the network's."""
+        if config.history or config.predict_cards:
+            self._tabulate_cards(game, needs_suits=sorts or per_suit)
+
+        features = Layout(
+            *game.observation.groups, *(card_groups(self.faces) if self.history == "cards" else ())
+        )
         for name in config.ignore:
-            if name not in game.observation.slices:
-                raise CardzooError(unknown("group in network.ignore:", name, game.observation.slices))
-        self.layout = Layout(*(group for group in game.observation.groups if group.name not in config.ignore))
+            if name not in features.slices:
+                raise CardzooError(unknown("group in network.ignore:", name, features.slices))
+        self.layout = Layout(*(group for group in features.groups if group.name not in config.ignore))
         if not self.layout.size:
             raise CardzooError("network.ignore leaves nothing of the observation.")
-        everything = np.arange(game.observation.size, dtype=np.uint32)
-        kept = np.concatenate([everything[game.observation.slices[name]] for name in self.layout.slices])
-        (suit_inputs, other_inputs), actions_by_suit = suit_features(self.layout), suit_actions(game)[0]
-        sorts = config.sort_suits and bool(game.actions_by_suit)
-        self._sort_keys = kept[suit_inputs] if sorts else np.empty((4, 0), np.uint32)
+        everything = np.arange(features.size, dtype=np.uint32)
+        kept = np.concatenate([everything[features.slices[name]] for name in self.layout.slices])
+        suit_inputs, other_inputs = suit_features(self.layout)
+        self.sort_keys = kept[suit_inputs] if sorts else np.empty((4, 0), np.uint32)
         sources = kept[_relabellings(suit_inputs, len(kept))]
-        if config.kind == "per_suit" and config.factory is None:
+        if per_suit:
             sources = sources.take(np.concatenate([*suit_inputs, other_inputs]), axis=1)
-        self._sources = np.ascontiguousarray(sources)
-        """[256, I]: the feature for each input, in each order of the suits."""
-        self._meanings = _relabellings(actions_by_suit, len(game.action_names))
+        self.sources = np.ascontiguousarray(sources)
+        """[256, I]: the feature for each input."""
 
-    def encode(self, observations: Features, masks: Masks, out: Encoded | None = None) -> Encoded:
+    def _tabulate_cards(self, game: Game, *, needs_suits: bool) -> None:
+        if self.history:
+            history_rules(game)  # refuses a game without them
+        self.faces = CardFaces.of(game)
+        if needs_suits and not self.faces.in_four_blocks:
+            raise CardzooError(
+                f"The card_names of {game.id} are not four suits in turn, as a Deck gives them, so its cards "
+                "can't be relabelled. Use network.kind=mlp and network.sort_suits=false."
+            )
+        cards = np.arange(len(self.faces.suits), dtype=np.uint32)
+        by_suit = cards.reshape(4, -1) if needs_suits else np.empty((4, 0), np.uint32)
+        self._cards = _relabellings(by_suit, len(cards))
+        self.labels = np.zeros((4**4, 2, 1 + MAX_MEMBERS), np.int8)
+        """What a history's item becomes: first if it names a card, and then if it names an action."""
+        for index, table in enumerate((self._cards, self.meanings)):
+            self.labels[:, index, 1 : 1 + table.shape[1]] = 1 + table.argsort(axis=1)
+
+    def encode(
+        self,
+        observations: Features,
+        masks: Masks,
+        out: Encoded | None = None,
+        histories: Histories | None = None,
+    ) -> Encoded:
+        """`out` has the first three arrays, to be filled."""
         if out is None:
             inputs = np.empty((len(masks), self.layout.size), np.float32)
             out = Encoded(inputs, np.empty(masks.shape, np.int8), np.empty(masks.shape, np.int8))
-        observations = np.ascontiguousarray(observations, np.float32)
-        _encode(observations, masks, self._sort_keys, self._sources, self._meanings, *out)
-        return out
+        features, orders = np.ascontiguousarray(observations, np.float32), np.empty(len(masks), np.uint8)
+        if self.history == "cards":
+            assert histories is not None
+            features = with_card_features(features, histories, self.faces)
+        _encode(features, masks, self.sort_keys, self.sources, self.meanings, *out[:3], orders)
+        if self.history == "sequence":
+            assert histories is not None
+            events = histories.copy()
+            _relabel(events, orders, self.labels)
+            out = out._replace(events=events)
+        return out._replace(cards=self._cards[orders]) if self._predicts_cards else out
 
 
 def _relabellings(by_suit: IndexArray, size: int) -> IndexArray:
-    """[256, size]: where each entry comes from, for each order of the suits as `_suit_order` numbers it."""
+    """[256, size]: where each entry comes from, for each order of the suits."""
     table = np.tile(np.arange(size, dtype=np.uint32), (4**4, 1))
-    for order in permutations(range(4)):
-        table[sum(suit << 2 * place for place, suit in enumerate(order)), by_suit] = by_suit[list(order)]
+    for number, order in SUIT_ORDERS.items():
+        table[number, by_suit] = by_suit[list(order)]
     return table
 
 
@@ -115,14 +168,22 @@ def _encode(
     inputs: Features,
     new_masks: Masks,
     meanings: Masks,
+    orders: NDArray[np.uint8],
 ) -> None:
     for row in range(len(observations)):
         prefetch(inputs[min(row + 2, len(inputs) - 1)], 0, inputs.shape[1])
-        order = _suit_order(observations[row], sort_keys)
+        order = orders[row] = _suit_order(observations[row], sort_keys)
         for index, source in enumerate(sources[order]):
             inputs[row, index] = observations[row, source]
         for index, action in enumerate(actions[order]):
             meanings[row, index], new_masks[row, index] = action, masks[row, action]
+
+
+@kernel
+def _relabel(events: Histories, orders: NDArray[np.uint8], labels: NDArray[np.int8]) -> None:
+    for row in range(len(events)):
+        for event in events[row]:
+            event[ITEM] = labels[orders[row], int(event[KIND] == CALLED), event[ITEM]]
 
 
 @kernel

@@ -1,7 +1,12 @@
-"""Networks that map inputs [N, I] to logits [N, A] and values [N]."""
+"""Networks that map inputs [N, I] to logits [N, A] and values [N].
+
+With `history: sequence` they also take histories [N, T, 3], and with `predict_cards` they also give logits
+[N, places, C] for where each card is.
+"""
 
 import math
 from itertools import pairwise
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import torch
@@ -9,14 +14,20 @@ from torch import Generator, Tensor, nn
 
 from cardzoo.baselines.neural.checkpoint import NetworkConfig
 from cardzoo.baselines.neural.encoding import suit_actions, suit_features
+from cardzoo.baselines.neural.hidden_cards import prediction_shape
 from cardzoo.baselines.neural.isolation import isolated, seeded_users_code
+from cardzoo.baselines.neural.sequence import HistoryReader
 from cardzoo.envs.base.errors import CardzooError
 from cardzoo.envs.base.imports import load_user_object
+from cardzoo.envs.compiled.structs import Features
 from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.layout import Layout
+from cardzoo.envs.core.history import Histories
+from cardzoo.envs.core.layout import Group, Layout
+from cardzoo.envs.play.history import history_shape
 
 RELU_GAIN = math.sqrt(2)
 HEAD_GAIN = 0.01  # the first policy is all but uniform
+Hidden = TypeVar("Hidden")
 
 
 class Linear(nn.Linear):
@@ -42,7 +53,37 @@ class Linear(nn.Linear):
         """`nn.Linear` would draw from the global generator here."""
 
 
-class Mlp(nn.Module):
+class Network(nn.Module, Generic[Hidden]):
+    """One of our own: an encoder, and heads on what it gives. A kind of network supplies both."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.history_reader: HistoryReader | None = None
+        """Its outputs are the encoder's last inputs."""
+        self.card_head: Linear | None = None
+        self.places = 0
+
+    def forward(self, inputs: Tensor, events: Tensor | None = None) -> tuple[Tensor, ...]:
+        if self.history_reader is not None:
+            inputs = torch.cat([inputs, self.history_reader(events)], dim=1)
+        hidden = self.encode(inputs)
+        outputs = self.logits_and_values(hidden)
+        return outputs if self.card_head is None else (*outputs, self.card_logits(self.card_head, hidden))
+
+    def encode(self, inputs: Tensor) -> Hidden:
+        raise NotImplementedError
+
+    def logits_and_values(self, hidden: Hidden) -> tuple[Tensor, Tensor]:
+        raise NotImplementedError
+
+    def add_card_head(self, places: int, cards: int, generator: Generator) -> None:
+        raise NotImplementedError
+
+    def card_logits(self, head: Linear, hidden: Hidden) -> Tensor:
+        raise NotImplementedError
+
+
+class Mlp(Network[Tensor]):
     def __init__(
         self, inputs: int, actions: int, hidden: list[int], generator: Generator | None = None
     ) -> None:
@@ -50,14 +91,25 @@ class Mlp(nn.Module):
         self.layers = nn.ModuleList(Linear(*widths, generator) for widths in pairwise([inputs, *hidden]))
         self.head = Linear(hidden[-1], actions + 1, generator, HEAD_GAIN)
 
-    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+    def encode(self, inputs: Tensor) -> Tensor:
         for layer in self.layers:
             inputs = layer(inputs).relu_()
-        logits, values = self.head(inputs).split_with_sizes([self.head.out_features - 1, 1], dim=1)
+        return inputs
+
+    def logits_and_values(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        logits, values = self.head(hidden).split_with_sizes([self.head.out_features - 1, 1], dim=1)
         return logits, values.squeeze(1)
 
+    def add_card_head(self, places: int, cards: int, generator: Generator) -> None:
+        self.places = places
+        self.card_head = Linear(self.head.in_features, places * cards, generator, HEAD_GAIN)
 
-class PerSuit(nn.Module):
+    def card_logits(self, head: Linear, hidden: Tensor) -> Tensor:
+        logits: Tensor = head(hidden).unflatten(1, (self.places, -1))
+        return logits
+
+
+class PerSuit(Network[tuple[Tensor, Tensor]]):
     """Each layer treats the four suits alike, and tells each about the rest through their mean."""
 
     action_order: Tensor
@@ -82,16 +134,34 @@ class PerSuit(nn.Module):
         self.suit_head = Linear(hidden[-1], actions.shape[1], generator, HEAD_GAIN)
         self.table_head = Linear(hidden[-1], other_actions.size + 1, generator, HEAD_GAIN)
 
-    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+    def encode(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """Each suit's features, and their mean."""
         suits, table = inputs.split_with_sizes(self.input_sizes, dim=1)
         # [4, N, width]: with the suits first, pooling and spreading run over whole blocks of memory.
-        suits = suits.view(len(inputs), 4, self.input_sizes[0] // 4).transpose(0, 1).contiguous()
+        suits = torch.unflatten(suits, 1, (4, -1)).transpose(0, 1).contiguous()
         for own, shared in zip(self.own, self.shared, strict=True):
             suits = own(suits).add_(shared(table)).relu_()
             table = suits.sum(dim=0).mul_(1 / 4)  # its gradient is quicker than `mean`'s
+        return suits, table
+
+    def logits_and_values(self, hidden: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
+        suits, table = hidden
         outputs = self.table_head(table)
         logits = torch.cat([*self.suit_head(suits), outputs[:, :-1]], dim=1)
         return logits.index_select(1, self.action_order), outputs[:, -1]
+
+    def add_card_head(self, places: int, cards: int, generator: Generator) -> None:
+        self.places = places
+        self.card_head = Linear(self.suit_head.in_features, places * cards // 4, generator, HEAD_GAIN)
+
+    def card_logits(self, head: Linear, hidden: tuple[Tensor, Tensor]) -> Tensor:
+        by_suit: Tensor = head(hidden[0]).unflatten(2, (self.places, -1))
+        return by_suit.permute(1, 2, 0, 3).flatten(2)
+
+
+def network_arguments(inputs: Features, events: Histories | None) -> list[Tensor]:
+    """What a network is called with."""
+    return [torch.from_numpy(inputs), *([] if events is None else [torch.from_numpy(events).long()])]
 
 
 @isolated
@@ -100,29 +170,52 @@ def build_network(game: Game, layout: Layout, config: NetworkConfig, seed: int =
     if config.factory is None:
         return built_in_network(game, layout, config, seed)
     with seeded_users_code(seed):
-        return _users_network(config.factory, layout.size, len(game.action_names), config)
+        return _users_network(config.factory, game, layout.size, config)
 
 
 def built_in_network(game: Game, layout: Layout, config: NetworkConfig, seed: int = 0) -> nn.Module:
     """On torch's default device."""
     generator = Generator().manual_seed(seed)
+    if config.history == "sequence":
+        layout = Layout(*layout.groups, Group("history_summary", config.sequence_width, "the GRU's state"))
+    network: Network[Any]
     if config.kind == "per_suit":
-        return PerSuit(game, layout, config.hidden, generator)
-    return Mlp(layout.size, len(game.action_names), config.hidden, generator)
+        network = PerSuit(game, layout, config.hidden, generator)
+    else:
+        network = Mlp(layout.size, len(game.action_names), config.hidden, generator)
+    if config.history == "sequence":
+        network.history_reader = HistoryReader(game, config.sequence_width, generator)
+    if config.predict_cards:
+        network.add_card_head(*prediction_shape(game), generator)
+    return network
 
 
-def _users_network(reference: str, inputs: int, actions: int, config: NetworkConfig) -> nn.Module:
-    factory = load_user_object(reference)
+def _users_network(reference: str, game: Game, inputs: int, config: NetworkConfig) -> nn.Module:
+    factory, actions, keywords = load_user_object(reference), len(game.action_names), {}
+    takes = {"inputs": torch.zeros(3, inputs)}
+    gives: dict[str, tuple[int, ...]] = {"logits": (3, actions), "values": (3,)}
+    if config.history == "sequence":
+        takes["histories"] = torch.zeros(3, *history_shape(game), dtype=torch.int64)
+    if config.predict_cards:
+        keywords = dict(zip(("places", "cards"), prediction_shape(game), strict=True))
+        gives["card logits"] = (3, *keywords.values())
+    taken = {name: tuple(each.shape) for name, each in takes.items()}
     contract = (
-        f"{reference}(inputs, actions, **arguments) must give a torch module that maps "
-        f"inputs [N, {inputs}] to a pair: logits [N, {actions}] and values [N]."
+        f"{reference}({', '.join(['inputs', 'actions', *keywords])}, **arguments) must give a torch module "
+        f"that maps {_listed(taken)} to a tuple: {_listed(gives)}."
     )
     try:
-        network = factory(inputs, actions, **config.arguments)
+        network = factory(inputs, actions, **keywords, **config.arguments)
         with torch.no_grad():
-            shapes = [tuple(output.shape) for output in network.eval()(torch.zeros(3, inputs))]
+            shapes = [tuple(output.shape) for output in network.eval()(*takes.values())]
     except Exception as error:
         raise CardzooError(f"{contract} It failed: {type(error).__name__}: {error}") from error
-    if not isinstance(network, nn.Module) or shapes != [(3, actions), (3,)]:
+    if not isinstance(network, nn.Module) or shapes != list(gives.values()):
         raise CardzooError(f"{contract} For N = 3 it gave {shapes}.")
     return network
+
+
+def _listed(shapes: dict[str, tuple[int, ...]]) -> str:
+    return " and ".join(
+        f"{name} [{', '.join(['N', *map(str, shape[1:])])}]" for name, shape in shapes.items()
+    )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,10 @@ from numpy.typing import NDArray
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.neural.checkpoint import NetworkConfig, PolicyInfo, policy_file, read_description
 from cardzoo.baselines.neural.encoding import Encoded, Encoder, sample_actions
+from cardzoo.baselines.neural.hidden_cards import unseen_cards
 from cardzoo.baselines.neural.isolation import DEFAULT_FLOAT32, isolated
-from cardzoo.baselines.neural.networks import build_network, built_in_network
+from cardzoo.baselines.neural.module import PolicyModule
+from cardzoo.baselines.neural.networks import build_network, built_in_network, network_arguments
 from cardzoo.baselines.neural.tensor_files import Shapes, require_checksum, with_checksum
 from cardzoo.envs.base.errors import CardzooError, brief
 from cardzoo.envs.base.seeding import checked_seed
@@ -24,6 +26,7 @@ from cardzoo.envs.compiled.structs import Features
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.history import Histories
 from cardzoo.envs.core.registry import find_game, game_by_id
+from cardzoo.envs.play.checks import rows_of
 from cardzoo.envs.play.drivers import Indices, Masks
 
 MAX_WEIGHTS = 100_000_000
@@ -37,6 +40,7 @@ class Policy(Agent):
         super().__init__(name, game, seed)
         self.info, self.greedy = info, greedy
         self.mode = "greedy" if greedy else "sampled"
+        self.wants_history = info.network.history is not None
         self.encoder = Encoder(self.game, info.network)
         self.network = build_network(self.game, self.encoder.layout, info.network).eval()
         self.input_range = np.array([[0], [1]], np.float32).repeat(self.encoder.layout.size, axis=1)
@@ -46,7 +50,7 @@ class Policy(Agent):
         """
 
     def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
-        encoded, logits = self._logits(observations, masks)
+        encoded, (logits, *_) = self._outputs(observations, masks, histories)
         if self.greedy:
             actions = np.where(encoded.masks, logits, -np.inf).argmax(axis=1)
         else:
@@ -61,28 +65,76 @@ class Policy(Agent):
     ) -> NDArray[np.float32]:
         if self.greedy:
             return super().action_probabilities(observations, masks, histories)
-        encoded, logits = self._logits(observations, masks)
+        encoded, (logits, *_) = self._outputs(observations, masks, histories)
         softmax = torch.from_numpy(np.where(encoded.masks, logits, -np.inf)).softmax(dim=1).numpy()
         weights = np.empty(masks.shape, np.float32)
         np.put_along_axis(weights, encoded.meanings, softmax, axis=1)
         return weights
 
+    def values(self, observation: Any, action_mask: Any = None, history: Any = None) -> Any:
+        """The payoff that the seat on turn expects: a float for one observation, and [N] for a batch."""
+        decisions, single = self._checked(observation, action_mask, history)
+        values = self._outputs(*decisions)[1][1] * np.float32(self._payoff_scale)
+        return float(values[0]) if single else values
+
     @isolated
-    def _logits(self, observations: Features, masks: Masks) -> tuple[Encoded, Features]:
-        encoded = self.encoder.encode(observations, masks)
+    def hidden_cards(self, observation: Any, action_mask: Any = None, history: Any = None) -> Features:
+        """[places, C], or [N, places, C] for a batch: how likely each unseen card is to be in each place.
+
+        Place 0 is face down, and place k the hand of the k-th seat after this one. Other cards get zeros.
+        """
+        if not self.info.network.predict_cards:
+            raise CardzooError(f"{self.name} was trained without network.predict_cards.")
+        decisions, single = self._checked(observation, action_mask, history)
+        encoded, (_, _, logits) = self._outputs(*decisions)
+        assert encoded.cards is not None
+        chances, softmax = np.empty(logits.shape, np.float32), torch.from_numpy(logits).softmax(dim=1).numpy()
+        np.put_along_axis(chances, encoded.cards[:, np.newaxis], softmax, axis=2)
+        chances *= unseen_cards(self.game, decisions[0])[:, np.newaxis]
+        return chances[0] if single else chances
+
+    @isolated
+    def as_module(self) -> PolicyModule:
+        """A copy of the whole policy in plain torch, from what a seat sees to probabilities and values."""
+        network = build_network(self.game, self.encoder.layout, self.info.network)
+        network.load_state_dict(self.network.state_dict())
+        return PolicyModule(self.encoder, network, self.input_range, self._payoff_scale, self.greedy).eval()
+
+    @cached_property
+    def _payoff_scale(self) -> float:
+        """What training divided the payoffs by."""
+        return self.game.parse_options(self.info.options).typical_payoff()
+
+    def _checked(
+        self, observation: Any, action_mask: Any, history: Any
+    ) -> tuple[tuple[Features, Masks, Histories | None], bool]:
+        """The arguments of `_outputs`, and whether they are of a single observation."""
+        if action_mask is None:
+            rows = rows_of("observation", observation, self.game.observation.size, np.float32).shape[:-1]
+            action_mask = np.ones((*rows, len(self.game.action_names)), np.int8)
+        observations, masks, single = self._as_batch(observation, action_mask)
+        return (observations, masks, self._as_histories(history, len(masks))), single
+
+    @isolated
+    def _outputs(
+        self, observations: Features, masks: Masks, histories: Histories | None
+    ) -> tuple[Encoded, list[Features]]:
+        encoded = self.encoder.encode(observations, masks, histories=histories)
         np.clip(encoded.inputs, self.input_range[0], self.input_range[1], out=encoded.inputs)
         with torch.inference_mode(), DEFAULT_FLOAT32 if self.info.network.factory else nullcontext():
-            logits, _ = self.network(torch.from_numpy(encoded.inputs))
-        array = logits.numpy()
+            outputs = [
+                each.numpy() for each in self.network(*network_arguments(encoded.inputs, encoded.events))
+            ]
+        logits = outputs[0]
         if (
-            not np.isfinite(array).all()
-            and not np.isfinite(np.where(encoded.masks, array, -np.inf).max(1)).all()
+            not np.isfinite(logits).all()
+            and not np.isfinite(np.where(encoded.masks, logits, -np.inf).max(1)).all()
         ):
             cause = (
                 "the observation holds NaN" if np.isnan(observations).any() else "its weights have diverged"
             )
             raise CardzooError(f"The network of {self.name} gives NaN or infinity: {cause}.")
-        return encoded, array
+        return encoded, outputs
 
     def tensors(self) -> dict[str, torch.Tensor]:
         """A copy of all that training has taught it."""

@@ -144,6 +144,21 @@ def test_two_ranks_play_their_own_deals_and_learn_the_same_weights(config, tmp_p
     assert output.count("mean payoff") == 1 and not (tmp_path / "node1/run").exists()
 
 
+def test_a_history_network_that_predicts_cards_resumes_exactly(tmp_path):
+    settings = tiny_config(
+        network={"hidden": [16], "history": "sequence", "sequence_width": 8, "predict_cards": True},
+        opponents=["self", "past"],
+        ppo={"num_envs": 32, "batch_size": 512, "minibatch_size": 256, "magnet": 0.1} | NO_ANNEALING,
+    )
+    config, run = write_config(tmp_path, settings), tmp_path / "node0/run"
+    run_to_the_end(1, config)
+    whole = run.rename(tmp_path / "whole")
+    run_to_the_end(1, config, "total_steps=2000")
+    run_to_the_end(1, config, "--resume")
+    assert (run / "policy.safetensors").read_bytes() == (whole / "policy.safetensors").read_bytes()
+    assert metrics(run)[-1]["card_log_loss"] == metrics(whole)[-1]["card_log_loss"]
+
+
 def test_a_run_that_is_stopped_killed_and_out_of_disk_resumes_exactly(config, tmp_path):
     # No signal can come too late, and without annealing the end can be set afterwards.
     run, constant = tmp_path / "node0/run", [f"ppo.{key}={value}" for key, value in NO_ANNEALING.items()]

@@ -62,6 +62,8 @@ class PpoConfig(Settings):
     """How far the probability ratio may move from 1."""
     value_weight: Factor = Field(default=0.5, ge=0)
     """The weight of the value's squared error."""
+    card_weight: Factor = Field(default=0.5, ge=0)
+    """With `network.predict_cards`: the weight of an unseen card's log loss."""
     max_grad_norm: Bound = Field(default=1.0, gt=0)
     """Gradients are scaled down to this norm."""
 

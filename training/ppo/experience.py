@@ -20,7 +20,17 @@ OPEN, FINAL = -1, -2
 class Experience:
     """Rows are in order of time. Only the first `size` are in use."""
 
-    def __init__(self, capacity: int, envs: int, seats: int, inputs: int, actions: int) -> None:
+    def __init__(
+        self,
+        capacity: int,
+        envs: int,
+        seats: int,
+        inputs: int,
+        actions: int,
+        *,
+        events: int = 0,
+        cards: int = 0,
+    ) -> None:
         self.size = 0
         self.inputs = np.zeros((capacity, inputs), np.float32)
         self.masks = np.zeros((capacity, actions), np.int8)
@@ -30,6 +40,10 @@ class Experience:
         self.successors = np.zeros(capacity, np.int64)
         self.rewards = np.zeros(capacity, np.float32)
         """The payoff after a FINAL decision."""
+        self.events = np.zeros((capacity, events, 3), np.int8) if events else None
+        """The histories, for a network that reads them as a sequence."""
+        self.places = np.zeros((capacity, cards), np.int8) if cards else None
+        """Where the unseen cards were, for a network that predicts it."""
         self.latest = np.full((envs, seats), NONE, np.int64)
         """The row of each seat's open decision."""
 
@@ -39,7 +53,7 @@ class Experience:
         if rows.stop > len(self.actions):
             raise OverflowError(f"No room for {rows.stop} decisions.")
         _chain(self.latest, self.successors, envs, players, self.size)
-        self.size = rows.stop
+        self.size, self.rewards[rows] = rows.stop, 0
         return rows
 
     def settle(self, done: Flags, rewards: Rewards) -> None:
@@ -68,7 +82,8 @@ class Experience:
 
     def _columns(self) -> dict[str, NDArray[Any]]:
         names = ("inputs", "masks", "actions", "log_probs", "values", "successors", "rewards")
-        return {name: getattr(self, name) for name in names}
+        columns = {name: getattr(self, name) for name in (*names, "events", "places")}
+        return {name: column for name, column in columns.items() if column is not None}
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
         rows = {name: column[: self.size].copy() for name, column in self._columns().items()}

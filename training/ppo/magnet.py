@@ -4,8 +4,6 @@ Self-play circles around an equilibrium. An entropy bonus damps that, but pulls 
 good. A magnet that follows the policy damps it too, and its pull fades as the policy settles.
 """
 
-import copy
-
 import torch
 from torch import Tensor, nn
 
@@ -14,7 +12,8 @@ from cardzoo.training.ppo.loss import MASKED_LOGIT
 
 class Magnet:
     def __init__(self, network: nn.Module) -> None:
-        self.network = copy.deepcopy(network).requires_grad_(False).eval()
+        """`network` becomes its own."""
+        self.network = network.requires_grad_(False).eval()
 
     def follow(self, network: nn.Module, rate: float) -> None:
         """Move each weight that share of the way to `network`'s."""
@@ -25,12 +24,12 @@ class Magnet:
             else:
                 own.copy_(goals[name])
 
-    def divergence(self, inputs: Tensor, logits: Tensor, masks: Tensor) -> Tensor:
+    def divergence(self, arguments: list[Tensor], logits: Tensor, masks: Tensor) -> Tensor:
         """KL(policy ‖ magnet), as a mean over the decisions that have a choice."""
         legal = masks != 0
         log_policy, log_magnet = (
             torch.where(legal, each, MASKED_LOGIT).log_softmax(dim=1)
-            for each in (logits, self.network(inputs)[0])
+            for each in (logits, self.network(*arguments)[0])
         )
         choices = (legal.sum(dim=1) > 1).sum().clamp(min=1)  # a forced move adds 0 to the total
         return (log_policy.exp() * (log_policy - log_magnet)).sum() / choices

@@ -14,6 +14,7 @@ from cardzoo.baselines.neural.policy import Policy
 from cardzoo.envs.adapters.batch import BatchStep
 from cardzoo.envs.core.registry import find_game
 from cardzoo.envs.play.drivers import Indices
+from cardzoo.envs.play.state_batch import StateBatch
 from cardzoo.training.config.schema import PAST, SELF, Config
 
 EVERY_SEAT = -1
@@ -56,6 +57,7 @@ class Opponents:
             else:
                 self._blocks.append((_fixed_opponent(name, config), block))
         self._names = [name for name in weights if name != SELF]
+        self.want_history = any(agent.wants_history for agent, _ in self._blocks)
         self._totals = np.zeros((len(self._blocks), 2))
 
     def begin_rollout(self, rng: np.random.Generator) -> None:
@@ -65,7 +67,7 @@ class Opponents:
         if self.past is not None:
             self.past.set_tensors(self.pool[rng.integers(len(self.pool))])
 
-    def act(self, step: BatchStep, actions: Indices) -> Indices:
+    def act(self, games: StateBatch, step: BatchStep, actions: Indices) -> Indices:
         """Fill in the opponents' `actions`, and return the envs at which the learner is on turn."""
         if not self._blocks:
             return self._all
@@ -73,7 +75,8 @@ class Opponents:
         for agent, block in self._blocks:
             envs = self._all[block][~learners_turn[block]]
             if len(envs):
-                actions[envs] = agent.choose(step.observation[envs], step.action_mask[envs])
+                histories = games.history(envs) if agent.wants_history else None
+                actions[envs] = agent.choose(step.observation[envs], step.action_mask[envs], histories)
         return np.flatnonzero(learners_turn)
 
     def note_results(self, step: BatchStep) -> None:

@@ -5,16 +5,20 @@ import torch
 from torch import nn
 
 from cardzoo.baselines.neural.encoding import Encoded, Encoder, sample_actions, widen_range
+from cardzoo.baselines.neural.hidden_cards import prediction_shape, true_places
+from cardzoo.baselines.neural.networks import network_arguments
 from cardzoo.envs.adapters.batch import make_batch
 from cardzoo.envs.compiled.structs import Features
+from cardzoo.envs.core.history import Histories
 from cardzoo.envs.play.drivers import Indices, Masks
+from cardzoo.envs.play.history import history_shape
 from cardzoo.training.config.schema import Config
 from cardzoo.training.ppo.experience import Experience
 from cardzoo.training.ppo.opponents import Opponents
 
 
 class Inference:
-    """The network on NumPy arrays. A GPU gets one transfer each way, through pinned memory."""
+    """The network on NumPy arrays. A GPU's inputs and outputs go through pinned memory."""
 
     def __init__(
         self, network: nn.Module, device: torch.device, rows: int, inputs: int, actions: int
@@ -25,13 +29,14 @@ class Inference:
             self._outputs = torch.empty(rows, actions + 1, dtype=torch.float32, pin_memory=True)
 
     @torch.no_grad()
-    def __call__(self, inputs: Features) -> tuple[Features, Features]:
+    def __call__(self, inputs: Features, events: Histories | None) -> tuple[Features, Features]:
         """Logits [N, A] and values [N], which the next call may overwrite."""
+        arguments = network_arguments(inputs, events)
         if self._device.type == "cpu":
-            logits, values = self._network(torch.from_numpy(inputs))
+            logits, values, *_ = self._network(*arguments)
             return logits.numpy(), values.numpy()
-        staged = self._staged[: len(inputs)].copy_(torch.from_numpy(inputs))
-        logits, values = self._network(staged.to(self._device, non_blocking=True))
+        arguments[0] = self._staged[: len(inputs)].copy_(arguments[0])
+        logits, values, *_ = self._network(*(each.to(self._device, non_blocking=True) for each in arguments))
         outputs = self._outputs[: len(inputs)].copy_(torch.cat([logits, values.unsqueeze(1)], dim=1)).numpy()
         return outputs[:, :-1], outputs[:, -1]
 
@@ -49,11 +54,15 @@ class Collector:
     ) -> None:
         """`input_range` is widened in place to take in every input that the network gets."""
         envs, self._batch_size = config.ppo.num_envs, config.ppo.batch_size
-        self.batch = make_batch(config.game, envs, seed=seed, copy=False, **config.options)
+        history = encoder.history is not None or opponents.want_history
+        self.batch = make_batch(config.game, envs, seed=seed, copy=False, history=history, **config.options)
         self.batch.reset()
         seats, inputs, actions = self.batch.num_players, encoder.layout.size, self.batch.num_actions
         # Beyond a batch: the decisions left open, and the rest of the step that fills it.
-        self.experience = Experience(self._batch_size + envs * (seats + 1), envs, seats, inputs, actions)
+        capacity = self._batch_size + envs * (seats + 1)
+        events = history_shape(self.batch.game)[0] if encoder.history == "sequence" else 0
+        cards = prediction_shape(self.batch.game)[1] if config.network.predict_cards else 0
+        self.experience = Experience(capacity, envs, seats, inputs, actions, events=events, cards=cards)
         self._encoder, self._opponents, self._input_range = encoder, opponents, input_range
         self._infer = Inference(network, device, envs, inputs, actions)
         self._meanings = np.empty((envs, actions), np.int8)
@@ -65,11 +74,11 @@ class Collector:
         step, actions = self.batch.observe(), np.empty(self.batch.num_envs, np.int64)
         carried, episodes = self.experience.size, 0
         while self.experience.size - carried < self._batch_size:
-            envs = self._opponents.act(step, actions)
+            envs = self._opponents.act(self.batch.games, step, actions)
             if len(envs):
                 own = slice(None) if len(envs) == len(actions) else envs  # a slice copies nothing
                 rows = self.experience.add(envs, step.player)
-                actions[own] = self._decide(step.observation[own], step.action_mask[own], rows, rng)
+                actions[own] = self._decide(envs, step.observation[own], step.action_mask[own], rows, rng)
             step = self.batch.step(actions)
             rewards = step.rewards * self._reward_scale
             if payoff_exponent != 1:
@@ -79,11 +88,18 @@ class Collector:
             episodes += int(np.count_nonzero(step.done))
         return self.experience.size - carried, episodes
 
-    def _decide(self, observations: Features, masks: Masks, rows: slice, rng: np.random.Generator) -> Indices:
-        store, count = self.experience, len(masks)
-        encoded = Encoded(store.inputs[rows], store.masks[rows], self._meanings[:count])
-        self._encoder.encode(observations, masks, encoded)
+    def _decide(
+        self, envs: Indices, observations: Features, masks: Masks, rows: slice, rng: np.random.Generator
+    ) -> Indices:
+        store, games, count = self.experience, self.batch.games, len(masks)
+        out = Encoded(store.inputs[rows], store.masks[rows], self._meanings[:count])
+        histories = games.history(envs) if self._encoder.history else None
+        encoded = self._encoder.encode(observations, masks, out, histories)
+        if store.events is not None and encoded.events is not None:
+            store.events[rows] = encoded.events
+        if store.places is not None and encoded.cards is not None:
+            store.places[rows] = np.take_along_axis(true_places(games, envs, observations), encoded.cards, 1)
         widen_range(self._input_range, encoded.inputs)
-        logits, store.values[rows] = self._infer(encoded.inputs)
+        logits, store.values[rows] = self._infer(encoded.inputs, encoded.events)
         sample_actions(logits, encoded.masks, rng.random(count), store.actions[rows], store.log_probs[rows])
         return encoded.meanings[np.arange(count), store.actions[rows]].astype(np.int64)

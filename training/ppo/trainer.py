@@ -6,6 +6,7 @@ So the state that is saved here is all that a run needs to go on exactly.
 
 import math
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -47,11 +48,10 @@ class Trainer:
 
         encoder = Encoder(self.game, config.network)
         first_weights = derived_seed(config.seed, FIRST_WEIGHTS)
-        self.network = build_network(self.game, encoder.layout, config.network, first_weights).to(
-            ranks.device
-        )
+        new_network = partial(build_network, self.game, encoder.layout, config.network, first_weights)
+        self.network = new_network().to(ranks.device)
         self.optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
-        self.magnet = Magnet(self.network) if config.ppo.magnet else None
+        self.magnet = Magnet(new_network().to(ranks.device)) if config.ppo.magnet else None
         self.input_range = np.array([[1], [0]], np.float32).repeat(encoder.layout.size, axis=1)
         """As in `Policy`. Empty until the first rollout."""
         with self.seeded(first_weights):
@@ -67,7 +67,7 @@ class Trainer:
         self._set_policy(_first_policy(name, self.config).tensors())
         self._begin_pool()
         if self.magnet is not None:
-            self.magnet = Magnet(self.network)
+            self.magnet.network.load_state_dict(self.network.state_dict())
 
     def _begin_pool(self) -> None:
         if self.opponents.past is not None:
@@ -192,7 +192,8 @@ def _first_policy(name: str, config: Config) -> Policy:
     if not isinstance(policy, Policy):
         raise CardzooError(f"start_from needs a trained policy, and {name} has no weights.")
     theirs, ours = policy.info.network.model_dump(), config.network.model_dump()
-    if needed := [f"network.{key}={theirs[key]}" for key in ours if ours[key] != theirs[key]]:
+    spelt = {key: "null" if value is None else value for key, value in theirs.items()}
+    if needed := [f"network.{key}={spelt[key]}" for key in ours if ours[key] != theirs[key]]:
         raise CardzooError(f"To start from {name}, the config needs its network: {', '.join(needed)}.")
     return policy
 

@@ -6,12 +6,41 @@ from torch import Tensor, nn
 
 from cardzoo.envs.compiled.structs import Features
 from cardzoo.training.config.schema import PpoConfig
+from cardzoo.training.ppo.card_loss import CardLoss
 from cardzoo.training.ppo.experience import Experience
 from cardzoo.training.ppo.loss import LOSS_TERMS, Coefficients, CompiledLoss, Targets, TorchLoss
 from cardzoo.training.ppo.magnet import Magnet
 from cardzoo.training.ppo.ranks import Ranks
 
 DIAGNOSTICS = (*LOSS_TERMS, "grad_norm")
+
+
+class ExtraLosses:
+    """Those that the config adds to PPO's."""
+
+    def __init__(
+        self, experience: Experience, config: PpoConfig, magnet: Magnet | None, device: torch.device
+    ) -> None:
+        used, places = slice(experience.size), experience.places
+        self._config, self._magnet = config, magnet
+        if magnet is not None:
+            self._masks = torch.from_numpy(experience.masks[used]).to(device)
+        self._card_loss = None if places is None else CardLoss(places[used], device)
+        self.totals: dict[str, Tensor] = {}
+        """Of their metrics, over the minibatches so far."""
+
+    def __call__(self, rows: Tensor, arguments: list[Tensor], outputs: tuple[Tensor, ...]) -> list[Tensor]:
+        """Each one, weighted, given what the network took and gave for `rows`."""
+        losses, metrics = [], {}
+        if self._magnet is not None:
+            metrics["magnet_kl"] = self._magnet.divergence(arguments, outputs[0], self._masks[rows])
+            losses.append(self._config.magnet * metrics["magnet_kl"])
+        if self._card_loss is not None:
+            metrics["card_log_loss"], metrics["card_log_loss_uniform"] = self._card_loss(rows, outputs[2])
+            losses.append(self._config.card_weight * metrics["card_log_loss"])
+        for name, value in metrics.items():
+            self.totals[name] = self.totals.get(name, 0) + value.detach()
+        return losses
 
 
 def annealed(start: float, share_at_end: float, progress: float) -> float:
@@ -55,31 +84,27 @@ def update(
     # Ranks hold different numbers of rows, but must take the same number of steps.
     minibatches = min(config.batch_size // config.minibatch_size, int(-ranks.max(-len(closed))))
     inputs = torch.from_numpy(experience.inputs[used]).to(ranks.device)
+    events = None if experience.events is None else torch.from_numpy(experience.events[used]).to(ranks.device)
+    extra_losses = ExtraLosses(experience, config, magnet, ranks.device)
     gradient = _joined_gradient(network, ranks.device)
-    masks = torch.from_numpy(targets.masks).to(ranks.device)
-    total_norm, total_kl = torch.zeros(2, dtype=torch.float32, device=ranks.device)
+    total_norm = torch.zeros(1, dtype=torch.float32, device=ranks.device)
     for _ in range(config.epochs if minibatches else 0):
         order = torch.from_numpy(rng.permutation(closed)).to(ranks.device)
         for rows in order.tensor_split(minibatches):
             gradient.zero_()
-            minibatch = inputs.index_select(0, rows)
-            logits, values = network(minibatch)
-            total = loss(rows, logits, values)
-            if magnet is not None:
-                divergence = magnet.divergence(minibatch, logits, masks[rows])
-                total = total + config.magnet * divergence
-                total_kl += divergence.detach()
-            torch.autograd.backward(total)
+            arguments = [inputs.index_select(0, rows), *([] if events is None else [events[rows].long()])]
+            outputs = network(*arguments)
+            torch.autograd.backward([loss(rows, *outputs[:2]), *extra_losses(rows, arguments, outputs)])
             ranks.average(gradient)
             norm = gradient.dot(gradient).sqrt_()
             gradient.div_((norm / config.max_grad_norm).clamp_(min=1))
             optimizer.step()
             total_norm += norm
-
-    totals = dict(zip(DIAGNOSTICS, [*loss.totals.tolist(), total_norm.item()], strict=True))
     if magnet is not None:
         magnet.follow(network, config.magnet_rate)
-        totals["magnet_kl"] = total_kl.item()
+
+    totals = dict(zip(DIAGNOSTICS, [*loss.totals.tolist(), total_norm.item()], strict=True))
+    totals |= {name: float(total) for name, total in extra_losses.totals.items()}
     means = ranks.sum(list(totals.values())) / (max(config.epochs * minibatches, 1) * ranks.count)
     unexplained, total = (_moments(each[closed], ranks)[1] for each in (advantages, targets.returns))
     return dict(zip(totals, means.tolist(), strict=True)) | {

@@ -9,7 +9,9 @@ from cardzoo.baselines.neural.encoding import Encoder
 from cardzoo.baselines.neural.policy import checked_size, network_shapes
 from cardzoo.envs.base.errors import CardzooError, whole_number
 from cardzoo.envs.base.memory import require_memory
+from cardzoo.envs.core.layout import MAX_MEMBERS
 from cardzoo.envs.core.registry import find_game
+from cardzoo.envs.play.history import history_shape
 from cardzoo.envs.play.state_batch import bytes_for_games
 from cardzoo.training.config.changes import differences
 from cardzoo.training.config.schema import PAST, Config
@@ -21,6 +23,8 @@ from cardzoo.training.ppo.trainer import Trainer
 MAX_POOL_SIZE = 10_000
 _COPIES_OF_WEIGHTS = 12
 """Weights, gradients and Adam's two moments, and what saving them takes."""
+_GRU_VECTORS = 6
+"""Roughly how many of its width a GRU holds for each event."""
 
 
 def checked_trainer(config: Config, ranks: Ranks, *, resume: bool = False) -> Trainer:
@@ -62,17 +66,23 @@ def memory_needs(config: Config, device: torch.device) -> dict[str, int]:
     game, ppo = find_game(config.game), config.ppo
     seats = game.parse_options(config.options).seats
     decision = 4 * Encoder(game, config.network).layout.size + len(game.action_names) + 80
+    sequence = history_shape(game)[0] if config.network.history == "sequence" else 0
+    decision += 3 * sequence + MAX_MEMBERS * config.network.predict_cards
     weights = activations = 0  # of a user's own network, nothing is known
     if config.network.factory is None:
         weights = 4 * checked_size(network_shapes(game, config.network))
-        activations = 4 * sum(config.network.hidden) if device.type == "cpu" else 0
+        gru = _GRU_VECTORS * sequence * config.network.sequence_width
+        activations = 4 * (sum(config.network.hidden) + gru) if device.type == "cpu" else 0
     pooled = min(config.pool.size, 1 + config.total_steps // config.pool.every)
     return {
         "ppo.num_envs": bytes_for_games(game, ppo.num_envs)
         + ppo.num_envs * (3 * seats * decision + activations),
         "ppo.batch_size": ppo.batch_size * decision,
         "ppo.minibatch_size": ppo.minibatch_size * (decision + 3 * activations),
-        "network.hidden": (_COPIES_OF_WEIGHTS + 3 * bool(ppo.magnet)) * weights,
+        "network.hidden or network.sequence_width" if sequence else "network.hidden": (
+            _COPIES_OF_WEIGHTS + 3 * bool(ppo.magnet)
+        )
+        * weights,
         "pool.size": 3 * weights * pooled if config.opponents.get(PAST) else 0,
         "eval.deals or eval.final_deals": bytes_for_deals(
             max(config.eval.deals, config.eval.final_deals), seats

@@ -5,15 +5,13 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
+from policies import opinionated_policy
 from setups import each_game
 from tiny_runs import ROOT
 
 import cardzoo
 from cardzoo import CardzooError
-from cardzoo.baselines.neural.checkpoint import NetworkConfig, PolicyInfo
 from cardzoo.baselines.neural.encoding import suit_actions, suit_features
-from cardzoo.baselines.neural.policy import Policy
-from cardzoo.envs.core.registry import find_game
 
 
 def mid_game(game, count=64, **options):
@@ -31,16 +29,6 @@ def with_suits_moved(rows, by_suit):
     moved = rows.copy()
     moved[:, by_suit] = rows[:, by_suit[[2, 0, 3, 1]]]
     return moved
-
-
-def opinionated_policy(game, **network):
-    info = PolicyInfo(
-        game=find_game(game).id, options={}, network=NetworkConfig(hidden=[16, 16], **network), steps=0
-    )
-    policy, generator = Policy("test", find_game(game), info, seed=0), torch.Generator().manual_seed(0)
-    for parameter in policy.network.parameters():
-        parameter.data.normal_(std=0.2, generator=generator)
-    return policy
 
 
 @each_game
@@ -76,6 +64,19 @@ def test_sampling_follows_the_probabilities_and_greedy_takes_the_likeliest(train
     ):
         np.testing.assert_array_equal(greedy.act(seen, masks), probabilities.argmax(axis=1))
         assert (policy.mode, greedy.mode) == ("sampled", "greedy")
+
+
+def test_values_are_in_the_games_payoff():
+    policy = cardzoo.load_agent("ppo", "schnapsen", seed=0)
+    batch = cardzoo.make_batch("schnapsen", 2000, seed=0)
+    step = batch.reset()
+    values, payoffs = [], []
+    for _ in range(40):
+        value, seats = policy.values(step.observation, step.action_mask), step.player
+        step = batch.step(policy.act(step.observation, step.action_mask))
+        values.extend(value[step.done]), payoffs.extend(step.rewards[step.done, seats[step.done]])
+    assert np.polyfit(values, payoffs, 1)[0] == pytest.approx(1, abs=0.15)  # training halves the payoffs
+    assert policy.values(step.observation[0]) == pytest.approx(policy.values(step.observation)[0], abs=1e-5)
 
 
 def test_a_policy_survives_a_file_and_a_pickle(tmp_path):

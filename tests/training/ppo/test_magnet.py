@@ -22,7 +22,7 @@ def test_the_divergence_by_hand_over_legal_actions_and_real_choices():
     magnet = Magnet(Mlp(1, 3, [1]))  # uniform, for an input of 0
     logits, masks = torch.tensor([[math.log(3), 0, 9], [1, 2, 3]]), torch.tensor([[1, 1, 0], [0, 1, 0]])
     expected = 3 / 4 * math.log(3 / 2) + 1 / 4 * math.log(1 / 2)
-    assert magnet.divergence(torch.zeros(2, 1), logits, masks).item() == pytest.approx(expected)
+    assert magnet.divergence([torch.zeros(2, 1)], logits, masks).item() == pytest.approx(expected)
 
 
 def test_it_moves_its_share_of_the_way_in_each_update():

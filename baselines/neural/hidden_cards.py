@@ -1,0 +1,57 @@
+"""Where the cards that a seat can't see really are: what `network.predict_cards` learns.
+
+Place 0 is face down, outside every hand. Place k is the hand of the k-th seat after the observer.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cardzoo.envs.base.errors import CardzooError
+from cardzoo.envs.compiled.bits import has
+from cardzoo.envs.compiled.kernel import kernel
+from cardzoo.envs.compiled.structs import NONE, Features
+from cardzoo.envs.core.game import Game
+from cardzoo.envs.play.drivers import Indices
+from cardzoo.envs.play.state_batch import StateBatch
+
+HANDS, UNSEEN = "hands", "unseen"
+Places = NDArray[np.int8]
+"""[N, C]: each card's place, or NONE if it is not unseen."""
+
+
+def prediction_shape(game: Game) -> tuple[int, int]:
+    """The numbers of places and cards, whatever the options. Refuses a game that can't give the labels."""
+    engine = game.load_engine()
+    cards, needs = len(engine.card_names), f"network.predict_cards needs {game.id} to have"
+    if not any(group.name == UNSEEN and group.size == cards for group in game.observation.groups):
+        raise CardzooError(f"{needs} an observation group {UNSEEN!r}, with a feature for each card.")
+    if HANDS not in engine.hidden_card_sets or engine.dtype[HANDS].ndim != 1:
+        raise CardzooError(f"{needs} {HANDS!r} among its hidden_card_sets, with a bit set for each seat.")
+    return engine.dtype[HANDS].shape[0], cards
+
+
+def unseen_cards(game: Game, observations: Features) -> NDArray[np.bool_]:
+    """[N, C]."""
+    unseen: NDArray[np.bool_] = observations[:, game.observation.slices[UNSEEN]] != 0
+    return unseen
+
+
+def true_places(games: StateBatch, rows: Indices, observations: Features) -> Places:
+    """For the seats on turn in `rows`, whose `observations` these are."""
+    unseen = unseen_cards(games.game, observations)
+    hands = games.states[HANDS][rows, : games.options.seats].astype(np.int64)
+    places = np.empty(unseen.shape, np.int8)
+    _find_places(unseen, hands, games.players[rows], places)
+    return places
+
+
+@kernel
+def _find_places(unseen: NDArray[np.bool_], hands: Indices, observers: Indices, places: Places) -> None:
+    seats = hands.shape[1]
+    for row in range(len(places)):
+        for card in range(places.shape[1]):
+            places[row, card] = 0 if unseen[row, card] else NONE
+        for side in range(1, seats):
+            hand = hands[row, (observers[row] + side) % seats]
+            for card in range(places.shape[1]):
+                places[row, card] += side * (unseen[row, card] & has(hand, card))
