@@ -8,6 +8,7 @@ from importlib.metadata import version
 from benchmarks import environments, learning, states, waiting
 
 USUAL = {
+    "pgx": environments.beside_pgx,
     "batch": environments.batch,
     "threads": environments.threads,
     "scaling": environments.scaling,
@@ -23,7 +24,7 @@ USUAL = {
     "first-win": waiting.first_win,
 }
 ALL = USUAL | {"memory": waiting.memory}
-PACKAGES = ("numba", "torch", "pettingzoo", "gymnasium", "open_spiel", "schnapsen", "sb3_contrib")
+PACKAGES = ("numba", "torch", "pettingzoo", "gymnasium", "pgx", "open_spiel", "schnapsen", "sb3_contrib")
 
 
 def main() -> None:

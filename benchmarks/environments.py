@@ -1,5 +1,6 @@
 """The envs' speed. A decision is a random legal action, with the full observation and mask built for it."""
 
+import os
 import random
 import time
 from collections.abc import Callable
@@ -97,6 +98,25 @@ def vector_env(game: str, native: bool, size: int = 1024) -> Work:
         return size
 
     return advance
+
+
+def beside_pgx() -> None:
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})  # before JAX starts its threads, which inherit it
+    try:
+        rates = laps(
+            {game: batch_env(game, 1024) for game in GAMES} | {"pgx": peers.pgx_leduc(1024)}, 21, SHORT_ROUND
+        )
+    finally:
+        os.sched_setaffinity(0, cores)
+    heading("Batch env, 1,024 games, one core", "game", "decisions/s", "Pgx's Leduc hold'em", "ratio")
+    for game in GAMES:
+        row(
+            game,
+            rate(median(rates[game])),
+            rate(median(rates["pgx"])),
+            paired_ratio(rates[game], rates["pgx"]),
+        )
 
 
 def batch() -> None:

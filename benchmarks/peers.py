@@ -44,3 +44,30 @@ def vu_engine() -> Work:
         return 1
 
     return play_a_deal
+
+
+def pgx_leduc(size: int) -> Work:
+    """Jitted and vmapped, with autoreset and random legal actions. One call is one step, as ours is."""
+    import jax
+    import pgx
+    from pgx.experimental import act_randomly, auto_reset
+
+    env = pgx.make("leduc_holdem")
+
+    @jax.jit
+    def step(state: Any, key: Any) -> tuple[Any, Any]:
+        key, for_actions, for_deals = jax.random.split(key, 3)
+        actions = act_randomly(for_actions, state.legal_action_mask)
+        return jax.vmap(auto_reset(env.step, env.init))(
+            state, actions, jax.random.split(for_deals, size)
+        ), key
+
+    key = jax.random.PRNGKey(0)
+    state = jax.jit(jax.vmap(env.init))(jax.random.split(key, size))
+
+    def advance() -> int:
+        nonlocal state, key
+        state, key = jax.block_until_ready(step(state, key))
+        return size
+
+    return advance

@@ -158,16 +158,16 @@ def best_contract(contracts: int, cards: Cards, out: Cards, trump: Suit) -> int:
 @kernel
 def worth_bidding(contracts: int, hand: Cards, unseen: Cards, trump: Suit) -> bool:
     """Whether enough of the possible talons would make one of `contracts` safe."""
-    talons = good = 0
-    firsts = unseen
-    while firsts:
+    untried = count(unseen) * (count(unseen) - 1) // 2
+    good, needed, firsts = 0, ODDS_TO_BID * untried, unseen
+    while good <= needed < good + untried:
         first, firsts = only(lowest(firsts)), without_lowest(firsts)
         seconds = firsts
         while seconds:
             talon, seconds = first | only(lowest(seconds)), without_lowest(seconds)
-            talons += 1
+            untried -= 1
             good += any_safe(contracts, hand | talon, unseen & ~talon, trump)
-    return good > ODDS_TO_BID * talons
+    return good > needed
 
 
 @kernel

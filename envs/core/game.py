@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from cardzoo.envs.base.errors import CardzooError, brief, unknown, whole_number
@@ -66,6 +67,10 @@ class Game:
         return self.id if self.version else self.name
 
     def load_engine(self) -> "Engine":
+        return self._engine
+
+    @cached_property
+    def _engine(self) -> "Engine":
         engine: Engine = resolve(self.engine)
         return engine
 

@@ -1,8 +1,14 @@
 """The twenty cards: their points and strength, and the duty to follow. `trump` may be NONE."""
 
-from cardzoo.envs.compiled.bits import above, count, has, highest, lowest, only, or_else
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cardzoo.envs.compiled.bits import above, count, has, highest, only, or_else
 from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.structs import NONE, Card, Cards, Suit
+from cardzoo.envs.core.cards import card_set, members
 from cardzoo.envs.dreierschnapsen.spec import DECK
 
 RANKS = len(DECK.ranks)
@@ -104,21 +110,45 @@ def top_of(cards: Cards, ace_low: bool) -> Card:
     return highest(or_else(cards & ~ACES, cards) if ace_low else cards)
 
 
+def _winners_in_suit(own: list[int], out: list[int], ace_low: bool) -> list[int]:
+    def strength(rank: int) -> int:
+        return -1 if ace_low and rank == RANKS - 1 else rank
+
+    top = [rank for rank in own if all(strength(rank) > strength(rival) for rival in out)]
+    return own if len(top) >= len(out) else top
+
+
+def _harmless_in_suit(own: list[int], out: list[int]) -> list[int]:
+    return [rank for rank in own if not any(rank > rival for rival in out)]
+
+
+def _tabulated(choose: Callable[..., list[int]], **settings: bool) -> NDArray[np.int8]:
+    """[own, out], for all bit sets of one suit. Bidding weighs thousands of hands, so it looks them up."""
+    holdings = [members(ranks) for ranks in range(1 << RANKS)]
+    return np.array(
+        [[card_set(choose(own, out, **settings)) for out in holdings] for own in holdings], np.int8
+    )
+
+
+_WINNERS = np.stack([_tabulated(_winners_in_suit, ace_low=each) for each in (False, True)])
+_HARMLESS = _tabulated(_harmless_in_suit)
+
+
+@kernel
+def _in_each_suit(table: NDArray[np.int8], hand: Cards, out: Cards) -> Cards:
+    cards, ranks = 0, (1 << RANKS) - 1
+    for shift in range(0, CARD_COUNT, RANKS):
+        cards |= int(table[hand >> shift & ranks, out >> shift & ranks]) << shift
+    return cards
+
+
 @kernel
 def winners(hand: Cards, out: Cards, ace_low: bool) -> Cards:
     """The cards that nothing in their suit can beat, if each suit is led from the top down."""
-    sure = 0
-    for suit in range(4):
-        own, rivals = hand & suit_cards(suit), out & suit_cards(suit)
-        top = own & higher_in_suit(top_of(rivals, ace_low), ace_low) if rivals else own
-        sure |= own if count(top) >= count(rivals) else top
-    return sure
+    return _in_each_suit(_WINNERS[int(ace_low)], hand, out)
 
 
 @kernel
 def harmless(hand: Cards, out: Cards) -> Cards:
     """The cards that can never be made to beat another of their suit."""
-    for suit in range(4):
-        if out & suit_cards(suit):
-            hand &= ~higher_in_suit(lowest(out & suit_cards(suit)), False)
-    return hand
+    return _in_each_suit(_HARMLESS, hand, out)

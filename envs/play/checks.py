@@ -11,6 +11,7 @@ from cardzoo.envs.core.cards import members
 from cardzoo.envs.core.game import Game
 
 ON_ILLEGAL = ("raise", "forfeit")
+_USUAL_INTEGERS = (int, np.int64)
 
 
 def illegal_action(game: Game, action: Any, legal: int, who: str) -> IllegalActionError:
@@ -31,7 +32,8 @@ def illegal_action(game: Game, action: Any, legal: int, who: str) -> IllegalActi
 
 def action_in_range(game: Game, action: Any) -> int | None:
     """`action` as an int, if it is one of the game's actions at all."""
-    return int(action) if is_integer(action) and 0 <= action < len(game.action_names) else None
+    index = int(action) if type(action) in _USUAL_INTEGERS or is_integer(action) else -1
+    return index if 0 <= index < len(game.action_names) else None
 
 
 def action_array(actions: Any, count: int) -> NDArray[np.int64]:
