@@ -3,7 +3,7 @@ WORKERS ?= 2
 BIN := .venv/bin
 INSTALL := -m pip install --quiet -c constraints.txt
 
-.PHONY: demo test test-interop test-newest lint bench
+.PHONY: demo test test-interop test-newest lint docs bench
 
 demo: .venv/.installed  ## train a Schnapsen agent and measure it
 	$(BIN)/cardzoo train configs/schnapsen.yaml
@@ -26,6 +26,9 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+docs: .venv/.installed-dev  ## the manual as a site in build/site; a broken link is an error
+	$(BIN)/mkdocs build --quiet
 
 .venv/.installed: pyproject.toml constraints.txt
 	@echo "Installing cardzoo into .venv"

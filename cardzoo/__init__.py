@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from cardzoo.baselines.solvers.exact import NodeBudgetError, solve
     from cardzoo.envs.adapters.aec import make
     from cardzoo.envs.adapters.batch import make_batch
+    from cardzoo.envs.adapters.openspiel import to_openspiel
     from cardzoo.envs.adapters.sampled_env import sample_env
     from cardzoo.envs.play.history import history_text
     from cardzoo.envs.play.states import States
@@ -56,6 +57,7 @@ __all__ = [
     "sample_states",
     "solve",
     "sweep",
+    "to_openspiel",
     "train",
 ]
 
@@ -68,6 +70,7 @@ _HOMES = {
     "history_text": "envs.play.history",
     "Review": "training.evaluation.review",
     "review": "training.evaluation.review",
+    "to_openspiel": "envs.adapters.openspiel",
     "load_agent": "baselines.loading",
     "Evaluation": "training.evaluation.head_to_head",
     "evaluate": "training.evaluation.head_to_head",
