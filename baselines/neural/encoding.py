@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from cardzoo.baselines.neural.card_features import CardFaces, card_groups, with_card_features
 from cardzoo.baselines.neural.checkpoint import NetworkConfig
-from cardzoo.envs.base.errors import CardzooError, unknown
+from cardzoo.envs.base.errors import CardzooError, one_of
 from cardzoo.envs.compiled.bits import list_members, read_set
 from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.prefetch import prefetch
@@ -76,10 +76,8 @@ class Encoder:
         features = Layout(
             *game.observation.groups, *(card_groups(self.faces) if self.history == "cards" else ())
         )
-        for name in config.ignore:
-            if name not in features.slices:
-                raise CardzooError(unknown("group in network.ignore:", name, features.slices))
-        self.layout = Layout(*(group for group in features.groups if group.name not in config.ignore))
+        ignored = [one_of("group in network.ignore:", name, tuple(features.slices)) for name in config.ignore]
+        self.layout = Layout(*(group for group in features.groups if group.name not in ignored))
         if not self.layout.size:
             raise CardzooError("network.ignore leaves nothing of the observation.")
         everything = np.arange(features.size, dtype=np.uint32)

@@ -35,3 +35,8 @@ def test_inputs_are_the_kept_features_whatever_is_ignored_and_nothing_else_is_wr
         )
         expected = [plainly_encoded(game, config, encoder.layout, each) for each in observations]
         assert np.array_equal(space, np.pad(expected, [(10, 10), (0, 0)], constant_values=UNTOUCHED))
+
+
+def test_an_ignored_group_may_be_named_in_any_case():
+    layout = Encoder(find_game("schnapsen"), NetworkConfig(ignore=[" Own_Won"])).layout
+    assert "own_won" not in layout.slices and "other_won" in layout.slices
