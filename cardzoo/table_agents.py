@@ -23,13 +23,18 @@ class Opponent(NamedTuple):
     manner: str = ""
 
 
+STRENGTHS = ("very weak", "medium", "strong", "very strong")
 OPPONENTS = {
     "random": Opponent("Dabbler", "very weak", "Plays any legal move"),
     "rule": Opponent("Steady", "medium", "Plays by rules of thumb"),
+    "search-v1": Opponent("Master", "very strong", "Tries its moves out first, and takes its time"),
     "search": Opponent("Thinker", "strong", "Guesses the hidden cards, and looks ahead"),
     "ppo": Opponent("Veteran", "strong", "Has learnt by playing itself"),
 }
-"""The built-in agents by name, the weakest first. Hints come from the last that can play the game."""
+"""The built-in agents by name. The last that can play a game is its default opponent, and gives its hints.
+
+`search-v1` stands early because it is slow.
+"""
 
 
 def choose_action(agent: Agent, episode: Episode) -> int:

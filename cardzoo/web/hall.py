@@ -29,6 +29,8 @@ class Access:
     is_host: bool = False
     revoked: bool = False
     rematch: Rematch | None = None
+    replay: str = ""
+    """The key of the table at which this seat steps through the finished game."""
 
 
 class Hall:
@@ -60,6 +62,14 @@ class Hall:
             if asker.rematch is None:
                 raise _gone()
             return asker.rematch.key
+
+    def open_replay(self, asker: Access, table: Table) -> str:
+        """The key of `table`, unless the asker still has an earlier one."""
+        with self._lock:
+            if asker.replay not in self._keys:
+                self._make_room()
+                asker.replay = self._new_key(Access(table, None, is_host=True))
+            return asker.replay
 
     def access(self, key: str) -> Access:
         if (access := self._keys.get(key)) is None:

@@ -12,7 +12,7 @@ from cardzoo.envs.base.seeding import agent_seed
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.options import GameOptions
 from cardzoo.envs.play.episode import Episode
-from cardzoo.table_agents import OPPONENTS, Opponent, choose_action, hint_probabilities, short_name
+from cardzoo.table_agents import OPPONENTS, STRENGTHS, Opponent, choose_action, hint_probabilities, short_name
 
 _LOADED_AT_ONCE = 64
 
@@ -26,7 +26,8 @@ class Roster:
     """A page knows agents by label only, so nothing that it sends ever reaches `load_agent` as a name."""
 
     def __init__(self, games: Sequence[Game], extras: Sequence[str]) -> None:
-        self._names = {name: name for name in OPPONENTS}
+        weakest_first = sorted(OPPONENTS, key=lambda name: STRENGTHS.index(OPPONENTS[name].strength))
+        self._names = {name: name for name in weakest_first}
         self._remembered = lru_cache(_LOADED_AT_ONCE)(self._new_pool)
         for extra in extras:
             labelled = re.fullmatch(r"([\w -]+)=(.+)", extra)

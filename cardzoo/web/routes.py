@@ -1,6 +1,7 @@
 """The requests that the page makes."""
 
 import itertools
+import threading
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Annotated
@@ -24,6 +25,7 @@ from cardzoo.web.forms import ChangedRules, Guest, Move, NewLink, NewTable, Rule
 from cardzoo.web.guard import RECORDS_PATH
 from cardzoo.web.hall import Hall
 from cardzoo.web.lobby import Json
+from cardzoo.web.reviews import REVIEWS_AT_ONCE
 from cardzoo.web.roster import Roster, opponent
 from cardzoo.web.tables import MAX_MOVES, Refusal, Table
 
@@ -34,6 +36,7 @@ class Routes:
     def __init__(self, games: Sequence[Game], roster: Roster, seed: int | None) -> None:
         self.games, self.roster, self.hall = {game.id: game for game in games}, roster, Hall()
         self._seed, self._opened = seed, itertools.count()
+        self._review_places = threading.Semaphore(REVIEWS_AT_ONCE)
         self.router = APIRouter()
         for method, path, route in (
             ("GET", "/api/games", self.list_games),
@@ -48,6 +51,8 @@ class Routes:
             ("POST", "/api/seats/{key}/moves", self.move),
             ("GET", "/api/seats/{key}/hint", self.hint),
             ("GET", "/api/seats/{key}/record", self.record),
+            ("POST", "/api/seats/{key}/replay", self.replay),
+            ("GET", "/api/seats/{key}/review", self.review),
             ("POST", "/api/seats/{key}/invitations", self.invite_again),
             ("POST", "/api/seats/{key}/rematch", self.rematch),
         ):
@@ -196,6 +201,23 @@ class Routes:
             content = access.table.record(access.seat).to_json()
         disposition = f'attachment; filename="{access.table.timeline.game.name}.json"'
         return Response(content, media_type="application/json", headers={"Content-Disposition": disposition})
+
+    def replay(self, key: str) -> Json:
+        access = self.hall.access(key)
+        with access.table.lock:
+            table = access.table.as_replay()
+        return {"key": self.hall.open_replay(access, table)}
+
+    def review(self, key: str, seat: int, start: Annotated[int, Query(ge=0)] = 0) -> Json:
+        """That seat's decisions from `start` on, as far as they are judged. Asking for more judges more."""
+        table = self.hall.access(key).table
+        with table.lock:
+            review = table.review(seat)
+        if start >= len(review.decisions):
+            review.advance(self._review_places)
+        # Read first, so that `finished` never comes without the last decisions.
+        state = {"finished": review.finished, "progress": review.progress}
+        return state | {"decisions": review.decisions[start:]}
 
     def _dealt(self, game: Game, options: GameOptions, names: list[str], agents: dict[int, str]) -> Table:
         seed = checked_seed(None if self._seed is None else self._seed + next(self._opened))

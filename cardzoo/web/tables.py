@@ -5,7 +5,7 @@ import threading
 import time
 from dataclasses import dataclass, field, replace
 
-from cardzoo.envs.base.errors import CardzooError
+from cardzoo.envs.base.errors import CardzooError, whole_number
 from cardzoo.envs.core.narration import Voice
 from cardzoo.envs.display.scenes import RECORD_STOPS, Scene, scene_at
 from cardzoo.envs.play.episode import Episode
@@ -13,6 +13,7 @@ from cardzoo.envs.play.timeline import Timeline
 from cardzoo.envs.records.record import Record
 from cardzoo.table_agents import distinct_names
 from cardzoo.web.lessons import Lesson
+from cardzoo.web.reviews import SeatReview
 from cardzoo.web.roster import Roster
 
 MAX_MOVES = 10_000
@@ -41,6 +42,7 @@ class Table:
     lock: threading.Lock = field(default_factory=threading.Lock)
     used: float = field(default_factory=time.monotonic)
     _thinking: threading.Lock = field(default_factory=threading.Lock)
+    _reviews: dict[int, SeatReview] = field(default_factory=dict)
 
     @property
     def finished(self) -> bool:
@@ -104,6 +106,23 @@ class Table:
         if seat is not None and not self.finished:
             raise Refusal(409, "A record shows every card, so it has to wait for the end of the game.")
         return Record(self.timeline, self.names)
+
+    def as_replay(self) -> "Table":
+        """The same game with all cards open, and the same reviews."""
+        self._require_reviewable()
+        return Table(self.timeline, list(self.names), fixed=True, _reviews=self._reviews)
+
+    def review(self, seat: int) -> SeatReview:
+        self._require_reviewable()
+        if whole_number("seat", seat, 0, len(self.names) - 1) not in self._reviews:
+            self._reviews[seat] = SeatReview(Record(self.timeline, self.names), seat)
+        return self._reviews[seat]
+
+    def _require_reviewable(self) -> None:
+        if self.lesson:
+            raise Refusal(409, "A lesson has no review.")
+        if not self.finished:
+            raise Refusal(409, "A review gives cards away, so it has to wait for the end of the game.")
 
     def _require_turn(self, seat: int | None) -> None:
         if self.finished:

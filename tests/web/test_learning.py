@@ -100,6 +100,8 @@ def test_the_lobby_speaks_plainly_and_says_how_strong_each_opponent_is(visit):
     assert not re.search(r"\b(episode|vu|house)\b", page.locator("#lobby").inner_text(), re.IGNORECASE)
     offered = page.locator("[name='seat-1'] option").all_inner_texts()
     assert {"Dabbler (very weak)", "Steady (medium)", "Veteran (strong)"} <= set(offered)
+    assert offered[-1] == "Master (very strong)"
+    expect(page.locator("[name='seat-1']")).to_have_value("agent:ppo")
     set_up(page, "Three-player", ["you", "agent:rule", "agent:rule"])
     press(page, "Deal")
     expect(page.locator("#others .plate b")).to_have_text(["Steady A", "Steady B"])

@@ -99,25 +99,35 @@ def review(
         record = Record.load(record)
     if not isinstance(record, Record):
         raise CardzooError(f"review takes a Record or the path of one, not {brief(record)}.")
-    seat, seed = whole_number("seat", seat, 0, len(record.players) - 1), checked_seed(seed)
-    timeline, name = record.timeline, f"{NETWORK_SEARCH}:budget={whole_number('budget', budget, 2)}"
-    reviewer = load_agent(name, timeline.game, seed=seed, **timeline.options.non_default_options())
-    assert isinstance(reviewer, NetworkSearchAgent)
-    deals = {moment.moves: moment.deal for moment in timeline.moments if moment.action is not None}
-    decisions = []
-    for episode, action in _turns(timeline.episode):
-        if episode.player == seat and episode.legal.bit_count() > 1:
-            move = len(episode.actions) + 1
-            reviewer.reseed(derived_seed(seed, move))
-            decisions.append(_judged(reviewer, episode, action, move, deals[move]))
+    reviewer = Reviewer(record, seat, budget=budget, seed=seed)
     return Review(
         game=record.game,
-        seat=seat,
-        player=record.players[seat],
-        reviewer=reviewer.name,
-        seed=seed,
-        decisions=tuple(decisions),
+        seat=reviewer.seat,
+        player=record.players[reviewer.seat],
+        reviewer=reviewer.agent.name,
+        seed=reviewer.seed,
+        decisions=tuple(reviewer.decisions()),
     )
+
+
+class Reviewer:
+    """Judges one decision at a time. No verdict depends on which others it has judged."""
+
+    def __init__(self, record: Record, seat: int, *, budget: int = DEFAULT_BUDGET, seed: int = 0) -> None:
+        self.seat, self.seed = whole_number("seat", seat, 0, len(record.players) - 1), checked_seed(seed)
+        self.timeline, name = record.timeline, f"{NETWORK_SEARCH}:budget={whole_number('budget', budget, 2)}"
+        options = self.timeline.options.non_default_options()
+        agent = load_agent(name, self.timeline.game, seed=self.seed, **options)
+        assert isinstance(agent, NetworkSearchAgent)
+        self.agent = agent
+
+    def decisions(self, after: int = 0) -> Iterator[Decision]:
+        """The seat's decisions that come after the move with that number."""
+        deals = {moment.moves: moment.deal for moment in self.timeline.moments if moment.action is not None}
+        for move, (episode, action) in enumerate(_turns(self.timeline.episode), start=1):
+            if move > after and episode.player == self.seat and episode.legal.bit_count() > 1:
+                self.agent.reseed(derived_seed(self.seed, move))
+                yield _judged(self.agent, episode, action, move, deals[move])
 
 
 def _turns(recorded: Episode) -> Iterator[tuple[Episode, int]]:

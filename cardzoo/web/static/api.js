@@ -22,9 +22,9 @@ export function post(path, values) {
   return request(path, { method: "POST", body, headers: { "Content-Type": "application/json" } });
 }
 
-/** Have the server open a table, and go there. */
-export async function visit(path, values) {
-  location.hash = `table=${(await post(path, values)).key}`;
+/** Have the server open a table, and go there. `more` joins the address. */
+export async function visit(path, values, more = {}) {
+  location.hash = new URLSearchParams({ table: (await post(path, values)).key, ...more });
 }
 
 const SCENES_BEFORE = 25;

@@ -7,7 +7,7 @@ let resting;
 
 export function ignoreSecondClicks(event) {
   const byKeyboard = event.detail === 0;
-  if (byKeyboard || !event.target.closest("button, a") || event.target.closest("#stepper")) return;
+  if (byKeyboard || !event.target.closest("button, a") || event.target.closest("#stepper, #review")) return;
   if (event.detail > 1) {
     event.preventDefault();
     event.stopPropagation();

@@ -1,4 +1,5 @@
-// The address says what is on show: the lobby, `#join=INVITATION` or `#table=KEY`. So a reload comes back to it.
+// The address says what is on show: the lobby, `#join=INVITATION` or `#table=KEY`, perhaps with `&review=SEAT`.
+// So a reload comes back to it.
 
 import { Feed } from "./api.js";
 import { ignoreSecondClicks } from "./clicks.js";

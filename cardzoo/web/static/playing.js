@@ -88,7 +88,7 @@ export class Playing extends Session {
     return [
       invited && make("p", { role: "status" }, `${names[asker]} has dealt another game, and your seat is waiting.`),
       button(invited ? "Join the game" : "Play again", reporting(() => visit(`${this.feed.path}/rematch`, {})), "primary"),
-      button("Review", reporting(async () => visit("records", await this.feed.record()))),
+      button("Review", reporting(() => visit(`${this.feed.path}/replay`, {}, { review: seat }))),
       this.saveLink(),
     ];
   }

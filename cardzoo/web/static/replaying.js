@@ -1,10 +1,12 @@
 // Stepping through a record, a lesson, or a game among agents.
 
 import { byId, fill, kept, make, reporting } from "./dom.js";
+import { Reviews } from "./reviews.js";
 import { Session } from "./session.js";
 
 export class Replaying extends Session {
   #auto = false;
+  #reviews = new Reviews(this);
 
   async start() {
     const { names, finished } = this.feed.info;
@@ -19,10 +21,22 @@ export class Replaying extends Session {
     byId("auto").onclick = () => this.#setAuto(!this.#auto);
     await this.#look(again ? place.index : 0);
     this.#setAuto(!finished);
+    const reviewed = new URLSearchParams(location.hash.slice(1)).get("review");
+    if (!this.closed && Object.keys(names).includes(reviewed)) this.#reviews.open(Number(reviewed));
+  }
+
+  close() {
+    super.close();
+    this.#reviews.close();
   }
 
   takeFocus() {
     byId("next").focus({ preventScroll: true });
+  }
+
+  lookFrom(seat) {
+    byId("view").value = seat;
+    return this.#look(this.wanted);
   }
 
   #look(index) {
@@ -63,6 +77,7 @@ export class Replaying extends Session {
     byId("position").setAttribute("aria-valuetext", `move ${this.scene.moves}`);
     byId("back").disabled = this.index === 0;
     byId("next").disabled = byId("auto").disabled = this.atEnd;
+    this.#reviews.drawScene();
     kept.set("replay", { key: this.feed.key, index: this.index, view: this.feed.view });
   }
 
