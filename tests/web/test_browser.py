@@ -1,7 +1,18 @@
 """Whole games in headless Chromium, played as people do: by what the page shows."""
 
 from playwright.sync_api import expect
-from table_page import OFFERED, PHONE, RECORD, hand, play_a_card, saved_record, set_up, shown_moves, take_turn
+from table_page import (
+    OFFERED,
+    PHONE,
+    RECORD,
+    hand,
+    play_a_card,
+    play_on,
+    saved_record,
+    set_up,
+    shown_moves,
+    take_turn,
+)
 
 import cardzoo
 
@@ -12,7 +23,7 @@ def assert_result_is_the_records(page, seat):
     return record
 
 
-def test_a_match_of_schnapsen_by_mouse_with_a_hint_and_a_reload(visit):
+def test_a_match_of_schnapsen_by_mouse_with_a_hint_and_a_reload(visit, client):
     page = visit()
     set_up(page, "Schnapsen", ["you", "agent:rule"], rules="standard", target=4)
     page.get_by_role("button", name="Deal").click()
@@ -39,8 +50,14 @@ def test_a_match_of_schnapsen_by_mouse_with_a_hint_and_a_reload(visit):
         offered.append((int(shown_moves(page)), set(actions), page.locator("#near .barred").count()))
         page.locator("#near [data-action]:enabled").first.click()
 
-    while take_turn(page, note_and_play):
-        pass
+    while not page.locator("#story h3", has_text="Deal 2").count():
+        assert take_turn(page, note_and_play)
+    take_turn(page, note_and_play)
+    # The later deals would show nothing new. Another browser has no bookmark, and opens at the end.
+    address = page.url
+    page.close()
+    play_on(client, address, until=lambda scene: scene["payoffs"])
+    page = visit(address)
     record = assert_result_is_the_records(page, 0)
     scores = sorted(record.timeline.episode.states["score"][0], reverse=True)
     expect(page.locator("#prompt")).to_contain_text(f"the match, {scores[0]} to {scores[1]}.")
@@ -95,7 +112,7 @@ def test_snip_snap_snorum_by_touch_on_a_phone(visit):
 def test_two_people_play_through_a_link_and_names_stay_text(visit):
     names = ["<b>Zoë</b>", "<img src onerror=alert()"]
     host = visit()
-    set_up(host, "Schnapsen", ["friend", "you"], episode="deal")
+    set_up(host, "Schnapsen", ["friend", "you"], episode="deal", cards=8)
     host.locator("#name").fill(names[0])
     host.get_by_role("button", name="Deal").click()
     link = host.get_by_label("Link for Player 1").input_value()
@@ -106,7 +123,7 @@ def test_two_people_play_through_a_link_and_names_stay_text(visit):
     expect(friend.locator("#others .plate b")).to_have_text(names[0])
     expect(host.get_by_label("Link for")).to_have_count(0)
 
-    env = cardzoo.make("schnapsen")
+    env = cardzoo.make("schnapsen", cards=8)
     env.reset(seed=0)
     expect(host.locator(OFFERED)).to_have_count(0)
     assert set(hand(friend)) == set(env.episode.view(0).seats[0].piles["hand"].cards)

@@ -132,3 +132,12 @@ def test_reviews_beyond_the_limit_are_not_queued_and_no_table_waits(client, endg
         go_on.set()
     assert all(answer.result().json()["decisions"] for answer in answers)
     assert client.get(f"{last}/review?seat=0").json()["decisions"]
+
+
+def test_values_that_say_only_who_wins_are_marked(client):
+    env = cardzoo.make("snip_snap_snorum", players=2)
+    env.reset(seed=0)
+    env.step(env.last()[0]["action_mask"].argmax())
+    place = loaded(client, env.record().to_json())
+    (decision,) = client.get(f"{place}/review?seat=0").json()["decisions"]
+    assert decision["only_who_wins"] and {each["value"] for each in decision["values"]} <= {1, -1}
