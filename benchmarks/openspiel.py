@@ -14,25 +14,26 @@ from cardzoo.envs.adapters.openspiel_game import SpielState
 from cardzoo.training.evaluation.best_response import best_response
 
 SEED = 2026
+ITERATIONS = 1000
 
 
 def ismcts_against_random(rules: str) -> None:
-    agent = ismcts("schnapsen", seed=SEED, simulations=50, rules=rules)
-    result = cardzoo.evaluate(agent, "random", "schnapsen", deals=100, seed=SEED, rules=rules)
-    heading("ISMCTS, 50 simulations, against random", "Rules", "Mean payoff", "95% interval")
+    agent = ismcts("schnapsen", seed=SEED, simulations=20, cards=10, rules=rules)
+    result = cardzoo.evaluate(agent, "random", "schnapsen", deals=60, seed=SEED, cards=10, rules=rules)
+    heading("ISMCTS against random, 20 simulations, 10 cards", "Rules", "Mean payoff", "95% interval")
     row(rules, f"{result.mean_payoff:+.2f}", "{:+.2f} to {:+.2f}".format(*result.ci95))
 
 
 def mccfr(rules: str) -> None:
     np.random.seed(SEED)  # the solver draws from the global generator
     game = to_openspiel("schnapsen", cards=8, rules=rules)
-    solver, done = ExternalSamplingSolver(game), 0
+    solver = ExternalSamplingSolver(game)
+    for _ in range(ITERATIONS):
+        solver.iteration()
+    uniform = cardzoo.load_agent("random", "schnapsen")  # where the solver starts
     heading(f"External-sampling MCCFR, 8 cards, {rules}", "Iterations", "Exploitability")
-    for iterations in (0, 2000, 10_000):
-        for _ in range(iterations - done):
-            solver.iteration()
-        agent, done = OpenSpielAgent(game, solver.average_policy(), seed=SEED), iterations
-        row(f"{iterations:,}", f"{best_response(agent, game.game, game.options).exploitability:.3f}")
+    for done, agent in ((0, uniform), (ITERATIONS, OpenSpielAgent(game, solver.average_policy(), seed=SEED))):
+        row(f"{done:,}", f"{best_response(agent, game.game, game.options).exploitability:.3f}")
 
 
 class PrunedPolicy(AgentPolicy):
@@ -57,7 +58,7 @@ CHECKS = {"ismcts": ismcts_against_random, "mccfr": mccfr, "best-response": best
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.openspiel")
     parser.add_argument("checks", nargs="*", help=f"any of: {', '.join(CHECKS)}. By default all.")
-    parser.add_argument("--rules", choices=("house", "standard", "vu"), default="house")
+    parser.add_argument("--rules", choices=("house", "standard", "vu"), default="vu")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.checks if name not in CHECKS]:
         parser.error(f"unknown: {', '.join(unknown)}. Choose from: {', '.join(CHECKS)}")
