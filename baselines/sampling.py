@@ -50,6 +50,7 @@ def sample_states(
     if not isinstance(epsilon, Real) or not 0 < epsilon <= 1:
         raise CardzooError(f"epsilon must be a number above 0 and up to 1, not {brief(epsilon)}.")
     if isinstance(observations, Mapping) and "observation" in observations:
+        history = observations.get("history") if history is None else history
         observations = observations["observation"]
     features = np.atleast_2d(rows_of("observation", observations, game.observation.size, np.float32))
     require_unit_range(features)

@@ -11,6 +11,7 @@ USUAL = {
     "pgx": environments.beside_pgx,
     "batch": environments.batch,
     "threads": environments.threads,
+    "spinning": environments.spinning,
     "scaling": environments.scaling,
     "aec": environments.aec,
     "playouts": environments.playouts,

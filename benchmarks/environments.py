@@ -16,6 +16,8 @@ import numpy as np
 import cardzoo
 from benchmarks import peers
 from benchmarks.timing import GAMES, Work, heading, laps, paired_ratio, race, rate, ratio, row
+from cardzoo.envs.adapters import batch as batch_module
+from cardzoo.envs.compiled.threads import run_split
 from cardzoo.envs.core.registry import find_game
 from cardzoo.envs.play.state_batch import StateBatch
 
@@ -156,6 +158,38 @@ def threads() -> None:
     for game in GAMES:
         one, two, apart = (rates[game, way] for way in makers)
         row(game, rate(median(two)), rate(median(one)), paired_ratio(two, one), paired_ratio(apart, one))
+
+
+def on_a_plain_pool(game: str, size: int, pool: ThreadPoolExecutor) -> Work:
+    """Two threads, each of which is woken for its half of every step."""
+
+    def in_halves(work: Any, arguments: tuple[Any, ...], rows: int, threads: int) -> None:
+        list(pool.map(lambda half: work(rows * half // 2, rows * (half + 1) // 2, *arguments), range(2)))
+
+    advance = batch_env(game, size, threads=2)
+
+    def advance_on_the_pool() -> int:
+        batch_module.run_split = in_halves
+        try:
+            return advance()
+        finally:
+            batch_module.run_split = run_split
+
+    return advance_on_the_pool
+
+
+def spinning() -> None:
+    sizes = (1024, 16384)
+    heading(
+        "Two spinning threads, times ThreadPoolExecutor.map", "game", *(f"{size:,} games" for size in sizes)
+    )
+    with ThreadPoolExecutor(2) as pool:
+        for game in GAMES:
+            pairs = (
+                {"ours": batch_env(game, size, 2), "pool": on_a_plain_pool(game, size, pool)}
+                for size in sizes
+            )
+            row(game, *(paired_ratio(*laps(pair, 21, SHORT_ROUND).values()) for pair in pairs))
 
 
 def scaling() -> None:

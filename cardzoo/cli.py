@@ -1,6 +1,10 @@
 """The command line."""
 
 import sys
+import traceback
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
 
 import typer
 
@@ -16,6 +20,21 @@ from cardzoo.commands import (
 )
 from cardzoo.envs.base.errors import CardzooError
 
+
+def _without_silent_exit(command: Callable[..., None]) -> Callable[..., None]:
+    """Our commands end with `typer.Exit`. A user's network or game that exits must not look like success."""
+
+    @wraps(command)
+    def guarded(**arguments: Any) -> None:
+        try:
+            command(**arguments)
+        except SystemExit as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            raise CardzooError(f"{frame.filename}:{frame.lineno} called sys.exit({error.code!r}).") from error
+
+    return guarded
+
+
 app = typer.Typer(
     help="Train, measure and play agents on card games with hidden information.",
     no_args_is_help=True,
@@ -23,7 +42,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for commands in (training, sweeping, evaluation, measuring, exploiting, exporting, playing, reviewing):
-    app.registered_commands += commands.app.registered_commands
+    for command in commands.app.registered_commands:
+        assert command.callback is not None
+        command.callback = _without_silent_exit(command.callback)
+        app.registered_commands.append(command)
 
 
 def main(arguments: list[str] | None = None) -> None:

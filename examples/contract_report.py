@@ -31,7 +31,7 @@ class Outcomes(NamedTuple):
 
 def play(agent: Any, opponent: Any, seat: int, deals: int, seed: int) -> Outcomes:
     """The first game at each table. The batch deals again by itself, and those games are ignored."""
-    batch = cardzoo.make_batch(GAME, deals, seed=seed)
+    batch = cardzoo.make_batch(GAME, deals, seed=seed, history=True)
     layout, step = batch.observation_layout, batch.reset()
     outcomes = Outcomes(
         np.zeros(deals, np.int64), np.zeros(deals, bool), np.zeros(deals, bool), np.zeros(deals)
@@ -41,7 +41,9 @@ def play(agent: Any, opponent: Any, seat: int, deals: int, seed: int) -> Outcome
         actions = step.action_mask.argmax(axis=1)
         for player, rows in ((agent, step.player == seat), (opponent, step.player != seat)):
             if (rows := rows & playing).any():
-                actions[rows] = player.act(step.observation[rows], step.action_mask[rows])
+                actions[rows] = player.act(
+                    step.observation[rows], step.action_mask[rows], batch.history()[rows]
+                )
         before, step = step, batch.step(actions)
 
         ended = playing & step.done

@@ -208,7 +208,7 @@ def _users_network(reference: str, game: Game, inputs: int, config: NetworkConfi
         network = factory(inputs, actions, **keywords, **config.arguments)
         with torch.no_grad():
             shapes = [tuple(output.shape) for output in network.eval()(*takes.values())]
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise CardzooError(f"{contract} It failed: {type(error).__name__}: {error}") from error
     if not isinstance(network, nn.Module) or shapes != list(gives.values()):
         raise CardzooError(f"{contract} For N = 3 it gave {shapes}.")

@@ -1,5 +1,6 @@
 """Sampling the hidden cards by how the other seats have played."""
 
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -10,11 +11,12 @@ from numpy.typing import NDArray
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.custom import CustomAgent
 from cardzoo.baselines.search.distinct import distinct_rows
+from cardzoo.envs.base.errors import CardzooError
 from cardzoo.envs.compiled.structs import NONE, Features
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.history import Histories
 from cardzoo.envs.core.options import GameOptions
-from cardzoo.envs.play.drivers import Indices, Masks
+from cardzoo.envs.play.drivers import Flags, Indices, Masks
 from cardzoo.envs.play.sampling import Pasts, sample_worlds_with_pasts
 from cardzoo.envs.play.state_batch import StateBatch
 
@@ -22,6 +24,11 @@ Weights = NDArray[np.float64]
 _CANDIDATES_AT_ONCE = 8192
 _HOPELESS = np.log(1000)
 """How far behind in log-likelihood a candidate may be dropped."""
+_FEW_FIT = (
+    "For some observations, the policy could have made the other seats' moves in at most one candidate, "
+    "so the states are copies of it, or only the nearest fits. "
+    "Raise candidates=, or epsilon= if the seats play otherwise."
+)
 
 
 class Likelihood(NamedTuple):
@@ -39,13 +46,29 @@ class Likelihood(NamedTuple):
         chances = self.probabilities(
             observations[firsts], masks[firsts], None if histories is None else histories[firsts]
         )
-        return np.where(masks[firsts], np.fmin(np.fmax(chances, 0), 1), np.float32(0))[kinds], masks
+        return chances[kinds], masks
 
 
 def likelihood_of(agent: Agent, epsilon: float) -> Likelihood:
     """An agent that has only `act` is taken to be deterministic."""
     acts_only = isinstance(agent, CustomAgent) and not hasattr(agent.own, "probabilities")
-    probabilities = partial(Agent.action_probabilities, agent) if acts_only else agent.action_probabilities
+    ask = partial(Agent.action_probabilities, agent) if acts_only else agent.action_probabilities
+
+    def probabilities(
+        observations: Features, masks: Masks, histories: Histories | None
+    ) -> NDArray[np.float32]:
+        chances = np.where(masks, ask(observations, masks, histories), np.float32(0))
+        totals = chances.sum(axis=1, keepdims=True)
+        sound = (np.abs(totals[:, 0] - 1) < 1e-3) & (chances.min(axis=1) >= 0)
+        if not sound.all():
+            row = sound.argmin()
+            raise CardzooError(
+                f"{agent.name} gave its legal actions the probabilities {chances[row][masks[row] != 0]}. "
+                "They must be 0 or more, and add up to 1."
+            )
+        normalised: NDArray[np.float32] = chances / totals
+        return normalised
+
     return Likelihood(probabilities, agent.wants_history, epsilon)
 
 
@@ -78,7 +101,9 @@ def sample_likely_worlds(
         games, pasts = sample_worlds_with_pasts(
             game, options, observations[chunk], histories[chunk], candidates, rng, first_row=start
         )
-        log_weights = _log_likelihoods(games, pasts, likelihood, candidates, spread_over)
+        log_weights, possible = _log_likelihoods(games, pasts, likelihood, candidates, spread_over)
+        if spread_over is None and possible.sum(axis=1).min() < min(worlds, candidates, 2):
+            warnings.warn(_FEW_FIT, stacklevel=3)
         chosen = np.array([_resample(_weights(each, spread_over or 1), worlds, rng) for each in log_weights])
         rows = (chosen + candidates * np.arange(len(chosen))[:, np.newaxis]).ravel()
         result.put(start * worlds + np.arange(len(rows)), games.take(rows))
@@ -89,11 +114,11 @@ def sample_likely_worlds(
 
 def _log_likelihoods(
     games: StateBatch, pasts: Pasts, likelihood: Likelihood, candidates: int, keep: int | None
-) -> Weights:
-    """[observation, candidate]: of the moves that the seats other than the observer made."""
+) -> tuple[Weights, Flags]:
+    """[observation, candidate]: of the other seats' moves, and whether the policy could make them all."""
     replay = StateBatch(games.game, games.options, len(games.all), 0, history=likelihood.wants_history)
     replay.begin_from(pasts.openings)
-    totals = np.zeros(len(games.all))
+    totals, possible = np.zeros(len(games.all)), np.ones(len(games.all), np.bool_)
     by_observation = totals.reshape(-1, candidates)
     for moves in pasts.actions.T:
         rows = np.flatnonzero((moves != NONE) & (totals > -np.inf))
@@ -104,11 +129,12 @@ def _log_likelihoods(
             chances, masks = likelihood.at(replay, chose)
             made = chances[np.arange(len(chose)), moves[chose]].astype(np.float64)
             totals[chose] += np.log((1 - likelihood.epsilon) * made + likelihood.epsilon / masks.sum(axis=1))
+            possible[chose] &= made > 0
             if keep is not None:
                 last_kept = np.partition(by_observation, -keep, axis=1)[:, [-keep]]
                 by_observation[by_observation < last_kept - _HOPELESS] = -np.inf
         replay.step(rows, moves[rows])
-    return by_observation
+    return by_observation, possible.reshape(-1, candidates)
 
 
 def _weights(log_weights: Weights, least_effective_size: int) -> Weights:

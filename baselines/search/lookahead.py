@@ -11,6 +11,7 @@ from cardzoo.baselines.search.distinct import distinct_rows
 from cardzoo.baselines.search.expectimax import exact_values
 from cardzoo.baselines.search.playouts import Playouts, race
 from cardzoo.baselines.search.tactics import batch_tactics_for
+from cardzoo.envs.base.errors import CardzooError
 from cardzoo.envs.base.memory import require_memory
 from cardzoo.envs.compiled.structs import Features
 from cardzoo.envs.core.game import Game
@@ -70,7 +71,10 @@ class LookaheadAgent(Agent):
             worlds = self.sample(observations[rows], None if histories is None else histories[rows])
             by_decision, open_actions = worlds.all.reshape(len(rows), -1), masks[rows] != 0
             for decision, row in enumerate(rows):
-                best = self.best_actions(worlds.take(by_decision[decision]), open_actions[decision])
+                own_worlds = worlds.take(by_decision[decision])
+                if (open_actions[decision] & ~legal_in(own_worlds)).any():
+                    raise CardzooError(f"The mask in row {row} has an action that its observation rules out.")
+                best = self.best_actions(own_worlds, open_actions[decision])
                 open_actions[decision], actions[row] = (
                     best,
                     actions[row] if best[actions[row]] else best.argmax(),
@@ -99,14 +103,9 @@ class LookaheadAgent(Agent):
         tactics.reshuffle(worlds.states)
         return worlds
 
-    def best_actions(self, worlds: StateBatch, legal: Flags) -> Flags:
-        """Those [A] that playouts are to choose from, given the worlds of one decision."""
-        values = self.solve(worlds)
-        if values is None:
-            return legal
-        best = legal.copy()
-        best[legal] = values >= values.max() - 1e-6
-        return best
+    def best_actions(self, worlds: StateBatch, allowed: Flags) -> Flags:
+        """Those of the `allowed` actions [A] that playouts are to choose from, in one decision's worlds."""
+        return best_among(allowed, worlds, self.solve(worlds))
 
     def solve(self, worlds: StateBatch) -> Weights | None:
         """The legal actions' exact values, if the worlds of one decision are few and near their end."""
@@ -116,6 +115,22 @@ class LookaheadAgent(Agent):
         firsts, kinds = _distinct(worlds)
         counts = np.bincount(kinds).astype(np.float64)
         return exact_values(worlds.take(firsts), counts, self.others, WIDTH_PER_WORLD * self.budget)
+
+
+def legal_in(worlds: StateBatch) -> Flags:
+    """[A], for the worlds of one decision."""
+    legal: Flags = worlds.legal[0] >> np.arange(len(worlds.game.action_names)) & 1 != 0
+    return legal
+
+
+def best_among(allowed: Flags, worlds: StateBatch, values: Weights | None) -> Flags:
+    """By the `values` of all legal actions, if there are any. A user's mask may allow only some of those."""
+    if values is None:
+        return allowed
+    by_action = np.full(len(allowed), -np.inf)
+    by_action[legal_in(worlds)] = values
+    best: Flags = allowed & (by_action >= by_action[allowed].max() - 1e-6)
+    return best
 
 
 def greedy_form(agent: Agent) -> Agent | None:

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.search.beliefs import likelihood_of
-from cardzoo.baselines.search.lookahead import LookaheadAgent, greedy_form
+from cardzoo.baselines.search.lookahead import LookaheadAgent, best_among, greedy_form, legal_in
 from cardzoo.baselines.search.playouts import Outcomes, Playouts
 from cardzoo.baselines.solvers.exact import PositionSolver
 from cardzoo.baselines.solvers.solver import solver_for, why_unsolvable
@@ -39,12 +39,6 @@ class Trials(NamedTuple):
     exact: bool
     """Whether nothing was hidden, and these are the solver's values."""
 
-    def errors(self, outcomes: Outcomes | None = None) -> Outcomes:
-        """The standard errors of the rows' means."""
-        rows = self.outcomes if outcomes is None else outcomes
-        errors: Outcomes = rows.std(axis=-1) / np.sqrt(max(rows.shape[-1] - 1, 1))
-        return errors
-
 
 class NetworkSearchAgent(LookaheadAgent):
     epsilon = 0.1
@@ -72,7 +66,8 @@ class NetworkSearchAgent(LookaheadAgent):
         histories, values = self._as_histories(history, len(masks)), np.full(masks.shape, np.nan, np.float32)
         for row in range(len(masks)):
             worlds = self.sample(observations[[row]], None if histories is None else histories[[row]])
-            values[row, self._legal(worlds)] = self._trials(worlds).outcomes.mean(axis=1)
+            values[row, legal_in(worlds)] = self._trials(worlds).outcomes.mean(axis=1)
+        values[masks == 0] = np.nan
         return values.reshape(-1) if single else values
 
     def trials(self, observation: Features, history: Histories | None) -> Trials:
@@ -86,28 +81,18 @@ class NetworkSearchAgent(LookaheadAgent):
         finishes = solver is not None and solver.gives_payoffs
         return Playouts(everybody, everybody, self.rng, self._solver() if finishes else None)
 
-    def best_actions(self, worlds: StateBatch, legal: Flags) -> Flags:
+    def best_actions(self, worlds: StateBatch, allowed: Flags) -> Flags:
         """Of the actions that the solver finds equally good, the best against an opponent that may err."""
-        if (values := self._solved(worlds)) is None:
-            return super().best_actions(worlds, legal)
-        safe = values == values.max()
-        if safe.sum() > 1 and (hopes := self.solve(worlds)) is not None:
-            safe &= hopes >= hopes[safe].max() - 1e-6
-        best = legal.copy()
-        best[legal] = safe
-        return best
+        safe = best_among(allowed, worlds, self._solved(worlds))
+        return safe if safe.sum() == 1 else super().best_actions(worlds, safe)
 
     def _trials(self, worlds: StateBatch) -> Trials:
         if (values := self._solved(worlds)) is not None:
             return Trials(values[:, np.newaxis], exact=True)
-        actions = np.flatnonzero(self._legal(worlds))
+        actions = np.flatnonzero(legal_in(worlds))
         rows = np.tile(np.arange(self.budget), len(actions))
         outcomes = self.playouts().outcomes(worlds, rows, actions.repeat(self.budget))
         return Trials(outcomes.reshape(len(actions), self.budget), exact=False)
-
-    def _legal(self, worlds: StateBatch) -> Flags:
-        legal: Flags = worlds.legal[0] >> np.arange(len(self.game.action_names)) & 1 != 0
-        return legal
 
     def _solver(self) -> PositionSolver | None:
         """A new one each time, so that the agent can be copied, or shared among threads."""

@@ -93,15 +93,15 @@ def solve(env: Any, *, node_budget: int = DEFAULT_NODE_BUDGET) -> dict[str, int]
     That is this deal's game points in Schnapsen, and +1 or -1 in two-seat Snip Snap Snorum. The env is left
     as it was. If the values take more than `node_budget` nodes, this raises `NodeBudgetError`.
     """
-    table = getattr(env, "unwrapped", None)
-    if not isinstance(table, CardEnv):
+    card_env = getattr(env, "unwrapped", None)
+    if not isinstance(card_env, CardEnv):
         raise CardzooError(f"solve takes an env from cardzoo.make or cardzoo.sample_env, not {brief(env)}.")
-    solver = PositionSolver(table.game, table.options, node_budget)
-    if not table.episode.legal:
+    solver = PositionSolver(card_env.game, card_env.options, node_budget)
+    if not card_env.episode.legal:
         raise CallOrderError("The episode is over, so there is nothing to solve: call reset().")
-    values = solver.action_values(table.episode.states, 0, table.episode.legal)
+    values = solver.action_values(card_env.episode.states, 0, card_env.episode.legal)
     if values is None:
         raise NodeBudgetError(
             f"This position takes more than {solver.node_budget:,} nodes to solve. Raise node_budget."
         )
-    return {table.game.action_names[action]: value for action, value in values.items()}
+    return {card_env.game.action_names[action]: value for action, value in values.items()}

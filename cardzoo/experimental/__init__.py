@@ -59,7 +59,7 @@ from cardzoo.envs.core.history import (
     read_event,
 )
 from cardzoo.envs.core.layout import Group, Layout
-from cardzoo.envs.core.narration import Event, Narrator, Step, Voice
+from cardzoo.envs.core.narration import Event, Narrator, OptionWords, Step, Topic, Voice
 from cardzoo.envs.core.options import GameOptions
 from cardzoo.envs.core.positions import CardNames, Position, refuse_unless
 from cardzoo.envs.core.view import Area, Pile, Play, TableView, agent_name
@@ -107,6 +107,7 @@ __all__ = [
     "Log",
     "Narrator",
     "Number",
+    "OptionWords",
     "Pile",
     "Play",
     "Position",
@@ -115,6 +116,7 @@ __all__ = [
     "Step",
     "Suit",
     "TableView",
+    "Topic",
     "Voice",
     "above",
     "agent_name",

@@ -55,7 +55,7 @@ def locate(engine: Engine, states: StateArray) -> NDArray[np.int64]:
 class Unseen:
     """The cards of `checked` that are in none of the piles that a seat has `seen`.
 
-    `shift` turns the table's seat numbers into those of the piles' names.
+    `shift` turns the state's seat numbers into those of the piles' names.
     """
 
     def __init__(self, checked: CheckedState, seen: Mapping[str, Pile], shift: int = 0) -> None:
@@ -79,7 +79,7 @@ class Unseen:
             self.allowed[:, place] = [each not in excluded for each in self.names]
 
     def lay(self, arrangement: Arrangement, states: StateArray) -> None:
-        """Move the unseen cards of `states`, a copy of the table's, to those places."""
+        """Move the unseen cards of `states`, a copy of the checked state, to those places."""
         unseen = sum(1 << card for card in self.cards)
         for index in set(self.actual):
             field, at, is_set = self.places[index]

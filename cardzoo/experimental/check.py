@@ -52,8 +52,8 @@ def check_game(game: str | Game, *, episodes: int = 50, seed: int = 0, **options
     # In this order, so that a fault is named by its cause: a leak makes the sampler look wrong too.
     played, chosen, uses = [], [], np.zeros(len(env.game.observation.groups))
     for episode in range(episodes):
-        chance = _long_episode(env, rng) if episode % 4 == 3 else sampling.any_seed(rng)
-        positions = invariants.play_out(CheckedState.dealt(env, chance), deck, chance + 1)
+        deal_seed = _long_episode(env, rng) if episode % 4 == 3 else sampling.any_seed(rng)
+        positions = invariants.play_out(CheckedState.dealt(env, deal_seed), deck, deal_seed + 1)
         if len(positions) == 1:
             raise positions[0].fault("invariants", "the episode is over at the deal, before any action")
         adapters.check_replay(positions)

@@ -44,7 +44,7 @@ class GuardedArray:
 
 @dataclass(frozen=True)
 class Origin:
-    """How a table came about."""
+    """How a state came about."""
 
     seed: int
     actions: tuple[int, ...] = ()
@@ -53,7 +53,7 @@ class Origin:
 
 
 class CheckedState:
-    """One state. `env` gives the game and its options, and is shared by all the tables of a check."""
+    """One state. `env` gives the game and its options, and is shared by all the states of a check."""
 
     def __init__(self, env: CardEnv, origin: Origin, states: StateArray) -> None:
         self.env, self.game, self.origin = env, env.game, origin

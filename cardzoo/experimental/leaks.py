@@ -1,4 +1,4 @@
-"""StateArray that differ only in what a seat can't see must look the same to it."""
+"""States that differ only in what a seat can't see must look the same to it."""
 
 from typing import Any
 

@@ -108,12 +108,10 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         return spaces.Box(0, 1, (self.game.state.size,), np.float32)
 
     def observation_space(self, agent: str) -> spaces.Dict:
-        self._seat(agent)
-        return self.observation_spaces[agent]
+        return self.observation_spaces[agent_name(self._seat(agent))]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
-        self._seat(agent)
-        return self.action_spaces[agent]
+        return self.action_spaces[agent_name(self._seat(agent))]
 
     @property
     def episode(self) -> Episode:
@@ -212,7 +210,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         observation, mask = self.episode.observe(self._seat(agent))
         seen: dict[str, NDArray[Any]] = {"observation": observation, "action_mask": mask}
         if self.with_history:
-            seen["history"] = self.episode.history(self._seats[agent])
+            seen["history"] = self.episode.history(self._seat(agent))
         return seen
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -273,7 +271,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         try:
             return self._seats[agent]
         except (KeyError, TypeError):
-            raise CardzooError(unknown("agent", agent, self.possible_agents)) from None
+            return self._seats[one_of("agent", agent, tuple(self.possible_agents))]
 
 
 def make(game: str | Game, **settings: Any) -> CardEnv:

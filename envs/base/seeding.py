@@ -19,7 +19,7 @@ def derived_seed(seed: int, *purpose: int) -> int:
 
 
 def deal_streams(seed: Any, count: int) -> NDArray[np.uint64]:
-    """One stream for each of `count` tables. Table i's is the same whatever `count` is."""
+    """One stream for each of `count` games. Game i's is the same whatever `count` is."""
     return np.random.PCG64(checked_seed(seed)).random_raw(count)
 
 

@@ -58,7 +58,7 @@ def forfeit_payoffs(worst_loss: float, seats: int, offender: int) -> list[float]
 def _tensor_hint(value: Any) -> str:
     is_tensor = hasattr(value, "cpu") and hasattr(value, "device")
     return (
-        f" The games run on the CPU: pass this {value.device} tensor's .detach().cpu()." if is_tensor else ""
+        f" The games run on the CPU: call .detach().cpu() on this {value.device} tensor." if is_tensor else ""
     )
 
 

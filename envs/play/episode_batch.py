@@ -10,7 +10,7 @@ from cardzoo.envs.play.state_batch import StateBatch
 
 
 class EpisodeBatch(StateBatch):
-    """Far slower than plain `StateBatch`, since it follows each game in Python."""
+    """Far slower than a plain `StateBatch`, since it follows each game in Python."""
 
     def __init__(
         self, game: Game, options: GameOptions, count: int, seed: int | None, *, history: bool = False

@@ -87,7 +87,10 @@ class States:
     def _row_numbers(self, rows: Any) -> Indices:
         every = self._games.all
         if isinstance(rows, slice):
-            return every[rows].copy()
+            try:
+                return every[rows].copy()
+            except (TypeError, ValueError) as error:
+                raise CardzooError(f"Bad slice of rows: {error}.") from None
         array = np.atleast_1d(as_array("rows", rows))
         if array.dtype == bool and array.shape == every.shape:
             return np.flatnonzero(array)

@@ -2,7 +2,7 @@
 
 from cardzoo.envs.compiled.bits import count, lowest, only, without_lowest
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.rng import random_member
+from cardzoo.envs.compiled.rng import random_below, random_member
 from cardzoo.envs.compiled.scratch import scratch
 from cardzoo.envs.compiled.structs import NONE, Card, Cards, Ints
 from cardzoo.envs.core.history import (
@@ -133,7 +133,11 @@ def undo_tricks(state: State, closed_in_play: bool) -> None:
     """Points and a close that play did not bring were part of a given position, and stay."""
     for seat in range(2):
         state.points[seat] += state.pending[seat] - points_scored(state, seat)
-        state.has_trick[seat] = state.has_trick[seat] and (state.points[seat] > 0 or not state.won[seat])
+        if state.won[seat]:
+            # A given position may have begun with a trick already. The replay settles it.
+            state.has_trick[seat] = (state.set_aside != 0 or state.points[seat] > 0) and random_below(
+                state, 2
+            ) == 1
         state.won[seat] = state.pending[seat] = state.marriages[seat] = state.excluded[seat] = 0
     if closed_in_play:
         state.closer, state.points_at_close, state.trick_at_close = NONE, 0, False

@@ -66,6 +66,12 @@ def test_rows_come_in_order_differ_and_follow_the_seed(game, given):
         ("schnapsen", {"hands": ["AH JC", "TH AS"], "trump": "S", "points": [20, 10]}, "AH TH", {}),
         (
             "schnapsen",
+            {"hands": ["KS QS AH", "JS TH JH"], "talon": "AD TD KD QD", "has_trick": [True, True]},
+            "marry:S KS JS",
+            {},
+        ),
+        (
+            "schnapsen",
             {"hands": ["AH JC", "TH AS QD"], "talon": "KD JH", "led": "KC", "points": [20, 0]},
             "QD",
             {},
@@ -186,9 +192,8 @@ def test_a_move_that_the_policy_would_never_make_leaves_the_sample_full():
         "close AC",
     )
     seen = env.last()[0]
-    states = cardzoo.sample_states(
-        "schnapsen", seen["observation"], history=seen["history"], policy=Lowest(), worlds=50
-    )
+    with pytest.warns(UserWarning, match="Raise candidates="):
+        states = cardzoo.sample_states("schnapsen", seen, policy=Lowest(), worlds=50)
     assert len(states) == 50 and len(np.unique(states.state(), axis=0)) > 3
 
 
@@ -225,3 +230,14 @@ def test_mistakes_are_named(arguments, message):
     seen, other = (dealt("schnapsen", {}, seed, history=True).last()[0] for seed in (0, 1))
     with pytest.raises(cardzoo.CardzooError, match=message):
         cardzoo.sample_states("schnapsen", seen["observation"], **arguments(seen, other))
+
+
+def test_probabilities_that_are_none_are_refused():
+    class Broken(Leaning):
+        def probabilities(self, observations, masks):
+            return np.full(masks.shape, np.nan)
+
+    seen = play(dealt("schnapsen", {}, history=True), "close")
+    seen.step(seen.last()[0]["action_mask"].argmax())
+    with pytest.raises(cardzoo.CardzooError, match="must be 0 or more, and add up to 1"):
+        cardzoo.sample_states("schnapsen", seen.last()[0], policy=Broken())

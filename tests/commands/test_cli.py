@@ -95,3 +95,17 @@ def test_help_loads_neither_numba_nor_torch():
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "train" in result.stdout and "typer" in imported
     assert not imported & {"numba", "torch"}
+
+
+def test_a_network_that_exits_is_an_error(command, tmp_path):
+    (tmp_path / "net.py").write_text(
+        "import sys, torch\n"
+        "class Net(torch.nn.Linear):\n"
+        "    def forward(self, inputs):\n"
+        "        logits = super().forward(inputs) if len(inputs) == 3 else sys.exit()\n"
+        "        return logits, logits[:, 0]\n"
+    )
+    status, _, err = command(
+        "train", "schnapsen", f"network.factory=py:{tmp_path}/net.py:Net", "--out", tmp_path / "run"
+    )
+    assert status == 1 and "net.py:4 called sys.exit(None)" in err

@@ -27,7 +27,7 @@ def _changes(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
 
 
 def _comparable(value: Any) -> Any:
-    if isinstance(value, dict):  # as a list, since the order of the opponents decides their tables
+    if isinstance(value, dict):  # as a list, since the order of the opponents decides their games
         return [(_comparable(key), each) for key, each in value.items()]
     if isinstance(value, list):
         return [_comparable(each) for each in value]

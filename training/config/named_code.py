@@ -47,7 +47,7 @@ def with_files_beside(folder: Path, value: Any) -> Any:
 
 
 def flattened(values: Mapping[str, Any]) -> dict[str, Any]:
-    """By dotted keys. The opponents stay together, since their order decides their tables."""
+    """By dotted keys. The opponents stay together, since their order decides their games."""
     flat: dict[str, Any] = {}
     for key, value in values.items():
         is_section = isinstance(value, dict) and key != "opponents"

@@ -10,6 +10,7 @@ from ruamel.yaml import YAML, MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.representer import SafeRepresenter
 from ruamel.yaml.resolver import VersionedResolver
+from ruamel.yaml.scanner import Scanner
 
 from cardzoo.envs.base.errors import CardzooError, brief
 from cardzoo.envs.base.plain_data import MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY
@@ -33,13 +34,21 @@ class _Resolver(VersionedResolver):
         return {None: [(_TAG + kind, re.compile(rf"(?:{pattern})\Z")) for kind, pattern in _SCALARS.items()]}
 
 
+class _Scanner(Scanner):
+    def fetch_flow_collection_start(self, TokenClass: Any, to_push: str) -> None:
+        # The scanner takes quadratic time over brackets, so it can't wait for the check on the tree.
+        if self.flow_level > MAX_DEPTH:
+            raise MarkedYAMLError(problem=TOO_DEEP, problem_mark=self.reader.get_mark())
+        super().fetch_flow_collection_start(TokenClass, to_push)
+
+
 def parse_yaml(text: str, source: str) -> Any:
     """Dicts with text keys, lists, numbers, booleans, text and None. Errors begin with `source`."""
     # What can't be seen doesn't count: blanks at a line's end, and no-break spaces from a web page.
     text = "\n".join(line.rstrip(" \t\xa0") for line in re.split("[\n\x85\u2028\u2029]", text))
     text = re.sub(r"(?m)(?:^|(?<=[:,-]))[ \xa0]+", lambda spaces: " " * len(spaces[0]), text)
     yaml = YAML(typ="safe", pure=True)
-    yaml.Resolver = _Resolver
+    yaml.Resolver, yaml.Scanner = _Resolver, _Scanner
     try:
         documents = [each for each in yaml.compose_all(text) if each.value != ""]
         if len(documents) > 1:

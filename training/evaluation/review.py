@@ -7,6 +7,7 @@ from typing import Any
 
 from cardzoo.baselines.loading import NETWORK_SEARCH, load_agent
 from cardzoo.baselines.search.network_search import NetworkSearchAgent
+from cardzoo.baselines.search.playouts import Outcomes
 from cardzoo.envs.base.errors import CardzooError, brief, whole_number
 from cardzoo.envs.base.seeding import checked_seed, derived_seed
 from cardzoo.envs.core.cards import members
@@ -14,10 +15,11 @@ from cardzoo.envs.core.narration import spelled
 from cardzoo.envs.core.view import counted
 from cardzoo.envs.play.episode import Episode
 from cardzoo.envs.records.record import Record
+from cardzoo.training.evaluation.intervals import Estimate, Scale, over_deals, payoff_scale
 
 DEFAULT_BUDGET = 256
-SURE = 3.0
-"""In standard errors. More than the usual two, since the best of several actions looks better than it is."""
+SURE = 1.5
+"""In margins of a 95% interval. More than one, since the best of several actions looks better than it is."""
 WORTH_TELLING = 0.05
 """As a share of a typical payoff."""
 
@@ -27,8 +29,9 @@ class ActionValue:
     action: str
     value: float
     """The seat's expected payoff from this deal."""
-    margin: float
-    """Half the width of its 95% interval, over the sampled worlds."""
+    low: float
+    high: float
+    """The ends of its 95% interval, over the sampled worlds."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,25 +143,29 @@ def _turns(recorded: Episode) -> Iterator[tuple[Episode, int]]:
             episode.lay_out(state)
 
 
+def _estimate(outcomes: Outcomes, scale: Scale, exact: bool) -> Estimate:
+    return Estimate(*[float(outcomes[0])] * 3) if exact else over_deals(outcomes, scale)
+
+
 def _judged(reviewer: NetworkSearchAgent, episode: Episode, action: int, move: int, deal: int) -> Decision:
     seat, legal, names = episode.player, members(episode.legal), episode.game.action_names
     trials = reviewer.trials(
         episode.observe(seat)[0], episode.history(seat) if reviewer.wants_history else None
     )
-    means, margins = trials.outcomes.mean(axis=1), 1.96 * trials.errors()
-    order = (-means).argsort(kind="stable").tolist()
-    gaps = trials.outcomes[order[0]] - trials.outcomes[legal.index(action)]
-    cost, error = float(gaps.mean()), float(trials.errors(gaps))
-    least = WORTH_TELLING * episode.options.plainest().typical_payoff()
+    stakes = episode.options.plainest()
+    scale = payoff_scale(stakes, trials.outcomes)
+    values = [_estimate(each, scale, trials.exact) for each in trials.outcomes]
+    order = sorted(range(len(legal)), key=lambda each: -values[each].mean)
+    gaps, widest = trials.outcomes[order[0]] - trials.outcomes[legal.index(action)], scale.high - scale.low
+    cost = _estimate(gaps, scale._replace(low=-widest, high=widest), trials.exact)
+    cost_margin = max(cost.mean - cost.low, cost.high - cost.mean)
     return Decision(
         move=move,
         deal=deal,
         played=names[action],
-        values=tuple(
-            ActionValue(names[legal[each]], float(means[each]), float(margins[each])) for each in order
-        ),
+        values=tuple(ActionValue(names[legal[each]], *values[each]) for each in order),
         exact=trials.exact,
-        cost=cost,
-        cost_margin=1.96 * error,
-        is_mistake=cost > max(SURE * error, least),
+        cost=cost.mean,
+        cost_margin=cost_margin,
+        is_mistake=cost.mean > max(SURE * (cost.mean - cost.low), WORTH_TELLING * stakes.typical_payoff()),
     )

@@ -98,12 +98,13 @@ class Ranks:
             ) from error
 
 
-def choose_device(name: str) -> torch.device:
-    """`auto` is CUDA if each rank on this machine can have a GPU of its own, and otherwise the CPU."""
-    gpus = torch.cuda.device_count() if name != "cpu" and torch.cuda.is_available() else 0
+def choose_device(name: str, gpus: int | None = None) -> torch.device:
+    """`auto` is CUDA if each rank on this machine can have one of its `gpus`, and otherwise the CPU."""
+    if gpus is None:
+        gpus = torch.cuda.device_count() if name != "cpu" and torch.cuda.is_available() else 0
     local_ranks = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     if gpus >= local_ranks:
-        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", torch.cuda.current_device())))
+        return torch.device("cuda", int(os.environ.get("LOCAL_RANK") or torch.cuda.current_device()))
     found = f"{gpus} GPU(s) for {local_ranks} ranks" if gpus else "no GPU"
     if name == "cuda":
         raise CardzooError(f"device is 'cuda', but torch finds {found}. Use device=auto or device=cpu.")

@@ -19,9 +19,10 @@ export function verdict(decision, name) {
 
 export function valueTable(decision) {
   const { values, played, best, labels, exact } = decision;
-  const rows = values.map(({ action, value, margin }) => {
+  const rows = values.map(({ action, value, low, high }) => {
     const tag = [action === best && "best", action === played && "chosen"].filter(Boolean).join(", ");
-    const payoff = `${figure(value, exact, "exceptZero")} ${exact ? "exactly" : `± ${figure(margin)}`}`;
+    const [mean, from, to] = [value, low, high].map((each) => figure(each, exact, "exceptZero"));
+    const payoff = `${mean} ${exact ? "exactly" : `(${from} to ${to})`}`;
     const heading = make("th", { scope: "row" }, withCards(labels[action]));
     return make("tr", { className: tag ? "tagged" : "" }, heading, make("td", {}, tag), make("td", {}, payoff));
   });
@@ -31,5 +32,5 @@ export function valueTable(decision) {
 function meaning({ exact, only_who_wins }) {
   const unit = only_who_wins ? "+1 is a win and −1 a loss." : "A payoff is what this deal wins (+) or loses (−).";
   if (exact) return `${unit} Nothing was hidden here, so these are exact, if both sides play perfectly from now on.`;
-  return `${unit} These are averages over many guesses at the hidden cards, each played to the end. The ± is how far off that guessing may be.`;
+  return `${unit} These are averages over many guesses at the hidden cards, each played to the end. The brackets say how far off that guessing may be.`;
 }

@@ -67,3 +67,16 @@ def test_it_asks_for_the_history():
     seen = dealt("schnapsen", {}).last()[0]
     with pytest.raises(cardzoo.CardzooError, match="needs the order of play: make the env with history=True"):
         cardzoo.load_agent("search-v1", "schnapsen").act(*seen.values())
+
+
+def test_it_keeps_to_a_narrower_mask_and_refuses_a_wider_one():
+    env = start("schnapsen", ENDGAME, rules="standard", history=True)
+    agent, (observation, mask, history) = (
+        cardzoo.load_agent("search-v1", "schnapsen", rules="standard"),
+        env.last()[0].values(),
+    )
+    narrow = np.isin(env.action_names, ["AH", "JC"])
+    assert env.action_names[agent.act(observation, narrow, history)] == "JC"
+    assert np.array_equal(~np.isnan(agent.action_values(observation, narrow, history)), narrow)
+    with pytest.raises(cardzoo.CardzooError, match="an action that its observation rules out"):
+        agent.act(observation, np.ones_like(mask), history)

@@ -264,3 +264,4 @@ def test_a_wrapper_can_truncate_the_episode(game):
 def test_choices_are_read_in_any_case():
     env = cardzoo.make("schnapsen", render_mode=" ANSI", on_illegal="Forfeit", render_view="Open")
     assert (env.render_mode, env.on_illegal, env.render_view) == ("ansi", "forfeit", "open")
+    assert env.action_space("Player_0") is env.action_space("player_0")

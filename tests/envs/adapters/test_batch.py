@@ -160,5 +160,5 @@ def test_actions_on_another_device_get_a_hint():
 
     batch = cardzoo.make_batch("schnapsen", 4)
     batch.reset()
-    with pytest.raises(cardzoo.IllegalActionError, match=r"meta tensor's .detach\(\).cpu\(\)"):
+    with pytest.raises(cardzoo.IllegalActionError, match=r"\.cpu\(\) on this meta tensor"):
         batch.step(torch.zeros(4, dtype=torch.int64, device="meta"))

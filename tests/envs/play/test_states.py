@@ -81,6 +81,7 @@ def test_a_forfeit_is_paid_in_the_copy_too():
     ("rows", "message"),
     [
         (6, "no row 6"),
+        (slice(0.5, None), "Bad slice"),
         ([-7], "no row -7"),
         ([[0]], "Rows are"),
         ([0.5], "Rows are"),

@@ -130,7 +130,7 @@ def test_files_as_people_save_them(tmp_path, content):
         (CLEAN + "  tau: 1", "'ppo.tau'. Choose from"),
         (CLEAN + "seed: *none", "undefined alias 'none'"),
         (CLEAN + "options: &self [*self]", "nested more than 32 deep"),
-        pytest.param("game: " + "[\n" * 50_000, "nested more than 32 deep", id="brackets"),
+        pytest.param("game: " + "[" * 100_000, "nested more than 32 deep", id="brackets"),
         pytest.param("- " * 50_000, "nested more than 32 deep", id="dashes"),
         pytest.param("ppo." * 40 + "epochs: 1", "nested more than 32 deep", id="dots"),
         pytest.param(ALIAS_BOMB, "more than 10,000 values", id="aliases"),

@@ -19,6 +19,7 @@ from cardzoo.training.evaluation.exact.keys import Keys, Slots, add_histories, k
 from cardzoo.training.evaluation.exact.tree import Floats, Nodes, branches_at, feature_words, tree_of
 
 _QUESTIONS_AT_ONCE = 4096
+_ASKED_TWICE = 8
 
 
 class Answers:
@@ -48,18 +49,18 @@ class Answers:
         return firsts
 
     def _ask(self, observations: Features, masks: Masks, histories: Histories | None) -> NDArray[np.float32]:
-        legal = masks != 0
-        chances = np.where(legal, self._probabilities(observations, masks, histories), np.float32(0))
-        totals = chances.sum(axis=1, keepdims=True)
-        sound = (np.abs(totals[:, 0] - 1) < 1e-3) & (chances.min(axis=1) >= 0)
-        if not sound.all():
-            row = sound.argmin()
+        chances = self._probabilities(observations, masks, histories)
+        some = slice(_ASKED_TWICE)
+        again = self._probabilities(
+            observations[some], masks[some], None if histories is None else histories[some]
+        )
+        if not np.allclose(again, chances[some], atol=1e-3):
             raise CardzooError(
-                f"{self.agent.name} gave its legal actions the probabilities {chances[row][legal[row]]}. "
-                "They must be 0 or more, and add up to 1."
+                f"{self.agent.name} gives two answers to one position, so it has no exact figure. "
+                "An agent that chooses at random needs a method probabilities(observations, masks)."
             )
-        normalised: NDArray[np.float32] = (chances / totals)[legal]
-        return normalised
+        legal_chances: NDArray[np.float32] = chances[masks != 0]
+        return legal_chances
 
 
 class Choices(NamedTuple):
