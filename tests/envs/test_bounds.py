@@ -20,7 +20,7 @@ for game in all_games():
     streams, features, mask = np.zeros(1, np.uint64), np.zeros(10_000, np.float32), np.zeros(64, np.int8)
     drivers_for(game).deal_one(states, streams, 0)
     with pytest.raises(IndexError):
-        drivers_for(game).observe_whole_tables(states, features[None, :1])
+        drivers_for(game).observe_whole_tables(states, np.zeros(1, np.int64), features[None, :1])
     with pytest.raises(IndexError):
         drivers_for(game).observe_one(states, 0, 0, 0, features[:1], mask)
 

@@ -110,7 +110,7 @@ def replay(episode):
     again = Episode(
         episode.game, episode.options, np.frombuffer(bytearray(episode.opening), episode.states.dtype)
     )
-    deal, illegal = again.describe().tobytes(), episode.forfeited_by is not None
+    deal, illegal = again.observe_table().tobytes(), episode.forfeited_by is not None
     decisions = [[] for _ in range(episode.options.seats)]
     for action in episode.actions:
         observation, mask = again.observe(again.player)

@@ -24,8 +24,12 @@ exec "$@"
 
 
 def copy_of_the_source(folder, *, links):
-    leftovers = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "dist", "runs")
-    shutil.copytree(ROOT, folder, symlinks=True, ignore=leftovers)
+    leftovers = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "dist")
+
+    def ignored(parent, names):
+        return leftovers(parent, names) | ({"runs"} if Path(parent) == ROOT else set())
+
+    shutil.copytree(ROOT, folder, symlinks=True, ignore=ignored)
     if not links:
         for name in MAPPED:
             (folder / "cardzoo" / name).unlink(missing_ok=True)

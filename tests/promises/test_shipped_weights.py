@@ -11,6 +11,7 @@ from tiny_runs import ROOT
 import cardzoo
 from cardzoo.baselines.neural.checkpoint import read_info
 from cardzoo.baselines.neural.shipped import WEIGHTS
+from cardzoo.envs.core.registry import find_game
 from cardzoo.training.config.loading import load_config, shipped_configs
 
 PINNED = json.loads(Path(__file__).with_name("shipped_weights.json").read_text("utf-8"))
@@ -46,7 +47,8 @@ def test_the_version_plays_as_it_always_has(name):
 def test_the_weights_come_from_the_committed_config(name):
     info = read_info(WEIGHTS / f"ppo-v0-{name}.safetensors")
     config = load_config(ROOT / "configs" / "ppo-v0" / f"{name}.yaml")
-    assert (info.options, info.network) == (config.resolved()["options"], config.network)
+    options = find_game(config.game).parse_options(info.options).model_dump()  # with the later ones' defaults
+    assert (options, info.network) == (config.resolved()["options"], config.network)
     assert 0 <= info.steps - config.total_steps < config.ppo.batch_size
 
 

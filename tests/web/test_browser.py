@@ -1,5 +1,7 @@
 """Whole games in headless Chromium, played as people do: by what the page shows."""
 
+import time
+
 from playwright.sync_api import expect
 from table_page import (
     OFFERED,
@@ -96,6 +98,7 @@ def test_snip_snap_snorum_by_touch_on_a_phone(visit):
     def tap_a_corner(page):
         boxes = page.locator("#felt img").evaluate_all("all => all.map(each => each.getBoundingClientRect())")
         assert all(0 <= box["left"] < box["right"] <= 360 and box["bottom"] <= 740 for box in boxes)
+        time.sleep(0.45)  # the browser counts double taps by the real clock
         page.locator(OFFERED).first.tap(position={"x": 8, "y": 12})
 
     take_turn(page, tap_a_corner)

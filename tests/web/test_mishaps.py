@@ -3,6 +3,7 @@
 import json
 import sys
 import threading
+import time
 import types
 
 import pytest
@@ -63,6 +64,7 @@ def test_a_double_tap_that_the_screen_does_not_count_makes_one_move(visit, clien
     page.locator(OFFERED).first.tap(position={"x": 8, "y": 12})
     page.locator("#felt[data-moves='1']").wait_for()
     page.mouse.click(*centre(page.locator(OFFERED).last))
+    time.sleep(0.45)  # the browser counts double taps by the real clock
     take_turn(page, lambda page: page.locator(OFFERED).first.tap(position={"x": 8, "y": 12}))
     assert len(sent) == 2 and sent[1][1] == "S"
 

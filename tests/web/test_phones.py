@@ -41,6 +41,7 @@ def test_hints_lie_on_their_own_row_and_calls_keep_apart(visit, client):
 def test_held_sideways_the_hand_and_the_buttons_are_on_the_screen(visit, client, game, seats, options):
     page = visit(table_address(client, [None, *["rule"] * (seats - 1)], game, **options), **SIDEWAYS)
     take_turn(page, lead_a_card)
+    expect(page.locator("#felt.resting")).to_have_count(0)  # or Playwright scrolls, to try its click again
     press(page, "Hint")
     expect(page.locator("#advice")).to_contain_text("percentages")
     assert page.evaluate("scrollY") == 0

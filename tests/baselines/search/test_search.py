@@ -49,7 +49,7 @@ def test_it_beats_rule_even_on_a_small_budget(game, options, budget, deals):
 @pytest.mark.parametrize("method", ["rollout", "guided", "ismcts", "pimc"])
 def test_every_method_beats_random_where_rule_cannot_help(method):
     agent = f"search:method={method},budget=300,guide=random"
-    assert cardzoo.evaluate(agent, "random", "schnapsen", deals=40).ci95[0] > 1
+    assert cardzoo.evaluate(agent, "random", "schnapsen", deals=80).ci95[0] > 1
 
 
 @each_game
@@ -173,7 +173,7 @@ def test_its_name_keeps_its_settings():
         ("search:method=mcts", "schnapsen", "Did you mean 'ismcts'"),
         ("search:guide=rules", "schnapsen", "Did you mean 'rule'"),
         ("search:guide=", "schnapsen", "Unknown agent ''"),
-        ("search-v1", "schnapsen", "Did you mean 'search'"),
+        ("search-v9", "schnapsen", "Did you mean 'search"),
         ("search:method=pimc", "snip_snap_snorum", "needs a solver.*4 seats"),
         ("search:method=pimc", "dreierschnapsen", "needs a solver.*has no solver"),
     ],

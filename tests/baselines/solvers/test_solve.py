@@ -20,7 +20,7 @@ from cardzoo.envs.play.drivers import drivers_for
 from cardzoo.envs.play.state_batch import StateBatch
 
 ENDGAMES = json.loads((Path(__file__).parent / "endgames.json").read_text("utf-8"))["cases"]
-DEALS = [options for game, options in ALL_SETUPS if game == "schnapsen" and options["episode"] == "deal"]
+DEALS = [each for game, each in ALL_SETUPS if game == "schnapsen" and each.get("episode", "deal") == "deal"]
 
 
 @pytest.mark.parametrize("case", ENDGAMES, ids=[case["name"] for case in ENDGAMES])
