@@ -41,9 +41,8 @@ def play(agent: Any, opponent: Any, seat: int, deals: int, seed: int) -> Outcome
         actions = step.action_mask.argmax(axis=1)
         for player, rows in ((agent, step.player == seat), (opponent, step.player != seat)):
             if (rows := rows & playing).any():
-                actions[rows] = player.act(
-                    step.observation[rows], step.action_mask[rows], batch.history()[rows]
-                )
+                history = [batch.history()[rows]] if getattr(player, "wants_history", False) else []
+                actions[rows] = player.act(step.observation[rows], step.action_mask[rows], *history)
         before, step = step, batch.step(actions)
 
         ended = playing & step.done

@@ -75,7 +75,7 @@ def late_in_a_deal(env, chooser, cards_left):
 def test_schnapsen_agrees_with_minimax(options):
     env, chooser, values = dealt("schnapsen", options), random.Random(0), set()
     for _ in range(20):
-        late_in_a_deal(env, chooser, 10 if options["hand_size"] < 5 else chooser.choice([9, 10, 11]))
+        late_in_a_deal(env, chooser, 10 if env.options.hand_size < 5 else chooser.choice([9, 10, 11]))
         found = solve(env, node_budget=10**5)
         assert found == minimax(env), env.text()
         values |= set(found.values())

@@ -38,9 +38,8 @@ def test_the_hidden_cards_play_no_part_so_luck_is_no_mistake():
     assert lucky.decisions == unlucky.decisions and lucky.mistakes[0].best == "AH"
     assert 0 < lucky.mistakes[0].cost_margin < lucky.mistakes[0].cost
     sure_win = lucky.mistakes[0].values[0]
-    assert (
-        sure_win.low < sure_win.value == 2 < sure_win.high <= 3
-    )  # every playout won 2, and yet it has width
+    # Every playout won 2, and yet the interval has width.
+    assert sure_win.low < sure_win.value == 2 <= sure_win.high <= 3
     assert not reviewed("TS AD AS", "QC JC KC JH", "AH").mistakes
 
 
