@@ -75,8 +75,8 @@ def test_every_kind_of_network_plays_in_onnxruntime(command, tmp_path):
     assert str(ROOT).encode() not in shipped.read_bytes()
 
     policies = {
-        "cards": opinionated_policy("dreierschnapsen", history="cards", kind="per_suit", predict_cards=True),
-        "sequence": opinionated_policy("snip_snap_snorum", history="sequence", greedy=True),
+        "cards": opinionated_policy("snip_snap_snorum", history="cards", kind="per_suit", predict_cards=True),
+        "sequence": opinionated_policy("dreierschnapsen", history="sequence", greedy=True),
         "own": opinionated_policy("schnapsen", sort_suits=False, **OWN_HISTORY_NETWORK),
     }
     for name, policy in policies.items():
