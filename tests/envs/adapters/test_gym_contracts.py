@@ -23,9 +23,11 @@ def test_frames_can_be_collected(mode, kind):
 
 @pytest.mark.parametrize("mode", ["same_step", "next_step"])
 def test_recorded_returns_are_true_or_warned_of(mode):
+    # The wrapper loses an episode's first reward, and only here is the first step often the last.
+    game = "cardzoo/snip_snap_snorum-v0"
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        envs = gymnasium.make_vec("cardzoo/schnapsen-v0", 64, opponent="random", autoreset_mode=mode)
+        envs = gymnasium.make_vec(game, 64, opponent="random", autoreset_mode=mode)
     envs = gymnasium.wrappers.vector.RecordEpisodeStatistics(envs)
     _, infos = envs.reset(seed=0)
     true, recorded = [], []
