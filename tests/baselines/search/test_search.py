@@ -49,7 +49,7 @@ def test_it_beats_rule_even_on_a_small_budget(game, options, budget, deals):
 @pytest.mark.parametrize("method", ["rollout", "guided", "ismcts", "pimc"])
 def test_every_method_beats_random_where_rule_cannot_help(method):
     agent = f"search:method={method},budget=300,guide=random"
-    assert cardzoo.evaluate(agent, "random", "schnapsen", deals=80).ci95[0] > 1
+    assert cardzoo.evaluate(agent, "random", "schnapsen", deals=200).ci95[0] > 1
 
 
 @each_game
