@@ -49,10 +49,13 @@ class Likelihood(NamedTuple):
         return chances[kinds], masks
 
 
+def acts_only(agent: Agent) -> bool:
+    return isinstance(agent, CustomAgent) and not hasattr(agent.own, "probabilities")
+
+
 def likelihood_of(agent: Agent, epsilon: float) -> Likelihood:
     """An agent that has only `act` is taken to be deterministic."""
-    acts_only = isinstance(agent, CustomAgent) and not hasattr(agent.own, "probabilities")
-    ask = partial(Agent.action_probabilities, agent) if acts_only else agent.action_probabilities
+    ask = partial(Agent.action_probabilities, agent) if acts_only(agent) else agent.action_probabilities
 
     def probabilities(
         observations: Features, masks: Masks, histories: Histories | None

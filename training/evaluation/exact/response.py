@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent
-from cardzoo.baselines.search.beliefs import likelihood_of
+from cardzoo.baselines.search.beliefs import acts_only, likelihood_of
 from cardzoo.envs.base.errors import CardzooError
 from cardzoo.envs.compiled.bits import count, nth, read_set
 from cardzoo.envs.compiled.kernel import kernel
@@ -50,15 +50,16 @@ class Answers:
 
     def _ask(self, observations: Features, masks: Masks, histories: Histories | None) -> NDArray[np.float32]:
         chances = self._probabilities(observations, masks, histories)
-        some = slice(_ASKED_TWICE)
-        again = self._probabilities(
-            observations[some], masks[some], None if histories is None else histories[some]
-        )
-        if not np.allclose(again, chances[some], atol=1e-3):
-            raise CardzooError(
-                f"{self.agent.name} gives two answers to one position, so it has no exact figure. "
-                "An agent that chooses at random needs a method probabilities(observations, masks)."
+        if acts_only(self.agent):
+            some = slice(_ASKED_TWICE)
+            again = self._probabilities(
+                observations[some], masks[some], None if histories is None else histories[some]
             )
+            if (again != chances[some]).any():
+                raise CardzooError(
+                    f"{self.agent.name} gives two answers to one position, so it has no exact figure. "
+                    "An agent that chooses at random needs a method probabilities(observations, masks)."
+                )
         legal_chances: NDArray[np.float32] = chances[masks != 0]
         return legal_chances
 
