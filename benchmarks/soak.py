@@ -1,4 +1,10 @@
-"""`python -m benchmarks.soak`: random play across all options, with bounds checks and invariants on."""
+"""`python -m benchmarks.soak`: random play across all options, with bounds checks and invariants on.
+
+Each game's decisions are shared among its option sets in tests/helpers/setups/. After every decision,
+features must lie from 0 to 1, a seat must be on turn with a legal action, and each card must be in exactly
+one place. Only the end may pay, payoffs must add up to zero and keep within the worst loss, and episodes
+must end.
+"""
 
 import os
 

@@ -20,6 +20,7 @@ def register_game(
     """`rule` is the kernel behind the game's `rule` agent, or `module:name` to import it when needed.
 
     `solver` and `tactics` are the `module:name` of its `Solver`, and of its `Tactics` for `search`.
+    `search` plays a game without them too. baselines/solvers/ and baselines/search/ have examples.
     """
     add_game(game)
     add_baselines(game, rule, solver, tactics)

@@ -1,4 +1,20 @@
-"""Three-player Schnapsen as a careful club player plays it: by counting, with no looking ahead."""
+"""Three-player Schnapsen as a careful club player plays it: by counting, with no looking ahead.
+
+A contract is *safe* if the hand's winners cover the tricks or points needed, or in a Bettler if at most one
+card could be made to win.
+
+- It calls the longest suit as trumps, and of those the richest.
+- It bids the lowest contract that it may, if over 30% of the possible talons would make that or a higher
+  one safe.
+- It names the highest safe contract. Failing that it names Normal if it may, or else one that is nearly
+  safe, or else its bid.
+- As a defender it doubles with cards that promise to break the contract. As the declarer it redoubles with
+  strong trumps in a Normal, or with a hand that can't lose.
+- The declarer draws trumps, cashes winners and declares marriages. In a Bettler it sheds the highest card
+  that stays under.
+- A defender gives points to its partner's tricks and none to the declarer's. It keeps guarded high cards
+  against a contract for all tricks, and leads low against a Bettler.
+"""
 
 from cardzoo.baselines.rule.dreierschnapsen_bidding import (
     beatable,

@@ -119,7 +119,10 @@ def serve(
         ),
     ] = None,
     game: Annotated[list[str] | None, typer.Option(help="Offer only this game. Repeat for more.")] = None,
-    seed: Annotated[int | None, typer.Option(help="Deal the same cards at every start.")] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(help="The first table's, counting up for later ones. Whoever knows it knows the cards."),
+    ] = None,
 ) -> None:
     """Open a card table in the browser."""
     try:

@@ -41,8 +41,24 @@ class CheckReport:
 def check_game(game: str | Game, *, episodes: int = 50, seed: int = 0, **options: Any) -> CheckReport:
     """Play `episodes` random episodes of `game` with `options`, and raise GameCheckError at the first fault.
 
-    It checks invariants, bounds, seeding, copying, leaks and sampling, and any suit symmetry, histories and
-    packets. The game need not be registered. The same arguments always give the same result.
+    The game need not be registered. The same arguments always give the same result. The error's `check`
+    says what failed:
+
+    - `invariants`: cards are conserved and views are true. Features lie from 0 to 1. The mask is what
+      `step` accepts, and is zero off turn. Episodes end within 10,000 steps, with payoffs that add up to
+      zero and stay within `worst_loss()`.
+    - `bounds`: no kernel writes just outside its features or the state, nor does `sample` given nonsense.
+    - `seeding`: one seed gives one game, other seeds give others, and the AEC and batch envs agree.
+    - `copying`: `copy.deepcopy` and `pickle` keep a game in progress.
+    - `leaks`: a seat's observation, mask, info and text stay the same when the generator changes, or when
+      two cards that its view doesn't place are swapped.
+    - `sampling`: a sampled world gives back the observation and the mask, and fits every shown and excluded
+      card. Up to 120 arrangements are listed, and each must come about equally often. With more, each card
+      must be spread evenly over its places. One such test fails an even sampler with a chance under 1e-9.
+    - `symmetry`: with the suits relabelled, an observation and its mask are those of another possible game.
+    - `history`: a seat's history fits `max_events`, and tells what the seat saw and no more.
+    - `deals`: `lay_out` gives back the state whose packets it gets, each card comes to each packet evenly,
+      and `step` draws no random number.
     """
     episodes, seed = whole_number("episodes", episodes, 1), whole_number("seed", seed, 0)
     env, rng = _env(find_game(game), options), np.random.default_rng(seed)

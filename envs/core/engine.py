@@ -42,6 +42,8 @@ _HISTORY_KERNELS = {"log_opening": 2, "log_step": 4, "rewind": 3}
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Engine:
+    """A game's rules: kernels over one state, and a few functions in plain Python."""
+
     state: type
     """A Protocol that extends `BaseState`. It holds the options too, so kernels need nothing else."""
 
@@ -87,23 +89,29 @@ class Engine:
     is_secret: Callable[[Any, int], bool] | None = None
     """Whether the other seats don't see which action this is, as with a discard face down."""
     position_of: Callable[[Any], dict[str, Any]] | None = None
-    """The inverse of `set_position`, for a state that it or a deal has made. Records then name the cards."""
+    """The inverse of `set_position`, for a state that it or a deal has made. Records then name the cards.
+
+    So nothing may be left to chance within a deal. Without it, records hold the generator's seed.
+    """
     narrator: Narrator = field(default_factory=Narrator)
     """Tells people what happens. The plain one only names the actions."""
 
     # For episodes of several deals. The step that ends one deals the next, so the table as the deal ended
     # is found by taking that step again in an episode of one deal.
     single_deal: Mapping[str, int] = field(default_factory=dict)
-    """The values of option fields that make the deal under way the last."""
+    """For episodes of several deals: the values of option fields that make the deal under way the last.
+
+    With these and `carried_over`, the end of a deal can be shown before the next is dealt.
+    """
     carried_over: tuple[str, ...] = ()
     """The fields that one deal hands on to the next, such as the score."""
 
     # The fields that say where cards lie unseen, which lets a check for leaks swap two of them.
     card_names: tuple[str, ...]
     hidden_card_sets: tuple[str, ...] = ()
-    """Bit sets, or arrays of them."""
+    """The fields in which unseen cards lie as bit sets, or arrays of them."""
     hidden_card_lists: tuple[str, ...] = ()
-    """Card numbers, or arrays of them whose order matters. An empty place holds NONE."""
+    """Those in which they lie as card numbers, or arrays whose order matters. An empty place holds NONE."""
     is_possible: Callable[[Any], bool] | None = None
     """Given a state whose hidden cards have been moved about: whether play could have led to it.
 

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Game:
+    """A game's name, options, actions and features, and the way to its rules."""
+
     name: str
     version: int = 0
     summary: str
@@ -29,7 +31,10 @@ class Game:
     engine: "Engine | str"
     """The compiled rules, or `module:name` to import them when first needed."""
     actions_by_suit: tuple[tuple[str, ...], ...] = ()
-    """If suits are interchangeable: for each of the four, the actions that name it, in matching order."""
+    """If suits are interchangeable: for each of the four, the actions that name it, in matching order.
+
+    Mark the groups of four equal blocks `by_suit=True` too, and networks use the symmetry.
+    """
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*(?<!_v\d)", self.name):

@@ -43,7 +43,12 @@ MAX_EVENTS = 10_000
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class HistoryRules:
-    """What a game supplies to have histories. The functions are kernels."""
+    """What a game supplies to have histories. The functions are kernels.
+
+    They log with `log_event(log, kind, seat, item, visibility)`, or `log_cards` for a set of cards. The other
+    seats see all of a PUBLIC event, all but the card or action of a FACE_DOWN one, and nothing of a PRIVATE
+    one. `rewind` is optional, and lets states be sampled with a history.
+    """
 
     max_events: int
     """T: the most events that one seat can see in a deal."""

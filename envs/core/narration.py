@@ -88,6 +88,7 @@ class Narrator:
     first_game: Mapping[str, Any] = MappingProxyType({})
     """The options that suit a newcomer. The lobby and lessons begin with them."""
     option_words: Mapping[str, OptionWords] = MappingProxyType({})
+    """What the lobby calls each option and its values."""
     glossary: Mapping[str, str] = MappingProxyType({})
     """A sentence for each of the game's own words. A lesson says it where the word first comes up."""
     chapters: Sequence[str] = ("A whole game",)
@@ -106,6 +107,7 @@ class Narrator:
         yield Event("The cards are dealt.")
 
     def events(self, step: Step, voice: Voice) -> Iterable[Event]:
+        """What a step did, read from the states before and after it, each as `Event(text, rule)`."""
         yield Event(f"{voice.does(step.seat, 'play')} {spelled(step.name)}.")
 
     def outcome(self, step: Step, voice: Voice) -> Iterable[Event]:

@@ -32,7 +32,9 @@ UnorderedCardNames = Annotated[list[Any], BeforeValidator(_split_or_sort)]
 
 class Position(Settings):
     hands: list[UnorderedCardNames]
+    """Each seat's cards."""
     leader: Int = 0
+    """The seat on lead. By default 0, where the rules allow that."""
 
     _lists_are_in_order = field_validator("*", mode="before")(_in_order)
 

@@ -41,6 +41,8 @@ class Play(NamedTuple):
 
 @dataclass(frozen=True)
 class TableView:
+    """The table as one seat sees it, by card names."""
+
     middle: Area
     seats: tuple[Area, ...]
     """By seat number. Each has a pile called "hand"."""

@@ -35,18 +35,30 @@ NEED_A_CONTRACT = ("declarer", "doubling", "points", "tricks")
 
 class DreierschnapsenPosition(Position):
     hands: list[CardNames]
-    """In the order of dealing, since forehand calls trumps on the first three."""
+    """Six cards each in the order of dealing, since forehand calls trumps on the first three.
+
+    With a `contract`, any equal number.
+    """
     talon: CardNames | None = None
+    """The talon, or with a `contract` the discards. By default the two cards left by full hands, or none."""
     led: CardNames = Field(default_factory=list, max_length=SEATS - 1)
-    """The open trick, from the leader's card on. Its cards are in no hand."""
+    """The open trick, from the leader's card on. Its cards are in no hand. Needs `contract` and `leader`."""
     forehand: SeatNumber | None = None
+    """By default seat 0. Without a `contract`, `leader` means the same."""
     trump: Any = None
+    """A suit that forehand can have been dealt. A contract without trumps takes that of its first card."""
     contract: str | None = None
+    """A contract's name, in any case. `declarer`, `doubling`, `points` and `tricks` need it."""
     declarer: SeatNumber | None = None
+    """A seat that the contract is open to, by default forehand."""
     doubling: Annotated[Literal[1, 2, 4, 8], FROM_TEXT] = 1
+    """1 (the default), 2, 4 or 8."""
     points: tuple[Points, Points] = (0, 0)
+    """The declarer's and the defenders' counted points, by default 0. Not checked against the cards gone."""
     tricks: tuple[Count, Count] | None = None
+    """Their tricks. By default what the contract needs so far, and in a Normal 1 for a side with points."""
     score: tuple[Count, Count, Count] | None = None
+    """Each seat's score in a `match`, by default 0."""
 
     @field_validator("contract")
     @classmethod

@@ -19,13 +19,22 @@ Points = Annotated[Int, Field(ge=0, le=MAX_POINTS)]
 
 class SchnapsenPosition(Position):
     talon: CardNames = Field(default_factory=list)
+    """In drawing order, so the face-up card is last. Empty by default."""
     led: CardNames = Field(default_factory=list, max_length=1)
     """A card that the leader has led already, and so no longer holds."""
     trump: Any = None
+    """By default the face-up card's suit. Required if the talon is empty."""
     points: tuple[Points, Points] = (0, 0)
+    """Each seat's counted points, from 0 (the default) to 220. Not checked against the cards gone."""
     has_trick: tuple[bool, bool] | None = None
+    """For each seat. By default, whether it has points."""
     closed_by: Int | None = Field(default=None, ge=0, le=1)
+    """The seat that closed the talon, if any."""
     points_at_close: Points | None = None
+    """What the other seat had at the close, by default its points now.
+
+    If that is 0 and it has points now, it had no trick then.
+    """
 
 
 def set_position(state: State, options: Options, given: object) -> None:

@@ -13,7 +13,7 @@ from cardzoo.envs.snip_snap_snorum.spec import DECK, Options
 
 class SnorumPosition(Position):
     led: CardNames = Field(default_factory=list, max_length=1)
-    """A card that the leader has led already, and whose run waits for the next."""
+    """With `auto_follow: false`, a card that the leader has led already, whose run waits for the next."""
 
 
 def set_position(state: State, options: Options, given: object) -> None:

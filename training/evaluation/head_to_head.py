@@ -75,7 +75,13 @@ class Evaluation:
         return over_deals((self.payoffs > 0).mean(axis=1), SHARES)[1:]
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures, and what it takes to get them again."""
+        """What `--json` prints.
+
+        The figures are `mean_payoff`, `ci95`, `win_rate`, `win_rate_ci95` and `mean_payoff_by_seat`, over
+        `games`, which is `deals` times seats. To get them again it takes `agent`, `opponent`, `game`,
+        `options`, `seed` and the version of `cardzoo`. `agent_mode` and `opponent_mode` are `sampled`,
+        `greedy`, `deterministic` or `custom`.
+        """
         setup = ("agent", "agent_mode", "opponent", "opponent_mode", "game", "options", "seed", "deals")
         return {name: getattr(self, name) for name in (*setup, "games", "win_rate", "mean_payoff")} | {
             "ci95": list(self.ci95),

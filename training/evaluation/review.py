@@ -39,7 +39,9 @@ class Decision:
     move: int
     """Its number among the record's actions, from 1."""
     deal: int
+    """The number of its deal, from 1."""
     played: str
+    """The action taken."""
     values: tuple[ActionValue, ...]
     """Of every legal action, best first."""
     exact: bool
@@ -47,11 +49,13 @@ class Decision:
     cost: float
     """The best value less that of the action played."""
     cost_margin: float
+    """The longer side of the cost's 95% interval."""
     is_mistake: bool
-    """Whether that cost is both sure and worth telling."""
+    """Whether the cost exceeds both 1.5 times its interval's lower side and 5% of a typical payoff."""
 
     @property
     def best(self) -> str:
+        """The action with the highest value."""
         return self.values[0].action if self.cost > 0 else self.played
 
     def to_dict(self) -> dict[str, Any]:
@@ -79,6 +83,7 @@ class Review:
         return sorted((each for each in self.decisions if each.is_mistake), key=lambda each: -each.cost)
 
     def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints: `game`, `seat`, `player`, `reviewer`, `seed`, `decisions` and `mistakes`."""
         setup = {name: getattr(self, name) for name in ("game", "seat", "player", "reviewer", "seed")}
         lists = {name: [each.to_dict() for each in getattr(self, name)] for name in ("decisions", "mistakes")}
         return setup | lists

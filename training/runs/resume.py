@@ -1,4 +1,13 @@
-"""The file that a run goes on from: `Trainer.snapshot()`, with the config and a checksum."""
+"""The file that a run goes on from: `Trainer.snapshot()`, with the config and a checksum.
+
+Its metadata has `format`, `format_version`, the `seconds` so far, the `config`, and the tensors' `checksum`.
+It is written before the policies, which `--resume` writes again from it. The tensors are:
+
+- `counters`: updates, steps, episodes and the number of ranks.
+- `policy/…`, `magnet/…`, `pool/<n>/…`: the learner, any magnet and each past policy, as in a checkpoint.
+- `adam/<n>/…`: the optimiser's state for each parameter.
+- `rank/<n>/…`: that rank's games in progress, streams of deals, open decisions and learner's seats.
+"""
 
 import zlib
 from pathlib import Path

@@ -88,7 +88,12 @@ class Ladder:
         return recipe_names(self.places)[place.recipe] if place else ""
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures, and what it takes to get them again."""
+        """What `--json` prints: the figures, and what it takes to get them again.
+
+        Beside `agents`, `modes`, the payoffs, the ratings and `differences`, it has `seed_groups`, each with
+        its `name`, `agents`, `steps`, `rating` and `payoffs` against the other agents. `faults` gives each
+        agent's forfeited `games` and its `first` message.
+        """
         setup = {
             name: getattr(self, name)
             for name in ("game", "options", "deals", "seed", "on_fault", "move_timeout")
