@@ -8,6 +8,11 @@ validation:
 theme:
   name: readthedocs
   highlightjs: false
+hooks:
+  - docs/tables.py
+exclude_docs: |
+  tables.py
+  __pycache__/
 plugins:
   - search
   - mkdocstrings:

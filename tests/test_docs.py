@@ -1,6 +1,7 @@
 """The manual's code runs, and its links lead somewhere."""
 
 import re
+import runpy
 import shlex
 
 import pytest
@@ -9,6 +10,7 @@ from tiny_runs import ROOT
 
 from cardzoo.cli import app
 from cardzoo.training.config.loading import load_config
+from cardzoo.training.config.schema import Config
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -45,6 +47,32 @@ def test_commands_parse_and_their_configs_load(page, monkeypatch):
             parsed = commands[name].make_context(name, arguments).params
             if name == "train" and not parsed["resume"]:
                 load_config(parsed["config"], parsed["overrides"] or ())  # raises on a mistake
+
+
+def test_the_sample_config_shows_the_defaults(tmp_path):
+    (sample,) = blocks(ROOT / "docs/training.md", "yaml")
+    (tmp_path / "sample.yaml").write_text(sample)
+    assert load_config(tmp_path / "sample.yaml").resolved() == Config(game="schnapsen").resolved()
+
+
+def built(page):
+    """The page with the tables that the site builds from the code."""
+    hook = runpy.run_path(str(ROOT / "docs/tables.py"))["on_page_markdown"]
+    return hook((ROOT / "docs" / page).read_text("utf-8"))
+
+
+def test_the_site_lists_every_config_key():
+    page, keys = built("training.md"), Config.all_keys()
+    leaves = {key for key in keys if not any(other.startswith(f"{key}.") for other in keys)}
+    assert leaves <= set(re.findall(r"^\| `([\w.]+)` \|", page, re.MULTILINE))
+    assert "| `eval.opponents` | `[random, rule]` | The agents to measure against" in page
+
+
+def test_the_site_lists_features_and_position_keys():
+    page = built("games/schnapsen.md")
+    assert "| `hand` | 24 | the seat's own cards |" in page
+    assert "| `other_hand` | 24 | only in `state()`: seat 1's cards |" in page
+    assert "| `closed_by` | The seat that closed the talon, if any. |" in page
 
 
 @pytest.mark.parametrize("page", PAGES, ids=[page.stem for page in PAGES])

@@ -44,9 +44,7 @@ def test_the_options_table(game):
 @each_page
 def test_the_observation_table(game):
     text = sections(game)["Observation"]
-    assert [row[:2] for row in first_table(text)] == [
-        [group.name, str(group.size)] for group in game.observation.groups
-    ]
+    assert f"<!-- table: observation {game.name} -->" in text
     assert f"{game.observation.size} features" in text
 
 

@@ -2,7 +2,6 @@ import re
 
 import pytest
 import yaml
-from tiny_runs import ROOT
 
 from cardzoo import CardzooError
 from cardzoo.training.config.loading import load_config, shipped_configs
@@ -191,13 +190,6 @@ def test_hints_for_other_libraries_name_real_keys():
 def test_unknown_config_name():
     with pytest.raises(CardzooError, match="Did you mean 'schnapsen_vu'"):
         load_config("schnapsen_wu")
-
-
-def test_the_manual_lists_exactly_the_keys():
-    page = (ROOT / "docs/training.md").read_text("utf-8").partition("## Config keys")[2].partition("\n## ")[0]
-    keys = Config.all_keys()
-    leaves = {key for key in keys if not any(other.startswith(f"{key}.") for other in keys)}
-    assert set(re.findall(r"^\| `([\w.]+)` \|", page, re.MULTILINE)) == leaves
 
 
 def test_an_opponent_with_settings_is_found_beside_the_config(tmp_path):
