@@ -94,7 +94,7 @@ class Agent:
         single = masks.ndim == 1
         if single:
             observations, masks = observations[np.newaxis], masks[np.newaxis]
-        masks = masks.view(np.int8)
+        masks = masks if own_kind else masks.view(np.int8)
         if (row := _empty_row_finder(masks.shape[1])(masks)) != NONE:
             where = "The action mask" if single else f"Row {row} of the action mask"
             raise CardzooError(f"{where} is all zeros: that seat is not on turn, or its game is over.")

@@ -16,7 +16,8 @@ from cardzoo.envs.core.engine import StateArray
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.history import Histories
 from cardzoo.envs.core.options import GameOptions
-from cardzoo.envs.play.drivers import Indices, Masks
+from cardzoo.envs.play.drivers import Indices, Masks, Rewards, drivers_for
+from cardzoo.envs.play.state_batch import StateBatch
 
 
 class RandomAgent(Agent):
@@ -63,14 +64,27 @@ class RuleAgent(Agent):
 
     def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
         actions = np.empty(len(masks), np.int64)
-        settings = np.frombuffer(self._settings, self.game.load_engine().dtype)
-        row = _rule_follower(self.game)(observations, masks, settings, actions)
+        self._require_choices(_rule_follower(self.game)(observations, masks, self._blank_state(), actions))
+        return actions
+
+    def take_turns(self, games: StateBatch, rows: Indices, seats: Indices) -> None:
+        """Play each of `rows` until it is over or `seats[row]` is on turn, without coming back to Python."""
+        observation = np.empty(self.game.observation.size, np.float32)
+        mask = np.empty(len(self.game.action_names), np.int8)
+        batch = games.states, games.players, games.legal, games.payoffs
+        self._require_choices(
+            _turn_taker(self.game)(*batch, rows, seats, observation, mask, self._blank_state())
+        )
+
+    def _blank_state(self) -> StateArray:
+        return np.frombuffer(self._settings, self.game.load_engine().dtype)
+
+    def _require_choices(self, row: int) -> None:
         if row != NONE:
             raise CardzooError(
                 f"{self.name} found no legal action in row {row}. Do the observation and the mask belong "
                 f"together, in a game of {self.game.id} with the options that the agent was loaded for?"
             )
-        return actions
 
 
 @cached_per_game
@@ -89,3 +103,36 @@ def _rule_follower(game: Game) -> Callable[..., int]:
         return NONE
 
     return follow_rules
+
+
+@cached_per_game
+def _turn_taker(game: Game) -> Callable[..., int]:
+    strategy, action_count, drivers = strategy_for(game), len(game.action_names), drivers_for(game)
+    observe_one, step_one, pay = drivers.observe_one, drivers.step_one, drivers.pay
+
+    @kernel
+    def take_turns(
+        states: StateArray,
+        players: Indices,
+        legal: Indices,
+        payoffs: Rewards,
+        rows: Indices,
+        seats: Indices,
+        observation: Features,
+        mask: Masks,
+        settings: StateArray,
+    ) -> int:
+        """Returns the first row with no legal choice, or NONE."""
+        for index in range(len(rows)):
+            row: int = rows[index]
+            while legal[row] != 0 and players[row] != seats[row]:
+                observe_one(states, row, players[row], legal[row], observation, mask)
+                action = strategy(observation, legal[row], settings[0])
+                if not (0 <= action < action_count and has(legal[row], action)):
+                    return row
+                players[row], legal[row] = step_one(states, row, action)
+                if legal[row] == 0:
+                    pay(states, row, payoffs[row])
+        return NONE
+
+    return take_turns

@@ -9,6 +9,8 @@ from cardzoo.envs.compiled.structs import NONE, Card, Cards, Suit
 from cardzoo.envs.dreierschnapsen.cards import (
     ACES,
     LOW_TO_HIGH,
+    RANK_POINTS,
+    RANKS,
     TENS,
     couple,
     couples,
@@ -85,8 +87,7 @@ def flaws(contract: int, cards: Cards, out: Cards, trump: Suit) -> int:
     if has(WITHOUT_TRUMPS, contract):
         return missing_tricks
 
-    trumps = suit_cards(trump)
-    undrawn = max(count(out & trumps) - count(sure & trumps), 0)
+    trumps, undrawn = suit_cards(trump), undrawn_trumps(sure, out, trump)
     if contract == KONTRABAUERNSCHNAPSER:  # forehand leads, and a top trump may be needed to get in
         return missing_tricks + max(count(out & trumps) + 1 - count(sure & trumps), 0)
     if not has(SCHNAPSERS, contract):
@@ -97,6 +98,12 @@ def flaws(contract: int, cards: Cards, out: Cards, trump: Suit) -> int:
         return missing_winners + undrawn // 2  # the trumps usually split
     kept_weaknesses = max(count(open_to_attack(cards, sure, trump)) - (count(cards) - HAND_SIZE), 0)
     return missing_winners + undrawn + kept_weaknesses
+
+
+@kernel
+def undrawn_trumps(sure: Cards, out: Cards, trump: Suit) -> int:
+    """How many may still be out once the `sure` ones have been led."""
+    return max(count(out & suit_cards(trump)) - count(sure & suit_cards(trump)), 0)
 
 
 @kernel
@@ -121,13 +128,18 @@ def schnapser_points(cards: Cards, sure: Cards, trump: Suit) -> int:
     """What four `sure` winners bring in, or three and a marriage."""
     suits = marriages_in(cards)
     marriage = marriage_value(lowest(or_else(suits & only(trump), suits)), trump) if suits else 0
-    best = points = 0
-    for trick in range(1, min(count(sure), SCHNAPSER_TRICKS) + 1):
-        card = only(dearest(sure))
-        sure &= ~card
-        points += points_in(card) + USUAL_CATCH
-        best = max(best, points + (marriage if trick < SCHNAPSER_TRICKS else 0))
-    return best
+    return max(cashed(sure, SCHNAPSER_TRICKS), cashed(sure, SCHNAPSER_TRICKS - 1) + marriage) if sure else 0
+
+
+@kernel
+def cashed(sure: Cards, tricks: int) -> int:
+    """What the dearest of the `sure` winners bring in, in at most so many tricks."""
+    points = 0
+    for rank in range(RANKS - 1, -1, -1):
+        taken = min(count(sure & LOW_TO_HIGH[rank]), tricks)
+        points += taken * (RANK_POINTS[rank] + USUAL_CATCH)
+        tricks -= taken
+    return points
 
 
 @kernel
@@ -172,9 +184,20 @@ def worth_bidding(contracts: int, hand: Cards, unseen: Cards, trump: Suit) -> bo
 
 @kernel
 def any_safe(contracts: int, cards: Cards, out: Cards, trump: Suit) -> bool:
+    contracts &= within_reach(cards, out, trump)
     while contracts and flaws(lowest(contracts), cards, out, trump) > 0:
         contracts = without_lowest(contracts)
     return contracts != 0
+
+
+@kernel
+def within_reach(cards: Cards, out: Cards, trump: Suit) -> int:
+    """The contracts that may have no flaws. It is a sieve, and far quicker than counting those."""
+    sure = winners(cards, out, False)
+    contracts = ~(only(BETTLER) | only(ZEHNERGANG) | SCHNAPSERS) if count(sure) >= HAND_SIZE else 0
+    contracts |= only(ZEHNERGANG) if count(winners(cards, out, True)) >= HAND_SIZE else 0
+    contracts |= only(BETTLER) if count(harmless(cards, out)) + 1 + BEARABLE_RISKS >= HAND_SIZE else 0
+    return contracts | (SCHNAPSERS if undrawn_trumps(sure, out, trump) <= 1 else 0)
 
 
 # Discarding

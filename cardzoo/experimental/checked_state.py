@@ -121,12 +121,14 @@ class CheckedState:
     def observe(self, seat: Seat) -> tuple[Features, Masks]:
         mask = np.empty(len(self.game.action_names), np.int8)
         legal = self.legal() if seat == self.player else 0
-        features = self._features(
-            "observe",
-            self.game.observation,
-            lambda out: self.drivers.observe_one(self.states, 0, seat, legal, out, mask),
-        )
-        return features, mask
+
+        def write(out: Features) -> None:
+            (promised := out[: self.engine.always_written]).fill(np.nan)
+            self.drivers.observe_one(self.states, 0, seat, legal, out, mask)
+            if np.isnan(promised).any():
+                raise self.fault("invariants", "observe leaves out a feature that is `always_written`")
+
+        return self._features("observe", self.game.observation, write), mask
 
     def observe_table(self, seat: Seat = 0) -> Features:
         return self._features(

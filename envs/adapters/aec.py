@@ -9,15 +9,23 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
-from cardzoo.envs.base.errors import CallOrderError, CardzooError, IllegalActionError, brief, one_of, unknown
+from cardzoo.envs.base.errors import (
+    CallOrderError,
+    CardzooError,
+    IllegalActionError,
+    brief,
+    is_integer,
+    one_of,
+    unknown,
+)
 from cardzoo.envs.base.seeding import deal_streams
-from cardzoo.envs.compiled.structs import Features, first_struct
+from cardzoo.envs.compiled.structs import NONE, Features, first_struct
 from cardzoo.envs.core.engine import StateArray
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.registry import find_game
 from cardzoo.envs.core.view import agent_name
 from cardzoo.envs.display.rendering import RENDER_FPS, RENDER_MODES, rendered
-from cardzoo.envs.play.checks import ON_ILLEGAL, action_in_range, flag, illegal_action
+from cardzoo.envs.play.checks import ON_ILLEGAL, USUAL_INTEGERS, flag, illegal_action
 from cardzoo.envs.play.drivers import Streams, drivers_for
 from cardzoo.envs.play.episode import Episode
 from cardzoo.envs.play.history import highest_values, history_rules, history_shape
@@ -124,7 +132,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
 
         `options={"position": {...}}` starts from given cards.
         """
-        position = self._position_in(options)
+        position = None if options is None else self._position_in(options)
         stream = deal_streams(seed, 1) if seed is not None or self._stream is None else self._stream.copy()
         states, shuffle = self.blank_state(), stream.item()
         drivers_for(self.game).deal_one(states, stream, 0)
@@ -135,9 +143,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
             set_position(first_struct(states), self.options, position)
         self.start_from(states, stream, shuffle)
 
-    def _position_in(self, options: Mapping[str, Any] | None) -> object:
-        if options is None:
-            return None
+    def _position_in(self, options: Mapping[str, Any]) -> object:
         if not isinstance(options, Mapping):
             raise CardzooError(f"reset's options must be a mapping, not {brief(options)}.")
         # PettingZoo's api_test passes {"options": 1}, and expects it to be ignored.
@@ -166,15 +172,15 @@ class CardEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def step(self, action: Any) -> None:
-        episode = self.episode
+        episode = self._episode or self.episode  # the property is slower, and here only raises its error
         agent = self.agent_selection
         if not episode.legal or self.truncations.get(agent, True) or self.terminations[agent]:
             self._retire(action)
             return
-        index = action_in_range(self.game, action)
-        if index is not None and episode.legal >> index & 1:
+        index = int(action) if type(action) in USUAL_INTEGERS or is_integer(action) else NONE
+        if index >= 0 and episode.legal >> index & 1:
             episode.step(index)
-        elif index is not None and self.on_illegal == "forfeit":
+        elif 0 <= index < len(self.game.action_names) and self.on_illegal == "forfeit":
             episode.forfeit()
         else:
             raise illegal_action(self.game, action, episode.legal, self.agent_selection)
@@ -207,10 +213,11 @@ class CardEnv(AECEnv):  # type: ignore[misc]
             self.agent_selection = self.agents[0]
 
     def observe(self, agent: str) -> dict[str, NDArray[Any]]:
-        observation, mask = self.episode.observe(self._seat(agent))
+        episode, seat = self._episode or self.episode, self._seat(agent)
+        observation, mask = episode.observe(seat)
         seen: dict[str, NDArray[Any]] = {"observation": observation, "action_mask": mask}
         if self.with_history:
-            seen["history"] = self.episode.history(self._seat(agent))
+            seen["history"] = episode.history(seat)
         return seen
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:

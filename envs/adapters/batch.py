@@ -66,11 +66,9 @@ class BatchEnv:
         actions, before = games.checked(games.all, actions), games.states_to_log(games.all)
         out = self._reused or self._new_arrays()
         inputs = (games.states, games.streams, games.players, games.legal, actions)
-        outputs = (out.observation, out.action_mask, out.rewards, out.done)
-        run_split(games.drivers.advance, inputs + outputs, self.num_envs, self.threads)
+        run_split(games.drivers.advance, inputs + out, self.num_envs, self.threads)
         if before is not None:
             games.log_steps(games.all, before, actions, out.done)
-        out.player[:] = games.players
         return out
 
     def history(self) -> Histories:

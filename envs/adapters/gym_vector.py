@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import gymnasium
 import numpy as np
@@ -25,6 +25,13 @@ from cardzoo.envs.play.state_batch import StateBatch, checked_num_envs
 from cardzoo.envs.play.states import WAIT, wait_only
 
 Infos = dict[str, Any]
+
+
+@runtime_checkable
+class TakesTurns(Protocol):
+    """An opponent that can step the games itself, where nothing needs to see each move."""
+
+    def take_turns(self, games: StateBatch, rows: Indices, seats: Indices) -> None: ...
 
 
 class OneSeatVectorEnv(OneSeatBase, VectorEnv[Observation, Any, NDArray[Any]]):
@@ -182,6 +189,9 @@ class OneSeatVectorEnv(OneSeatBase, VectorEnv[Observation, Any, NDArray[Any]]):
 
     def _play_others(self, at: Indices) -> None:
         games, at = self._games, at.copy()
+        if isinstance(self.opponent, TakesTurns) and games.logs is None and not self.render_mode:
+            self.opponent.take_turns(games, at, self._seats)
+            return
         while len(at := at[: _keep_others_turns(at, games.legal, games.players, self._seats)]):
             games.step(at, self.opponent.choose(*games.decision(at, self.opponent.wants_history)))
 

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -120,6 +121,12 @@ def write_choice(out: NDArray[Any], start: int, choice: int) -> None:
 @kernel
 def read_choice(features: NDArray[Any], start: int, size: int) -> int:
     return lowest(read_set(features, start, size))
+
+
+@kernel
+def write_number(out: NDArray[Any], index: int, number: int, scale: int) -> None:
+    """Write `number / scale`, which is quicker to work out in single precision."""
+    out[index] = np.float32(number) / np.float32(scale)
 
 
 @kernel

@@ -24,8 +24,12 @@ from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
 from cardzoo.envs.base.files import user_path
+from cardzoo.envs.compiled import linking
 from cardzoo.envs.compiled.fingerprint import fingerprint
 from cardzoo.envs.compiled.notices import announce_compiling, announce_no_cache
+
+_LINKING = hashlib.sha256(Path(linking.__file__).read_bytes()).hexdigest()
+"""It shapes the machine code of every kernel."""
 
 
 def cache_folder() -> Path:
@@ -56,7 +60,7 @@ class ContentCache(NullCache):  # type: ignore[misc]
         self._options = sorted(options.items())
 
     def key(self, signature: Any, context: Any) -> str:
-        versions = (sys.version, numba.__version__, np.__version__)
+        versions = (sys.version, numba.__version__, np.__version__, _LINKING)
         settings = (config.BOUNDSCHECK, int(config.OPT), config.DEBUGINFO_DEFAULT, self._options)
         parts = (fingerprint(self._function), signature, context.codegen().magic_tuple(), versions, settings)
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
@@ -86,7 +90,8 @@ class ContentCache(NullCache):  # type: ignore[misc]
 
     @_optional
     def save_overload(self, sig: Any, cres: Any) -> None:
-        if cres.library.has_dynamic_globals or cres.fndesc.modname not in sys.modules:
+        holds_addresses = cres.library.has_dynamic_globals or linking.calls_by_address(cres.library)
+        if holds_addresses or cres.fndesc.modname not in sys.modules:
             return  # it holds addresses, or needs a module, that only this process has
         path = self._path(sig, cres.target_context)
         payload = serialize.dumps(cres._reduce())

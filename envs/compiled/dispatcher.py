@@ -1,17 +1,21 @@
 """Numba's dispatcher, with our cache. This is private API: `kernel` does without if it has changed."""
 
-from typing import Any
+from functools import cached_property
+from typing import Any, ClassVar
 
 from numba import types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
 from cardzoo.envs.compiled.cache import ContentCache
+from cardzoo.envs.compiled.linking import CalleeCompiler, EntryCompiler
 
 
-class Kernel(CPUDispatcher):  # type: ignore[misc]
+class _CachedDispatcher(CPUDispatcher):  # type: ignore[misc]
+    compiler_class: ClassVar[Any]
+
     def __init__(self, py_func: Any, locals: Any = None, targetoptions: Any = None) -> None:
-        super().__init__(py_func, locals or {}, targetoptions)
+        super().__init__(py_func, locals or {}, targetoptions, pipeline_class=self.compiler_class)
         for option in targetoptions:
             getattr(self.targetdescr.options, option)  # fail now, and not at the first call
         self._cache = ContentCache(py_func, targetoptions)
@@ -29,6 +33,25 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
                 return super().compile(sig, *rest, **named)
             finally:
                 self.py_func.__qualname__ = name
+
+
+class _Callee(_CachedDispatcher):
+    """A kernel as other compiled code calls it. Python can't."""
+
+    compiler_class = CalleeCompiler
+
+
+class Kernel(_CachedDispatcher):
+    compiler_class = EntryCompiler
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What compiled code finds under this kernel's name. A recursive call stays with the kernel."""
+        return types.Dispatcher(self if self.is_compiling else self._callee)
+
+    @cached_property
+    def _callee(self) -> _Callee:
+        return _Callee(self.py_func, self.locals, self.targetoptions | {"no_cpython_wrapper": True})
 
 
 def _widened(kind: Any) -> Any:

@@ -34,3 +34,8 @@ def kernel(function: Function) -> Function:
 def allocating_kernel(function: Function) -> Function:
     """A `kernel` that may make arrays for its own use. It must not return one to a plain kernel."""
     return _compiled(function, allocates=True)
+
+
+def for_arguments_like(function: Function, *examples: Any) -> Function:
+    """The kernel's code for arguments of just these types. It checks none, which halves a call's cost."""
+    return cast(Function, cast(Any, function).compile(tuple(map(numba.typeof, examples))))

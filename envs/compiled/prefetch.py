@@ -17,7 +17,7 @@ else:
 
     @intrinsic
     def prefetch(typing_context, array, start, stop):
-        """Begin to fetch a flat array's items from `start` to `stop` for writing. It's only a hint."""
+        """Begin to fetch items `start` to `stop` for writing. It's a hint: they may lie past the end."""
 
         def generate(context, builder, signature, args):
             data = context.make_array(array)(context, builder, args[0]).data

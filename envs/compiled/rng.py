@@ -5,8 +5,10 @@ from numpy.typing import NDArray
 
 from cardzoo.envs.compiled.bits import count, lowest, nth, only, without_lowest
 from cardzoo.envs.compiled.kernel import kernel
+from cardzoo.envs.compiled.scratch import scratch
 from cardzoo.envs.compiled.structs import BaseState, Cards, Ints
 
+_MOST_CARDS = 64
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -48,8 +50,11 @@ def random_subset(state: BaseState, cards: Cards, size: int) -> Cards:
 @kernel
 def shuffle_into(state: BaseState, pile: Ints, start: int, cards: Cards) -> None:
     """Lay `cards` in random order into `pile`, from index `start` on."""
-    for laid in range(count(cards)):
-        place = start + random_below(state, laid + 1)
+    size, places = count(cards), scratch(_MOST_CARDS)
+    for laid in range(size):  # in a loop of their own, several are drawn at once
+        places[laid] = start + random_below(state, laid + 1)
+    for laid in range(size):
+        place = places[laid]
         pile[start + laid] = pile[place]
         pile[place] = lowest(cards)
         cards = without_lowest(cards)

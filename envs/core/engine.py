@@ -67,6 +67,8 @@ class Engine:
     numbers from 0 to 1, and must not lead it out of bounds.
     """
 
+    always_written: int = 0
+    """For speed: so many features at the start are not zeroed, as `observe` always writes every one."""
     history: HistoryRules | None = None
     """The events of a deal. Without them the game works, but has no histories."""
 
@@ -122,6 +124,7 @@ class Engine:
         self._check_state()
         self._check_kernels()
         self._check_hidden_cards()
+        whole_number("always_written", self.always_written, 0)
 
     def _check_state(self) -> None:
         try:

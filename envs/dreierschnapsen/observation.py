@@ -2,7 +2,17 @@
 
 from typing import NamedTuple
 
-from cardzoo.envs.compiled.bits import count, has, read_choice, read_number, read_set, write_choice, write_set
+from cardzoo.envs.compiled.bits import (
+    count,
+    has,
+    only,
+    read_choice,
+    read_number,
+    read_set,
+    write_choice,
+    write_number,
+    write_set,
+)
 from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.structs import NONE, Card, Cards, Features, Seat, Suit
 from cardzoo.envs.dreierschnapsen.cards import CARD_COUNT, RANKS, harmless, suit_cards, winners
@@ -18,6 +28,7 @@ from cardzoo.envs.dreierschnapsen.state import (
     State,
     leader,
     own_discards,
+    seat_after,
     shown_by,
     trump_suit,
     unplayed,
@@ -38,12 +49,12 @@ MAX_SURPLUS = 200  # a position may start with the points of a whole deal and wi
 
 @kernel
 def place_of(seat: Seat, observer: Seat) -> int:
-    return NONE if seat == NONE else (seat + SEATS - observer) % SEATS
+    return NONE if seat == NONE else seat_after(seat, SEATS - observer)
 
 
 @kernel
 def seat_at(place: int, observer: Seat) -> Seat:
-    return NONE if place == NONE else (observer + place) % SEATS
+    return NONE if place == NONE else seat_after(observer, place)
 
 
 @kernel
@@ -56,22 +67,22 @@ def observe(state: State, seat: Seat, out: Features) -> None:
 
 @kernel
 def write_cards(state: State, seat: Seat, out: Features) -> None:
-    write_choice(out, AT.trump, trump_suit(state))
-    write_choice(out, AT.named_suit, state.named_suit)
+    write_set(out, AT.trump, 4, only(trump_suit(state)))
+    write_set(out, AT.named_suit, 4, only(state.named_suit))
     write_set(out, AT.hand, CARD_COUNT, state.hands[seat])
     write_set(out, AT.unseen, CARD_COUNT, unseen_by(state, seat))
     write_set(out, AT.discards, CARD_COUNT, own_discards(state, seat))
-    write_choice(out, AT.led, state.led)
-    write_choice(out, AT.second, state.second)
+    write_set(out, AT.led, CARD_COUNT, only(state.led))
+    write_set(out, AT.second, CARD_COUNT, only(state.second))
     write_set(out, AT.declarer_won, CARD_COUNT, state.declarer_won)
-    write_choice(out, AT.must_lead, state.must_lead)
+    write_set(out, AT.must_lead, 4, only(state.must_lead))
     for place in range(SEATS):
         each, offset = seat_at(place, seat), place * CARD_COUNT
         write_set(out, AT.played_0 + offset, CARD_COUNT, state.played[each])
         write_set(out, AT.shown_0 + offset, CARD_COUNT, shown_by(state, each))
         write_set(out, AT.excluded_0 + offset, CARD_COUNT, state.excluded[each] & unplayed(state))
         write_set(out, AT.marriages_0 + place * 4, 4, state.marriages[each])
-        out[AT.hand_sizes + place] = count(state.hands[each]) / MAX_HAND
+        write_number(out, AT.hand_sizes + place, count(state.hands[each]), MAX_HAND)
 
 
 @kernel
@@ -80,11 +91,11 @@ def write_strength(state: State, seat: Seat, out: Features) -> None:
     hand = state.hands[seat]
     rivals = unplayed(state) & ~(hand | own_discards(state, seat))
     for suit in range(4):
-        out[AT.lengths + suit] = count(hand & suit_cards(suit)) / RANKS
+        write_number(out, AT.lengths + suit, count(hand & suit_cards(suit)), RANKS)
     kinds = (winners(hand, rivals, False), winners(hand, rivals, True), harmless(hand, rivals))
     for kind in range(len(kinds)):
         write_set(out, AT.winners + kind * CARD_COUNT, CARD_COUNT, kinds[kind])
-        out[AT.totals + kind] = count(kinds[kind]) / MAX_HAND
+        write_number(out, AT.totals + kind, count(kinds[kind]), MAX_HAND)
 
 
 @kernel
@@ -109,11 +120,11 @@ def write_progress(state: State, seat: Seat, out: Features) -> None:
         if state.led != NONE:
             write_choice(out, AT.winning, place_of(winning_seat(state), seat))
     for side in (DECLARER, DEFENDERS):
-        out[AT.tricks + side] = state.tricks[side] / HAND_SIZE
-        out[AT.points + side] = min(state.points[side], OUT) / OUT
-        out[AT.surplus + side] = max(state.points[side] - OUT, 0) / MAX_SURPLUS
+        write_number(out, AT.tricks + side, state.tricks[side], HAND_SIZE)
+        write_number(out, AT.points + side, min(state.points[side], OUT), OUT)
+        write_number(out, AT.surplus + side, max(state.points[side] - OUT, 0), MAX_SURPLUS)
         out[AT.has_33 + side] = state.points[side] >= HALFWAY
-        out[AT.pending + side] = state.pending[side] / MAX_PENDING
+        write_number(out, AT.pending + side, state.pending[side], MAX_PENDING)
     if state.is_match:
         for place in range(SEATS):
             out[AT.score + place] = min(state.score[seat_at(place, seat)], state.target) / state.target

@@ -78,8 +78,14 @@ def configure(state: State, options: Options) -> None:
 
 
 @kernel
+def seat_after(seat: Seat, places: int) -> Seat:
+    """The seat that is `places` on, for at most one round. This is quicker than a remainder."""
+    return seat + places - SEATS * (seat + places >= SEATS)
+
+
+@kernel
 def left_of(seat: Seat) -> Seat:
-    return (seat + 1) % SEATS
+    return seat_after(seat, 1)
 
 
 @kernel
@@ -115,7 +121,7 @@ def takers(state: State) -> Cards:
 
 @kernel
 def leader(state: State) -> Seat:
-    return (state.player + SEATS - (state.led != NONE) - (state.second != NONE)) % SEATS
+    return seat_after(state.player, SEATS - (state.led != NONE) - (state.second != NONE))
 
 
 @kernel

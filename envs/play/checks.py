@@ -11,7 +11,8 @@ from cardzoo.envs.core.cards import members
 from cardzoo.envs.core.game import Game
 
 ON_ILLEGAL = ("raise", "forfeit")
-_USUAL_INTEGERS = (int, np.int64)
+USUAL_INTEGERS = (int, np.int64)
+"""Quicker to test for than integers of any kind."""
 
 
 def illegal_action(game: Game, action: Any, legal: int, who: str) -> IllegalActionError:
@@ -32,7 +33,7 @@ def illegal_action(game: Game, action: Any, legal: int, who: str) -> IllegalActi
 
 def action_in_range(game: Game, action: Any) -> int | None:
     """`action` as an int, if it is one of the game's actions at all."""
-    index = int(action) if type(action) in _USUAL_INTEGERS or is_integer(action) else -1
+    index = int(action) if type(action) in USUAL_INTEGERS or is_integer(action) else -1
     return index if 0 <= index < len(game.action_names) else None
 
 
@@ -80,7 +81,8 @@ def flag(name: str, value: Any) -> bool:
 
 def rows_of(name: str, values: Any, width: int, dtype: type) -> NDArray[Any]:
     """One row [width] or a batch [N, width] as a contiguous array of the same shape."""
-    array = np.asarray(as_array(name, values, dtype), order="C")
+    ready = type(values) is np.ndarray and values.dtype == dtype  # as the envs give it
+    array = np.asarray(values if ready else as_array(name, values, dtype), order="C")
     if array.ndim not in (1, 2) or array.shape[-1] != width:
         raise CardzooError(f"Expected the {name} of shape ({width},) or (N, {width}), not {array.shape}.")
     return array

@@ -33,6 +33,9 @@ class Drivers:
         deal, legal_actions, step, payoff = engine.deal, engine.legal_actions, engine.step, engine.payoff
         observe, observe_table, sample = engine.observe, _observe_table_of(engine), engine.sample
         feature_count, action_count = game.observation.size, len(game.action_names)
+        always_written = engine.always_written
+        # The row two on is fetched while this one is worked out: in parts, since too many at once wait.
+        ahead, half, third = 2 * feature_count, feature_count // 2, feature_count // 3
 
         @kernel
         def deal_one(states: StateArray, streams: Streams, row: int) -> None:
@@ -54,7 +57,7 @@ class Drivers:
         def observe_one(
             states: StateArray, row: int, seat: Seat, legal: Actions, features: Features, mask: Masks
         ) -> None:
-            for index in range(feature_count):
+            for index in range(always_written, feature_count):
                 features[index] = 0
             observe(states[row], seat, features)
             write_set(mask, 0, action_count, legal)
@@ -97,7 +100,9 @@ class Drivers:
             states: StateArray, rows: Indices, seats: Indices, observations: Features, masks: Masks
         ) -> None:
             for index, row in enumerate(rows):
+                prefetch(observations[index], ahead, ahead + half)
                 player, legal = turn(states, row)
+                prefetch(observations[index], ahead + half, ahead + feature_count)
                 own = legal if player == seats[index] else 0
                 observe_one(states, row, seats[index], own, observations[index], masks[index])
 
@@ -112,25 +117,28 @@ class Drivers:
             actions: Indices,
             observations: Features,
             masks: Masks,
+            movers: Indices,
             rewards: Rewards,
             done: Flags,
         ) -> None:
             """Step, deal again where over, and observe, in one pass over a range of rows."""
-            for row in range(start, stop):
-                ahead = observations[min(row + 2, stop - 1)]  # its memory arrives while the rules run
-                prefetch(ahead, 0, feature_count // 2)
-                player, allowed = step_one(states, row, actions[row])
-                prefetch(ahead, feature_count // 2, feature_count)
-                done[row] = allowed == 0
-                if allowed == 0:
+            for each in range(start, stop):
+                row = max(each, 0)  # spares each array the steps for an index that counts from the end
+                state, features = states[row], observations[row]
+                prefetch(features, ahead, ahead + third)
+                step(state, actions[row])
+                prefetch(features, ahead + third, ahead + 2 * third)
+                done[row] = state.over
+                if state.over:
                     pay(states, row, rewards[row])
                     deal_one(states, streams, row)
-                    player, allowed = turn(states, row)
                 else:
                     for seat in range(rewards.shape[1]):
                         rewards[row, seat] = 0
-                players[row], legal[row] = player, allowed
-                observe_one(states, row, player, allowed, observations[row], masks[row])
+                player, allowed = turn(states, row)
+                players[row], legal[row], movers[row] = player, allowed, player
+                prefetch(features, ahead + 2 * third, ahead + feature_count)
+                observe_one(states, row, max(player, 0), allowed, features, masks[row])
 
         @kernel
         def observe_whole_tables(states: StateArray, seats: Indices, features: Features) -> None:

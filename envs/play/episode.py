@@ -1,10 +1,12 @@
 """One game in progress, with the way that it came about."""
 
 from collections.abc import Hashable
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from cardzoo.envs.compiled.kernel import for_arguments_like
 from cardzoo.envs.compiled.structs import Features, Seat, first_struct
 from cardzoo.envs.core.engine import StateArray
 from cardzoo.envs.core.game import Game
@@ -16,6 +18,24 @@ from cardzoo.envs.play.drivers import Masks, drivers_for
 from cardzoo.envs.play.history import Logs, history_rules
 from cardzoo.envs.play.recall import Recall
 from cardzoo.envs.play.state_batch import StateBatch, whole_tables
+
+_FLOAT, _BYTE = np.dtype(np.float32), np.dtype(np.int8)
+
+
+class _Kernels:
+    """A game's drivers, for one state. Calling them costs more than running them, so they check no types."""
+
+    def __init__(self, game: Game) -> None:
+        drivers, states = drivers_for(game), np.zeros(1, game.load_engine().dtype)
+        features, mask = np.empty(1, _FLOAT), np.empty(1, _BYTE)
+        self.feature_count, self.action_count = game.observation.size, len(game.action_names)
+        self.turn = for_arguments_like(drivers.turn, states, 0)
+        self.step = for_arguments_like(drivers.step_one, states, 0, 0)
+        self.observe = for_arguments_like(drivers.observe_one, states, 0, 0, 0, features, mask)
+        self.pay = for_arguments_like(drivers.pay, states, 0, features)
+
+
+_kernels_for = cache(_Kernels)
 
 
 class Episode:
@@ -31,9 +51,9 @@ class Episode:
         """The states that no step made, by the number of actions before them: the first, and positions."""
         self.actions: list[int] = []
         self.forfeited_by: Seat | None = None
-        self._drivers = drivers_for(game)
+        self._kernels = _kernels_for(game)
         self._recall: Recall | None = None
-        self.player, self.legal = self._drivers.turn(states, 0)
+        self.player, self.legal = self._kernels.turn(states, 0)
 
     @classmethod
     def dealt(cls, game: Game, options: GameOptions, shuffle: int) -> "Episode":
@@ -46,22 +66,22 @@ class Episode:
         return self.given[0]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_drivers", "_recall")}
+        return {name: value for name, value in vars(self).items() if name not in ("_kernels", "_recall")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _drivers=drivers_for(state["game"]), _recall=None)
+        vars(self).update(state, _kernels=_kernels_for(state["game"]), _recall=None)
         # The engine's own dtype object: Numba is slow to recognise an equal one, and never forgets it.
         self.states = self.states.copy().view(self.game.load_engine().dtype)
 
     def step(self, action: int) -> None:
         self.actions.append(action)
-        self.player, self.legal = self._drivers.step_one(self.states, 0, action)
+        self.player, self.legal = self._kernels.step(self.states, 0, action)
 
     def lay_out(self, state: bytes) -> None:
         """Go on from `state`, in place of the deal that has just been dealt."""
         self.states.view(np.uint8)[:] = np.frombuffer(state, np.uint8)
         self.given[len(self.actions)], self._recall = state, None
-        self.player, self.legal = self._drivers.turn(self.states, 0)
+        self.player, self.legal = self._kernels.turn(self.states, 0)
 
     def restarted(self) -> "Episode":
         """A copy, as it was before the first action."""
@@ -75,16 +95,15 @@ class Episode:
     def payoffs(self) -> list[float]:
         if self.forfeited_by is not None:
             return forfeit_payoffs(self.options.worst_loss(), self.options.seats, self.forfeited_by)
-        rewards = np.empty(self.options.seats, np.float32)
-        self._drivers.pay(self.states, 0, rewards)
-        return [float(each) for each in rewards]
+        rewards = np.empty(self.options.seats, _FLOAT)
+        self._kernels.pay(self.states, 0, rewards)
+        payoffs: list[float] = rewards.tolist()
+        return payoffs
 
     def observe(self, seat: Seat) -> tuple[Features, Masks]:
-        features = np.empty(self.game.observation.size, np.float32)
-        mask = np.empty(len(self.game.action_names), np.int8)
-        self._drivers.observe_one(
-            self.states, 0, seat, self.legal if seat == self.player else 0, features, mask
-        )
+        kernels, legal = self._kernels, self.legal if seat == self.player else 0
+        features, mask = np.empty(kernels.feature_count, _FLOAT), np.empty(kernels.action_count, _BYTE)
+        kernels.observe(self.states, 0, seat, legal, features, mask)
         return features, mask
 
     def observe_table(self, view: str = "seat_0") -> Features:

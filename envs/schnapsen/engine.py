@@ -21,6 +21,7 @@ ENGINE = Engine(
     observe=observation.observe,
     observe_table=observation.observe_table,
     sample=sampling.sample,
+    always_written=observation.AT.must_lead,
     history=history.HISTORY,
     packets_of=rules.packets_of,
     lay_out=rules.lay_out,

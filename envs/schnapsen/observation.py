@@ -8,6 +8,7 @@ from cardzoo.envs.compiled.bits import (
     read_number,
     read_set,
     write_choice,
+    write_number,
     write_set,
 )
 from cardzoo.envs.compiled.kernel import kernel
@@ -37,8 +38,8 @@ def unseen_by(state: State, seat: Seat) -> Cards:
 
 @kernel
 def write_points(out: Features, start: int, stride: int, points: int) -> None:
-    out[start] = min(points, OUT) / OUT
-    out[start + stride] = max(points - OUT, 0) / MAX_SURPLUS
+    write_number(out, start, min(points, OUT), OUT)
+    write_number(out, start + stride, max(points - OUT, 0), MAX_SURPLUS)
     out[start + 2 * stride] = points >= HALFWAY
 
 
@@ -51,11 +52,11 @@ def read_points(features: Features, start: int, stride: int) -> int:
 def observe(state: State, seat: Seat, out: Features) -> None:
     other = 1 - seat
     unseen = unseen_by(state, seat)
-    write_choice(out, AT.trump, state.trump)
+    write_set(out, AT.trump, 4, only(state.trump))
     write_set(out, AT.hand, CARD_COUNT, state.hands[seat])
     write_set(out, AT.unseen, CARD_COUNT, unseen)
-    write_choice(out, AT.led, state.led)
-    write_choice(out, AT.face_up, state.talon[0])
+    write_set(out, AT.led, CARD_COUNT, only(state.led))
+    write_set(out, AT.face_up, CARD_COUNT, only(state.talon[0]))
     write_set(out, AT.other_shown, CARD_COUNT, state.shown & state.hands[other])
     write_set(out, AT.other_excluded, CARD_COUNT, state.excluded[other] & unseen)
     write_set(out, AT.own_shown, CARD_COUNT, state.shown & state.hands[seat])
@@ -73,7 +74,7 @@ def observe(state: State, seat: Seat, out: Features) -> None:
     for side in range(2):
         each = seat ^ side
         write_points(out, AT.points + side, 2, state.points[each])
-        out[AT.pending + side] = state.pending[each] / MAX_PENDING
+        write_number(out, AT.pending + side, state.pending[each], MAX_PENDING)
         out[AT.has_trick + side] = state.has_trick[each]
         if state.episode != DEAL:
             out[AT.score + side] = min(state.score[each], state.target) / state.target

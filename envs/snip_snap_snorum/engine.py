@@ -10,6 +10,7 @@ ENGINE = Engine(
     observe=observation.observe,
     observe_table=observation.observe_table,
     sample=observation.sample,
+    always_written=observation.AT.run_length,
     history=history.HISTORY,
     packets_of=rules.packets_of,
     lay_out=rules.lay_out,

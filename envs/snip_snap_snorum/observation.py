@@ -1,11 +1,22 @@
 """What a seat knows in Snip Snap Snorum, as features, and the games that fit them."""
 
-from cardzoo.envs.compiled.bits import count, has, read_choice, read_number, read_set, write_choice, write_set
+from cardzoo.envs.compiled.bits import (
+    above,
+    count,
+    has,
+    only,
+    read_choice,
+    read_number,
+    read_set,
+    write_choice,
+    write_number,
+    write_set,
+)
 from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.rng import random_subset
 from cardzoo.envs.compiled.structs import NONE, Features, Seat
 from cardzoo.envs.snip_snap_snorum.rules import CARD_COUNT, State, clear_table, live_cards, run_stops
-from cardzoo.envs.snip_snap_snorum.spec import FULL_RUN, STATE
+from cardzoo.envs.snip_snap_snorum.spec import FULL_RUN, MAX_SEATS, STATE
 
 AT = STATE.starts  # the observation's groups come first
 MAX_HAND = CARD_COUNT // 2
@@ -20,20 +31,29 @@ def seat_at(state: State, observer: Seat, side: int) -> Seat:
 
 
 @kernel
+def side_of(state: State, observer: Seat, seat: Seat) -> int:
+    """How many places `seat` is on from `observer`."""
+    side = seat - observer
+    return side if side >= 0 else side + state.seats
+
+
+@kernel
 def observe(state: State, seat: Seat, out: Features) -> None:
     write_set(out, AT.hand, CARD_COUNT, state.hands[seat])
     write_set(out, AT.unseen, CARD_COUNT, live_cards(state) & ~state.hands[seat])
-    write_choice(out, AT.run_card, state.run_card)
+    write_set(out, AT.run_card, CARD_COUNT, only(state.run_card))
     write_choice(out, AT.run_length, state.run_length)
+    write_choice(out, AT.turn, NONE if state.over else side_of(state, seat, state.player))
+    write_choice(out, AT.opener, side_of(state, seat, state.opener))
+    for side in range(state.seats, MAX_SEATS):
+        write_set(out, AT.played_0 + side * CARD_COUNT, CARD_COUNT, 0)
     for side in range(state.seats):
         each = seat_at(state, seat, side)
         held = count(state.hands[each])
         write_set(out, AT.played_0 + side * CARD_COUNT, CARD_COUNT, state.played[each])
-        out[AT.turn + side] = each == state.player and not state.over
-        out[AT.opener + side] = each == state.opener
-        out[AT.hand_sizes + side] = held / MAX_HAND
-        for limit in range(FULL_RUN):
-            out[AT.holds_at_most + side * FULL_RUN + limit] = held <= limit + 1
+        write_number(out, AT.hand_sizes + side, held, MAX_HAND)
+        limits = only(held) | above(held)
+        write_set(out, AT.holds_at_most + side * FULL_RUN, FULL_RUN, limits >> 1)  # the first limit is 1
 
 
 @kernel

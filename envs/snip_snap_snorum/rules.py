@@ -52,8 +52,11 @@ def deal(state: State) -> None:
     pack = scratch(CARD_COUNT)
     shuffle_into(state, pack, 0, ALL_CARDS)
     for seat in range(state.seats):
-        for place in range(seat, CARD_COUNT, state.seats):
-            state.hands[seat] |= only(pack[place])
+        hand, place = 0, seat
+        while place < CARD_COUNT:  # a range with this step would begin with a slow division
+            hand |= only(pack[place])
+            place += state.seats
+        state.hands[seat] = hand
 
 
 def packets_of(state: State) -> list[Cards]:

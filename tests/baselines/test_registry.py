@@ -4,6 +4,7 @@ import dataclasses
 import sys
 from types import SimpleNamespace
 
+import gymnasium
 import pytest
 
 import cardzoo
@@ -45,6 +46,12 @@ def test_the_new_rule_plays(game):
     for rule, action in ((first_action, legal[0]), (last_action, legal[-1])):
         register_game(game, rule=rule)
         assert cardzoo.load_agent("rule", game).act(step.observation, step.action_mask) == action
+
+
+def test_a_vector_env_refuses_a_rule_that_chooses_no_legal_action(game):
+    register_game(game, rule=kernel(lambda observation, legal, settings: lowest(~legal)))
+    with pytest.raises(cardzoo.CardzooError, match="found no legal action in row 0"):
+        gymnasium.make_vec("cardzoo/schnapsen-v0", 2, seat=1).reset(seed=0)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from playing import dealt, finish, legal_indices, payoffs, random_actions, turn
 from setups import all_setups, main_setups
 
 import cardzoo
+from cardzoo.envs.play.drivers import drivers_for
 
 STEPS = 80  # for each setup; the episode under way is then played to its end
 CHECKED_IN_FULL = 4  # one step in so many
@@ -22,11 +23,21 @@ def cards_on_table(env):
 
 def check_table(env, deck):
     assert cards_on_table(env) == deck
+    check_that_every_feature_is_written(env)
     assert env.state_space.contains(env.state())
     for agent in env.possible_agents:
         seen = env.observe(agent)
         assert env.observation_space(agent).contains(seen)
         assert seen["action_mask"].any() == (agent == env.agent_selection and not env.terminations[agent])
+
+
+def check_that_every_feature_is_written(env):
+    """The features that an engine calls `always_written` are not zeroed first."""
+    features, mask = np.full(env.game.observation.size, np.nan, np.float32), np.zeros(64, np.int8)
+    for seat in range(len(env.possible_agents)):
+        drivers_for(env.game).observe_one(env.episode.states, 0, seat, 0, features, mask)
+        assert not np.isnan(features).any()
+        features[:] = np.nan
 
 
 def check_that_masked_actions_are_refused(env, mask):

@@ -437,3 +437,7 @@ def test_chance_outside_the_packets():
         step(state, action + random_below(state, 1))
 
     fault_of(changed(KUHN, step=step_and_draw), "deals", "step draws random numbers", episodes=2)
+
+
+def test_a_feature_that_is_said_to_be_always_written_and_is_not():
+    fault_of(changed(KUHN, always_written=3), "invariants", "always_written")

@@ -1,5 +1,6 @@
 """The `rule` agent's strategy, one habit at a time."""
 
+import numpy as np
 import pytest
 from playing import named, over, payoffs, play, start
 from three_player_deals import (
@@ -13,6 +14,9 @@ from three_player_deals import (
 )
 
 import cardzoo
+from cardzoo.baselines.rule.dreierschnapsen_bidding import flaws, within_reach
+from cardzoo.envs.dreierschnapsen.cards import ALL_CARDS, CARD_COUNT
+from cardzoo.envs.dreierschnapsen.contracts import CONTRACT_COUNT
 
 MIDDLING = ["AS KS JH QH TD JC", "TS QS KH AD KD KC", "JS TH AH QD TC QC"]  # the talon is JD AC
 
@@ -120,3 +124,15 @@ def test_against_a_bettler_it_leads_under_what_the_declarer_may_hold():
 
 def test_it_beats_random_players_by_far():
     assert cardzoo.evaluate("rule", "random", GAME, deals=300).ci95[0] > 40
+
+
+def test_the_sieve_lets_every_safe_contract_through():
+    rng, safe = np.random.default_rng(0), set()
+    orders = rng.permuted(np.tile(np.arange(CARD_COUNT), (10_000, 1)), axis=1)
+    for cards in (1 << orders[:, :8]).sum(axis=1).tolist():
+        holding = cards, ALL_CARDS & ~cards, 0
+        for contract in range(CONTRACT_COUNT):
+            if flaws(contract, *holding) == 0:
+                assert within_reach(*holding) >> contract & 1
+                safe.add(contract)
+    assert len(safe) == CONTRACT_COUNT

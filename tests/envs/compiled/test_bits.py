@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from cardzoo.envs.compiled.bits import read_set, write_set
+from cardzoo.envs.compiled.bits import read_number, read_set, write_number, write_set
 from cardzoo.envs.compiled.kernel import kernel
 
 
@@ -35,6 +35,14 @@ def test_sets_go_into_features_and_back_and_touch_nothing_else(round_trip, size,
         out = np.full(70, 7, dtype)
         assert round_trip(out, size, bits) == bits
         assert out.tolist() == [7, 7, *(bits >> member & 1 for member in range(size)), *[7] * (68 - size)]
+
+
+@pytest.mark.parametrize("scale", [5, 6, 8, 26, 40, 66, 200, 400])
+def test_numbers_are_written_as_python_would_divide_them(scale):
+    out = np.zeros(scale + 1, np.float32)
+    for number in range(scale + 1):
+        write_number(out, number, number, scale)
+        assert out[number] == np.float32(number / scale) and read_number(out, number, scale) == number
 
 
 @pytest.mark.parametrize("processor", [{}, {"NUMBA_CPU_NAME": "generic"}], ids=["this", "generic"])

@@ -115,3 +115,22 @@ print(total(), repr(numba.config.CACHE_DIR))
     for bonus, compiles in [(1, 1), (1, 0), (2, 1)]:
         (tmp_path / "main.py").write_text(program.replace("BONUS", str(bonus)))
         assert run() == ([10 + bonus], compiles)
+
+
+def test_kernels_that_call_each_other_run_twice(run, tmp_path):
+    program = """
+import numba
+from cardzoo.envs.compiled.kernel import kernel
+
+@kernel
+def ping(number):
+    return 0 if number == 0 else 1 + pong(number - 1)
+
+@kernel
+def pong(number):
+    return 0 if number == 0 else 10 + ping(number - 1)
+
+print(ping(3), repr(numba.config.CACHE_DIR))
+"""
+    (tmp_path / "main.py").write_text(program)
+    assert [run()[0] for _ in range(2)] == [[12]] * 2
