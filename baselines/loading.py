@@ -111,8 +111,8 @@ def load_agent(
 ) -> Agent:
     """The agent called `name`, for `game` with `options`.
 
-    `name` is `random`, `rule`, `search`, `search-v1`, `ppo`, the path of a checkpoint or run folder, or
-    `py:module:factory`. A checkpoint knows its game. It and `ppo` sample their moves unless `greedy`.
+    `name` is `random`, `rule`, `search`, `search-v1`, `ppo`, the path of a checkpoint or run
+    folder, or `py:module:factory`. A checkpoint knows its game. Networks sample their moves unless `greedy`.
     """
     if not is_name(name):
         raise CardzooError(f"An agent's name is a string or a path, not a {type(name).__name__}.")
@@ -157,7 +157,7 @@ def _load_search(
     """Its name keeps the settings, so that a result says what played."""
     chosen = SearchSettings.parse(settings, "search setting")
     default_guide = "rule" if has_strategy(game) else "random"
-    guide = load_agent(default_guide if chosen.guide is None else chosen.guide, game, seed=seed, **given)
+    guide = as_agent(default_guide if chosen.guide is None else chosen.guide, game, given, seed)
     name = with_settings(SEARCH, chosen.model_dump(exclude_none=True))
     return SearchAgent(name, game, options, seed, chosen, guide)
 
@@ -168,7 +168,7 @@ def _load_network_search(
     name = settings.policy or (
         "ppo" if has_weights(SHIPPED[-1], game, options) else "rule" if has_strategy(game) else "random"
     )
-    model = load_agent(name, game, seed=seed, **options.non_default_options())
+    model = as_agent(name, game, options.non_default_options(), seed)
     spelt = with_settings(NETWORK_SEARCH, settings.model_dump(exclude_defaults=True))
     return NetworkSearchAgent(spelt, game, options, settings, model, seed)
 
@@ -180,7 +180,10 @@ def as_agent(agent: Any, game: Game, options: Mapping[str, Any], seed: int | Non
     warning. The object that was passed keeps its options either way.
     """
     if is_name(agent):
-        return load_agent(agent, game, seed=seed, **options)
+        loaded = load_agent(agent, game, seed=seed, **options)
+        if _reads_options(loaded):  # a checkpoint would fill in the others as it was trained
+            loaded.options = dict(options)
+        return loaded
     if not isinstance(agent, Agent):
         return CustomAgent(type(agent).__name__, game, agent)
     if agent.game is not game:
@@ -212,7 +215,12 @@ def _for_options(agent: Agent, options: GameOptions) -> Agent:
         return _load_network_search(game, options, 0, agent.settings)
     if agent.name in SHIPPED and _needs_other_weights(agent, options):
         return load_agent(agent.name, game, seed=0, greedy=agent.mode == "greedy", **spelt)
-    return agent
+    return copy.copy(agent) if _reads_options(agent) else agent
+
+
+def _reads_options(agent: Agent) -> bool:
+    info = getattr(agent, "info", None)
+    return isinstance(info, PolicyInfo) and info.network.read_options
 
 
 def _needs_other_weights(agent: Agent, options: GameOptions) -> bool:

@@ -1,4 +1,4 @@
-"""What each game brings for the baselines: its rule strategy, its solver and its tactics for search."""
+"""What each game brings for the baselines: its rule strategy, solver, tactics and derived features."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -15,18 +15,24 @@ Built = TypeVar("Built")
 _strategies: dict[str, Strategy | str] = {}
 SOLVERS: dict[str, str] = {}
 TACTICS: dict[str, str] = {}
+DERIVED: dict[str, str] = {}
 """By the game's id, as `module:name`, so that registering a game loads no Numba."""
 _revisions: Counter[str] = Counter()
 
 
-def add_baselines(game: Game, rule: Strategy | str | None, solver: str | None, tactics: str | None) -> None:
+def add_baselines(
+    game: Game,
+    rule: Strategy | str | None,
+    solver: str | None,
+    tactics: str | None,
+    derived: str | None = None,
+) -> None:
     """None leaves what the game had."""
     if rule is not None:
         _strategies[game.id] = rule
-    if solver is not None:
-        SOLVERS[game.id] = solver
-    if tactics is not None:
-        TACTICS[game.id] = tactics
+    for registered, name in ((SOLVERS, solver), (TACTICS, tactics), (DERIVED, derived)):
+        if name is not None:
+            registered[game.id] = name
     _revisions[game.id] += 1
 
 

@@ -21,6 +21,7 @@ USUAL = {
     "ppo-peer": learning.ppo_peer,
     "ppo-limit": learning.ppo_limit,
     "ppo-history": learning.ppo_history,
+    "ppo-bfloat16": learning.ppo_bfloat16,
     "start-up": waiting.start_up,
     "first-win": waiting.first_win,
 }

@@ -134,3 +134,16 @@ def ppo_history() -> None:
         trainers = {name: our_ppo(load_config(base | {"network": each})) for name, each in networks.items()}
         plain, *others = laps(trainers, 9, 0.25).values()
         row(game, rate(median(plain)), *(paired_ratio(each, plain) for each in others))
+
+
+def ppo_bfloat16() -> None:
+    """Whether it gains depends on the processor."""
+    title = f"PPO in bfloat16 against float32, {torch.get_num_threads()} threads"
+    heading(title, "game", "decisions/s", "in float32", "ratio")
+    for game, options in GAMES.items():
+        base = {"game": game, "options": options, "total_steps": 10**9}
+        trainers = {
+            each: our_ppo(load_config(base | {"precision": each})) for each in ("bfloat16", "float32")
+        }
+        halved, full = laps(trainers, 9, 0.25).values()
+        row(game, rate(median(halved)), rate(median(full)), paired_ratio(halved, full))

@@ -13,6 +13,7 @@ from benchmarks.timing import GAMES, heading, ratio, row
 from cardzoo.baselines.neural.checkpoint import read_info
 from cardzoo.training.config.loading import load_config
 
+CHECKPOINTS = 20
 FIRST_STEP = """
 import cardzoo
 env = cardzoo.make({game!r})
@@ -49,41 +50,57 @@ def start_up() -> None:
         row(game, f"{cold:.1f}", f"{warm:.2f}", f"{torch:.2f}", ratio(warm, torch))
 
 
-def start_training(folder: str, *overrides: str, cache: str | None = None) -> subprocess.Popen[bytes]:
-    command = [sys.executable, "-m", "cardzoo", "train", "schnapsen", "--out", folder, *overrides]
+def start_training(
+    config: str, folder: str, *overrides: str, cache: str | None = None
+) -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-m", "cardzoo", "train", config, "--out", folder, *overrides]
     environment = os.environ | ({"CARDZOO_CACHE_DIR": cache} if cache else {})
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=environment)
 
 
+def cpu_seconds(process: subprocess.Popen[bytes]) -> float:
+    """So far. Needs Linux's /proc."""
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 def first_win() -> None:
-    """From an empty kernel cache to the first checkpoint that beats `rule`."""
-    columns = ("seed", "seconds", "of which before training", "decisions", "payoff on fresh deals")
-    heading("Cold start to a policy that beats rule: cardzoo train schnapsen", *columns)
+    """From an empty kernel cache to the first checkpoint that beats `rule`, on one thread."""
+    columns = (
+        "config",
+        "seed",
+        "CPU seconds",
+        "at the first checkpoint",
+        "decisions",
+        "payoff on fresh deals",
+    )
+    heading("Cold start to a policy that beats rule", *columns)
     for seed in (101, 102, 103):
-        with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as cache:
-            began = time.time()
-            process = start_training(folder, f"seed={seed}", "checkpoint_every=100000", cache=cache)
-            checkpoints = Path(folder, "checkpoints")
-            while process.poll() is None and len(list(checkpoints.glob("step-*"))) < 20:
-                time.sleep(0.5)
-            process.terminate()
-            process.wait()
-            loading = Path(folder, "config.yaml").stat().st_mtime - began
-            for path in sorted(checkpoints.glob("step-*")):
-                if cardzoo.evaluate(path, "rule", deals=10_000, seed=seed).ci95[0] > 0:
-                    # The deals that picked the checkpoint flatter it, so report others.
-                    fresh = cardzoo.evaluate(path, "rule", deals=50_000, seed=seed + 1000)
-                    payoff = str(fresh.estimate)
-                    row(
-                        seed,
-                        f"{path.stat().st_mtime - began:.0f}",
-                        f"{loading:.0f}",
-                        f"{read_info(path).steps:,}",
-                        payoff,
-                    )
-                    break
-            else:
-                row(seed, "not within 2M decisions", "", "", "")
+        for config, every in (("schnapsen", 100_000), ("schnapsen_quick", 25_000)):
+            row(config, seed, *_first_win(config, seed, every))
+
+
+def _first_win(config: str, seed: int, every: int) -> tuple[str, ...]:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as cache:
+        overrides = (f"seed={seed}", f"checkpoint_every={every}", "threads=1")
+        process, seconds = start_training(config, folder, *overrides, cache=cache), dict[Path, float]()
+        while len(seconds) < CHECKPOINTS and process.poll() is None:
+            for path in sorted(Path(folder).glob("checkpoints/step-*.safetensors")):
+                seconds.setdefault(path, cpu_seconds(process))
+            time.sleep(0.05)
+        process.terminate()
+        process.wait()
+        for path, spent in seconds.items():
+            if cardzoo.evaluate(path, "rule", deals=10_000, seed=seed).ci95[0] > 0:
+                # The deals that picked the checkpoint flatter it, so report others.
+                fresh = cardzoo.evaluate(path, "rule", deals=50_000, seed=seed + 1000)
+                return (
+                    f"{spent:.0f}",
+                    f"{min(seconds.values()):.0f}",
+                    f"{read_info(path).steps:,}",
+                    str(fresh.estimate),
+                )
+    return f"not within {CHECKPOINTS * every:,} decisions", "", "", ""
 
 
 def memory() -> None:
@@ -91,7 +108,7 @@ def memory() -> None:
     steps = 10 * load_config("schnapsen").total_steps
     samples = []
     with tempfile.TemporaryDirectory() as folder:
-        process = start_training(folder, f"total_steps={steps}")
+        process = start_training("schnapsen", folder, f"total_steps={steps}")
         while process.poll() is None:
             pages = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])
             samples.append(pages * os.sysconf("SC_PAGE_SIZE") / 1e6)

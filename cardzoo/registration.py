@@ -16,14 +16,16 @@ def register_game(
     rule: Callable[..., int] | str | None = None,
     solver: str | None = None,
     tactics: str | None = None,
+    derived: str | None = None,
 ) -> None:
     """`rule` is the kernel behind the game's `rule` agent, or `module:name` to import it when needed.
 
     `solver` and `tactics` are the `module:name` of its `Solver`, and of its `Tactics` for `search`.
     `search` plays a game without them too. baselines/solvers/ and baselines/search/ have examples.
+    `derived` likewise names the function behind `network.derived`.
     """
     add_game(game)
-    add_baselines(game, rule, solver, tactics)
+    add_baselines(game, rule, solver, tactics, derived)
     if f"cardzoo/{game.id}" not in gymnasium.registry:
         gymnasium.register(
             f"cardzoo/{game.id}",

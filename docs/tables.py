@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from importlib import import_module
+from typing import get_args
 
 from pydantic.fields import FieldInfo
 
@@ -52,6 +53,9 @@ def _leaves(settings: type[Settings], prefix: str = "") -> Iterator[tuple[str, F
             yield from _leaves(field.annotation, f"{prefix}{name}.")
         elif field.description:
             yield prefix + name, field
+            for entry in get_args(field.annotation):
+                if isinstance(entry, type) and issubclass(entry, Settings):
+                    yield from _leaves(entry, f"{prefix}{name}.")
         else:
             raise ValueError(f"{settings.__name__}.{name} needs a docstring for the manual.")
 

@@ -14,7 +14,7 @@ from cardzoo.envs.core.registry import all_games
 POLICY_FILE = "policy.safetensors"
 POLICY_FORMAT = FileFormat("cardzoo-policy", version=1)
 MAX_POLICY_BYTES = 2**30
-_KEYS_IF_USED = ("history", "sequence_width", "predict_cards")
+_KEYS_IF_USED = ("residual_blocks", "derived", "read_options", "history", "sequence_width", "predict_cards")
 """A header leaves these out at their defaults, since release 0.1 refuses keys that it doesn't know."""
 
 
@@ -25,10 +25,16 @@ class NetworkConfig(Settings):
         default=[256, 256], min_length=1, max_length=32
     )
     """The width of each hidden layer."""
+    residual_blocks: Int = Field(default=0, ge=0, le=32)
+    """After those: pairs of layers, as wide as the last, that each add a correction to its outputs."""
     sort_suits: bool = True
     """Relabel the suits into a standard order, trumps first, so that what is learnt holds for all suits."""
     ignore: list[str] = Field(default_factory=list)
     """Groups of the observation that the network does not get."""
+    derived: bool = False
+    """Add the sums that a player does at the table, such as which cards win and what they bring."""
+    read_options: bool = False
+    """Tell the network the game's options, so that it can learn to play several `variants`."""
     history: Literal["cards", "sequence"] | None = None
     """Read the order of play too: as features of each of the `cards`, or as a `sequence` through a GRU."""
     sequence_width: Int = Field(default=32, ge=1, le=8192)

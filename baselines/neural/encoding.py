@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from cardzoo.baselines.neural.card_features import CardFaces, card_groups, with_card_features
 from cardzoo.baselines.neural.checkpoint import NetworkConfig
+from cardzoo.baselines.neural.derived.features import DerivedFeatures
 from cardzoo.envs.base.errors import CardzooError, one_of
 from cardzoo.envs.compiled.bits import list_members, read_set
 from cardzoo.envs.compiled.kernel import kernel
@@ -16,7 +17,8 @@ from cardzoo.envs.compiled.scratch import scratch
 from cardzoo.envs.compiled.structs import Features
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.history import CALLED, ITEM, KIND, Histories
-from cardzoo.envs.core.layout import MAX_MEMBERS, Layout
+from cardzoo.envs.core.layout import MAX_MEMBERS, Group, Layout
+from cardzoo.envs.core.options import GameOptions
 from cardzoo.envs.play.drivers import Indices, Masks
 from cardzoo.envs.play.history import history_rules
 
@@ -58,7 +60,7 @@ def suit_actions(game: Game) -> tuple[IndexArray, IndexArray]:
 
 
 class Encoder:
-    """Adds the history's card features, leaves out ignored groups and sorts the suits.
+    """Adds further features to the observation, leaves out ignored groups and sorts the suits.
 
     All else stays in the observation's order, but that `per_suit` gets one suit after another, then the rest.
     Its tables have 256 rows, of which SUIT_ORDERS are in use.
@@ -66,6 +68,8 @@ class Encoder:
 
     def __init__(self, game: Game, config: NetworkConfig) -> None:
         self.history, self._predicts_cards = config.history, config.predict_cards
+        self.reads_options = config.read_options
+        self.derived = DerivedFeatures(game) if config.derived else None
         sorts = config.sort_suits and bool(game.actions_by_suit)
         per_suit = config.kind == "per_suit" and config.factory is None
         self.meanings = _relabellings(suit_actions(game)[0], len(game.action_names))
@@ -73,9 +77,13 @@ class Encoder:
         if config.history or config.predict_cards:
             self._tabulate_cards(game, needs_suits=sorts or per_suit)
 
-        features = Layout(
-            *game.observation.groups, *(card_groups(self.faces) if self.history == "cards" else ())
+        self.features = features = Layout(
+            *game.observation.groups,
+            *(card_groups(self.faces) if self.history == "cards" else ()),
+            *(self.derived.groups if self.derived else ()),
+            *([_options_group(game)] if config.read_options else ()),
         )
+        """All that the inputs are taken from."""
         ignored = [one_of("group in network.ignore:", name, tuple(features.slices)) for name in config.ignore]
         self.layout = Layout(*(group for group in features.groups if group.name not in ignored))
         if not self.layout.size:
@@ -89,6 +97,11 @@ class Encoder:
             sources = sources.take(np.concatenate([*suit_inputs, other_inputs]), axis=1)
         self.sources = np.ascontiguousarray(sources)
         """[256, I]: the feature for each input."""
+
+    def input_names(self) -> list[tuple[str, int]]:
+        """Each input's group, and its place in that."""
+        names = [(group.name, place) for group in self.features.groups for place in range(group.size)]
+        return [names[feature] for feature in self.sources[next(iter(SUIT_ORDERS))]]
 
     def _tabulate_cards(self, game: Game, *, needs_suits: bool) -> None:
         if self.history:
@@ -113,15 +126,13 @@ class Encoder:
         masks: Masks,
         out: Encoded | None = None,
         histories: Histories | None = None,
+        options: Features | None = None,
     ) -> Encoded:
-        """`out` has the first three arrays, to be filled."""
+        """`out` has the first three arrays, to be filled. `options` are `option_features`, [K] or [N, K]."""
         if out is None:
             inputs = np.empty((len(masks), self.layout.size), np.float32)
             out = Encoded(inputs, np.empty(masks.shape, np.int8), np.empty(masks.shape, np.int8))
-        features, orders = np.ascontiguousarray(observations, np.float32), np.empty(len(masks), np.uint8)
-        if self.history == "cards":
-            assert histories is not None
-            features = with_card_features(features, histories, self.faces)
+        features, orders = self._features(observations, histories, options), np.empty(len(masks), np.uint8)
         _encode(features, masks, self.sort_keys, self.sources, self.meanings, *out[:3], orders)
         if self.history == "sequence":
             assert histories is not None
@@ -129,6 +140,34 @@ class Encoder:
             _relabel(events, orders, self.labels)
             out = out._replace(events=events)
         return out._replace(cards=self._cards[orders]) if self._predicts_cards else out
+
+    def _features(
+        self, observations: Features, histories: Histories | None, options: Features | None
+    ) -> Features:
+        parts = [observations := np.ascontiguousarray(observations, np.float32)]
+        if self.history == "cards":
+            assert histories is not None
+            parts = [with_card_features(observations, histories, self.faces)]
+        if self.derived is not None:
+            parts.append(self.derived(observations))
+        if self.reads_options:
+            assert options is not None
+            parts.append(np.broadcast_to(options, (len(observations), options.shape[-1])))
+        if len(parts) == 1:
+            return parts[0]
+        return np.concatenate(
+            parts, axis=1, out=np.empty((len(observations), self.features.size), np.float32)
+        )
+
+
+def option_features(options: GameOptions) -> Features:
+    return np.array(list(options.as_features().values()), np.float32)
+
+
+def _options_group(game: Game) -> Group:
+    if not (size := len(game.parse_options({}).as_features())):
+        raise CardzooError(f"network.read_options needs the options of {game.id} to define as_features.")
+    return Group("game_options", size, "the options that the game is played with")
 
 
 def _relabellings(by_suit: IndexArray, size: int) -> IndexArray:

@@ -29,13 +29,20 @@ class PolicyModule(nn.Module):
     labels: Tensor
     network_actions: Tensor
     input_range: Tensor
+    options: Tensor
 
     def __init__(
-        self, encoder: Encoder, network: nn.Module, input_range: Features, payoff_scale: float, greedy: bool
+        self,
+        encoder: Encoder,
+        network: nn.Module,
+        input_range: Features,
+        options: Features,
+        payoff_scale: float,
+        greedy: bool,
     ) -> None:
         super().__init__()
         self.network, self.payoff_scale, self.greedy = network, payoff_scale, greedy
-        self.history = encoder.history
+        self.history, self.derived = encoder.history, encoder.derived
         if self.history == "cards":
             self.card_features = CardFeatures(encoder.faces)
         orders = list(SUIT_ORDERS)
@@ -50,15 +57,21 @@ class PolicyModule(nn.Module):
         for name, table in tables.items():
             self.register_buffer(name, torch.from_numpy(table.astype(np.int64)), persistent=False)
         self.register_buffer("input_range", torch.from_numpy(input_range.copy()))
+        self.register_buffer("options", torch.from_numpy(options.copy()), persistent=False)
 
     def forward(
         self, observation: Tensor, action_mask: Tensor, history: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         if self.history is not None and history is None:
             raise CardzooError("This policy needs the order of play: pass the history after the action mask.")
-        features = observation.to(self.input_range.dtype)
+        parts = [observation := observation.to(self.input_range.dtype)]
         if history is not None and self.history == "cards":
-            features = torch.cat([features, self.card_features(history.long())], dim=1)
+            parts.append(self.card_features(history.long()))
+        if self.derived is not None:
+            parts.append(self.derived(observation))
+        if self.options.numel():
+            parts.append(self.options.expand(observation.shape[0], -1))
+        features = torch.cat(parts, dim=1)
         order = self._suit_order(features)
         arguments = [features.gather(1, self.sources[order]).clamp(self.input_range[0], self.input_range[1])]
         if history is not None and self.history == "sequence":

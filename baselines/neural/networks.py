@@ -27,6 +27,7 @@ from cardzoo.envs.play.history import history_shape
 
 RELU_GAIN = math.sqrt(2)
 HEAD_GAIN = 0.01  # the first policy is all but uniform
+BLOCK_GAIN = 0.25  # so that a step of training moves a deep network no further than a shallow one
 Hidden = TypeVar("Hidden")
 
 
@@ -53,11 +54,32 @@ class Linear(nn.Linear):
         """`nn.Linear` would draw from the global generator here."""
 
 
+class ResidualBlock(nn.Module):
+    """It adds nothing at first, so it can be put on top of a trained network."""
+
+    def __init__(self, width: int, generator: Generator | None, *, pooled: bool = False) -> None:
+        """With `pooled`, it takes the four suits [4, N, width], and tells each about their mean."""
+        super().__init__()
+        self.inner, self.outer = Linear(width, width, generator), Linear(width, width, generator, 0)
+        self.shared = Linear(width, width, generator, 1, bias=False) if pooled else None
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        inner = self.inner(hidden)
+        if self.shared is not None:
+            inner = inner + self.shared(_mean_of_suits(hidden))
+        return hidden.add(self.outer(inner.relu_()), alpha=BLOCK_GAIN)
+
+
+def _mean_of_suits(suits: Tensor) -> Tensor:
+    return suits.sum(dim=0).mul_(1 / 4)  # its gradient is quicker than `mean`'s
+
+
 class Network(nn.Module, Generic[Hidden]):
     """One of our own: an encoder, and heads on what it gives. A kind of network supplies both."""
 
     def __init__(self) -> None:
         super().__init__()
+        self.blocks = nn.Sequential()
         self.history_reader: HistoryReader | None = None
         """Its outputs are the encoder's last inputs."""
         self.card_head: Linear | None = None
@@ -94,7 +116,8 @@ class Mlp(Network[Tensor]):
     def encode(self, inputs: Tensor) -> Tensor:
         for layer in self.layers:
             inputs = layer(inputs).relu_()
-        return inputs
+        hidden: Tensor = self.blocks(inputs)
+        return hidden
 
     def logits_and_values(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
         logits, values = self.head(hidden).split_with_sizes([self.head.out_features - 1, 1], dim=1)
@@ -141,7 +164,10 @@ class PerSuit(Network[tuple[Tensor, Tensor]]):
         suits = torch.unflatten(suits, 1, (4, -1)).transpose(0, 1).contiguous()
         for own, shared in zip(self.own, self.shared, strict=True):
             suits = own(suits).add_(shared(table)).relu_()
-            table = suits.sum(dim=0).mul_(1 / 4)  # its gradient is quicker than `mean`'s
+            table = _mean_of_suits(suits)
+        if self.blocks:
+            suits = self.blocks(suits)
+            table = _mean_of_suits(suits)
         return suits, table
 
     def logits_and_values(self, hidden: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
@@ -183,6 +209,8 @@ def built_in_network(game: Game, layout: Layout, config: NetworkConfig, seed: in
         network = PerSuit(game, layout, config.hidden, generator)
     else:
         network = Mlp(layout.size, len(game.action_names), config.hidden, generator)
+    for _ in range(config.residual_blocks):
+        network.blocks.append(ResidualBlock(config.hidden[-1], generator, pooled=config.kind == "per_suit"))
     if config.history == "sequence":
         network.history_reader = HistoryReader(game, config.sequence_width, generator)
     if config.predict_cards:

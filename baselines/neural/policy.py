@@ -3,9 +3,9 @@
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.torch
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.neural.checkpoint import NetworkConfig, PolicyInfo, policy_file, read_description
-from cardzoo.baselines.neural.encoding import Encoded, Encoder, sample_actions
+from cardzoo.baselines.neural.encoding import Encoded, Encoder, option_features, sample_actions
 from cardzoo.baselines.neural.hidden_cards import unseen_cards
 from cardzoo.baselines.neural.isolation import DEFAULT_FLOAT32, isolated
 from cardzoo.baselines.neural.module import PolicyModule
@@ -32,6 +32,16 @@ from cardzoo.envs.play.drivers import Indices, Masks
 MAX_WEIGHTS = 100_000_000
 
 
+class _Setting(NamedTuple):
+    """What follows from the options that a policy plays with."""
+
+    options: dict[str, Any]
+    features: Features
+    """Empty unless its network reads the options."""
+    payoff_scale: float
+    """What training divided the payoffs by."""
+
+
 class Policy(Agent):
     def __init__(
         self, name: str, game: Game, info: PolicyInfo, *, seed: int | None, greedy: bool = False
@@ -39,6 +49,7 @@ class Policy(Agent):
         """An untrained policy, until `set_tensors`."""
         super().__init__(name, game, seed)
         self.info, self.greedy = info, greedy
+        self._last_setting: _Setting | None = None
         self.mode = "greedy" if greedy else "sampled"
         self.wants_history = info.network.history is not None
         self.encoder = Encoder(self.game, info.network)
@@ -74,7 +85,7 @@ class Policy(Agent):
     def values(self, observation: Any, action_mask: Any = None, history: Any = None) -> Any:
         """The payoff that the seat on turn expects: a float for one observation, and [N] for a batch."""
         decisions, single = self._checked(observation, action_mask, history)
-        values = self._outputs(*decisions)[1][1] * np.float32(self._payoff_scale)
+        values = self._outputs(*decisions)[1][1] * np.float32(self._setting().payoff_scale)
         return float(values[0]) if single else values
 
     @isolated
@@ -98,12 +109,21 @@ class Policy(Agent):
         """A copy of the whole policy in plain torch, from what a seat sees to probabilities and values."""
         network = build_network(self.game, self.encoder.layout, self.info.network)
         network.load_state_dict(self.network.state_dict())
-        return PolicyModule(self.encoder, network, self.input_range, self._payoff_scale, self.greedy).eval()
+        _, options, payoff_scale = self._setting()
+        return PolicyModule(
+            self.encoder, network, self.input_range, options, payoff_scale, self.greedy
+        ).eval()
 
-    @cached_property
-    def _payoff_scale(self) -> float:
-        """What training divided the payoffs by."""
-        return self.game.parse_options(self.info.options).typical_payoff()
+    def _setting(self) -> _Setting:
+        if self._last_setting is None or self._last_setting.options != self.options:
+            if self.encoder.reads_options:
+                options = self.game.parse_options(self.options)
+                features, scale = option_features(options), options.typical_swing()
+            else:
+                features = np.empty(0, np.float32)
+                scale = self.game.parse_options(self.info.options).typical_payoff()
+            self._last_setting = _Setting(dict(self.options), features, scale)
+        return self._last_setting
 
     def _checked(
         self, observation: Any, action_mask: Any, history: Any
@@ -119,7 +139,9 @@ class Policy(Agent):
     def _outputs(
         self, observations: Features, masks: Masks, histories: Histories | None
     ) -> tuple[Encoded, list[Features]]:
-        encoded = self.encoder.encode(observations, masks, histories=histories)
+        encoded = self.encoder.encode(
+            observations, masks, histories=histories, options=self._setting().features
+        )
         np.clip(encoded.inputs, self.input_range[0], self.input_range[1], out=encoded.inputs)
         with torch.inference_mode(), DEFAULT_FLOAT32 if self.info.network.factory else nullcontext():
             outputs = [

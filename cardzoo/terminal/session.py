@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cardzoo.baselines.agent import Agent
-from cardzoo.baselines.loading import load_agent, trained_for
+from cardzoo.baselines.loading import as_agent, load_agent, trained_for
 from cardzoo.envs.base.errors import CardzooError, whole_number
 from cardzoo.envs.base.seeding import agent_seed, checked_seed, deal_streams
 from cardzoo.envs.core.game import Game
@@ -64,8 +64,7 @@ class Session:
         self.seed = checked_seed(secrets.randbelow(10**9) if seed is None else seed)
         names = dict(zip(free, [*agents, *[agents[-1]] * len(free)], strict=False))
         self.agents = {
-            seat: load_agent(name, game, seed=agent_seed(self.seed, seat), **options)
-            for seat, name in names.items()
+            seat: as_agent(name, game, options, agent_seed(self.seed, seat)) for seat, name in names.items()
         }
         players = [short_name(names[seat]) if seat in names else "you" for seat in range(resolved.seats)]
         self.voice = Voice(distinct_names(players, person), viewer, person)

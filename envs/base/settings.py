@@ -166,7 +166,7 @@ class Settings(BaseModel):
     @classmethod
     def _keys_near(cls, location: tuple[int | str, ...]) -> list[str]:
         """The valid keys of the section that `location` lies in, and its namesakes in other sections."""
-        section = ".".join(str(part) for part in location[:-1])
+        section = ".".join(str(part) for part in location[:-1] if not isinstance(part, int))
         return [
             key
             for key in cls.all_keys()

@@ -62,3 +62,6 @@ class Layout:
             self.size += group.size
         starts = namedtuple("starts", self.slices)  # type: ignore[misc]
         self.starts: Any = starts(*(span.start for span in self.slices.values()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Layout, self.groups  # pickle can't find the class of `starts`

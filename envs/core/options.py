@@ -27,6 +27,14 @@ class GameOptions(Settings):
         """The rough size of a payoff between sensible players. Training divides rewards by it."""
         return 1.0
 
+    def typical_swing(self) -> float:
+        """How far a deal moves the expected payoff. A network that reads the options learns in this unit."""
+        return self.typical_payoff()
+
+    def as_features(self) -> dict[str, float]:
+        """For a network that plays several option sets: numbers from 0 to 1, under the same names for all."""
+        return {}
+
     def plainest(self) -> Self:
         """The simplest options whose policy can play these too, such as one deal of a match."""
         return self

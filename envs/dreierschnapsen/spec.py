@@ -1,5 +1,6 @@
 """Three-player Schnapsen's options, names and features."""
 
+import math
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -67,6 +68,17 @@ class Options(GameOptions):
 
     def typical_payoff(self) -> float:
         return 10.0 if self.episode == "deal" else 1.0
+
+    def typical_swing(self) -> float:
+        return self.typical_payoff() / math.sqrt(self._typical_deals())
+
+    def as_features(self) -> dict[str, float]:
+        match = float(self.episode == "match")
+        return {"bettler": float(self.bettler), "match": match, "brevity": 1 / self._typical_deals()}
+
+    def _typical_deals(self) -> float:
+        """In an episode."""
+        return max((self.target or 0) / 5, 1)
 
 
 def _planes(name: str, meaning: str, size: int = len(DECK)) -> Group:

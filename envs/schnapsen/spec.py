@@ -1,5 +1,6 @@
 """Schnapsen's options, names and features."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
@@ -72,6 +73,20 @@ class Options(GameOptions):
 
     def typical_payoff(self) -> float:
         return 2.0 if self.episode == "deal" else 1.0
+
+    def typical_swing(self) -> float:
+        return self.typical_payoff() / math.sqrt(self._typical_deals())
+
+    def as_features(self) -> dict[str, float]:
+        choices = {"rules": RULE_SETS, "cards": PACKS, "hand_size": range(3, 7), "episode": EPISODES}
+        chosen = {
+            f"{name}={each}": float(getattr(self, name) == each) for name in choices for each in choices[name]
+        }
+        return chosen | {"must_claim": float(self.going_out == "claim"), "brevity": 1 / self._typical_deals()}
+
+    def _typical_deals(self) -> float:
+        """In an episode."""
+        return max((self.target or 0) / (55 if self.episode == "points" else 1.3), 1)
 
 
 def _cards(name: str, meaning: str) -> Group:

@@ -22,7 +22,7 @@ from cardzoo import experimental
 from cardzoo.baselines.loading import NAMES
 from cardzoo.cli import app
 from cardzoo.envs.core.registry import all_games
-from cardzoo.training.config.schema import Config
+from cardzoo.training.config.schema import Config, Variant
 from cardzoo.web.roster import Roster
 from cardzoo.web.routes import Routes
 
@@ -106,7 +106,7 @@ def commands():
 
 
 def config_keys():
-    defaults = Config(game="schnapsen").model_dump()
+    defaults = Config(game="schnapsen").model_dump() | {"variants": Variant().model_dump()}
     for key in Config.all_keys():
         section, _, name = key.rpartition(".")
         value = defaults[section][name] if section else defaults[name]

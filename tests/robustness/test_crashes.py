@@ -192,7 +192,7 @@ def test_a_closed_terminal_or_pipe_does_not_end_the_run(whole, tmp_path):
 
 @pytest.mark.parametrize(
     ("room", "file"),
-    [(0, "config.yaml"), (1000, "metrics.jsonl"), (20_000, "resume.safetensors")],
+    [(0, "config.yaml"), (1200, "metrics.jsonl"), (20_000, "resume.safetensors")],
 )
 def test_a_full_disk(whole, tmp_path, room, file):
     status, output = command(

@@ -3,14 +3,16 @@
 import math
 import os
 from collections.abc import Mapping
+from itertools import product
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from cardzoo.baselines.neural.checkpoint import NetworkConfig
-from cardzoo.envs.base.errors import canonical_choice
+from cardzoo.envs.base.errors import CardzooError, canonical_choice
 from cardzoo.envs.base.imports import PREFIX
 from cardzoo.envs.base.settings import Float, Int, Settings
+from cardzoo.envs.core.options import GameOptions
 from cardzoo.envs.core.registry import find_game
 from cardzoo.training.config.other_libraries import HINTS
 
@@ -38,10 +40,14 @@ class PpoConfig(Settings):
     """Decisions in a gradient step, for each rank."""
     epochs: Int = Field(default=1, ge=1)
     """Passes over each batch."""
+    optimizer: Literal["adam", "soap"] = "adam"
+    """`soap` is Adam on decorrelated inputs. It wants two or three times Adam's learning rate."""
     learning_rate: Factor = Field(default=1.5e-3, gt=0)
-    """Adam's learning rate at the start."""
+    """The learning rate at the start."""
     anneal_learning_rate_to: Float = Field(default=0.0, ge=0, le=1)
     """The share of it that is left at the end, reached linearly. 1 keeps it constant."""
+    weight_decay: Float = Field(default=0.0, ge=0, le=1)
+    """Each step shrinks the weights by this times the learning rate, which keeps them small in long runs."""
     entropy: Factor = Field(default=0.04, ge=0)
     """The weight of the entropy bonus at the start."""
     anneal_entropy_to: Float = Field(default=0.1, ge=0, le=1)
@@ -103,6 +109,17 @@ class EvalConfig(Settings):
         return [] if value is None else [value] if isinstance(value, str) else value
 
 
+class Variant(Settings):
+    share: Float = Field(default=1.0, gt=0, le=_LARGEST_FACTOR)
+    """The weight of its share of the games."""
+    options: dict[str, Any] = Field(default_factory=dict)
+    """What differs from the config's `options`. Lists of values stand for all their combinations."""
+
+    def option_sets(self) -> list[dict[str, Any]]:
+        values = [each if isinstance(each, list) else [each] for each in self.options.values()]
+        return [dict(zip(self.options, chosen, strict=True)) for chosen in product(*values)]
+
+
 class Config(Settings):
     _hints: ClassVar[Mapping[str, str]] = HINTS
 
@@ -110,18 +127,22 @@ class Config(Settings):
     """The game's name, or `py:file.py:GAME` for one of your own."""
     options: dict[str, Any] = Field(default_factory=dict)
     """The game's options."""
+    variants: list[Variant] = Field(default_factory=list)
+    """Option sets to share the games of self-play among, in place of `options` alone."""
     seed: Int = Field(default=0, ge=0)
     """Decides the deals, the first weights and every random choice."""
     total_steps: Int = Field(default=10_000_000, ge=1)
     """The learner's decisions to train on, over all ranks. Training stops at the first update past it."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where the network runs. `auto` takes a CUDA GPU if there is one. The games always run on the CPU."""
+    precision: Literal["float32", "bfloat16"] = "float32"
+    """Of the network's products in training. `bfloat16` is quicker only where the hardware has it."""
     threads: Int | None = Field(default=None, ge=1, le=1024)
     """torch's CPU threads in each rank. By default, torch's own choice."""
     opponents: dict[str, Annotated[Float, Field(ge=0)]] = Field(default={SELF: 1.0})
     """Who sits in the other seats, with a weight for its share of the games: `self`, `past` or any agent."""
     start_from: str | None = None
-    """A policy whose weights to begin with: `ppo`, a checkpoint or a run folder. `network` must match it."""
+    """A policy whose weights to begin with: `ppo`, a checkpoint or a run folder. `network` may be larger."""
     checkpoint_every: Int = Field(default=2_000_000, ge=1)
     """Steps between checkpoints."""
     rank_timeout: Float = Field(default=300, gt=0)
@@ -134,7 +155,7 @@ class Config(Settings):
     @model_validator(mode="before")
     @classmethod
     def _empty_sections_are_absent(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        sections = ("options", "opponents", "network", "ppo", "pool", "eval")
+        sections = ("options", "variants", "opponents", "network", "ppo", "pool", "eval")
         return {key: value for key, value in given.items() if value is not None or key not in sections}
 
     @field_validator("opponents", mode="before")
@@ -172,6 +193,40 @@ class Config(Settings):
                 f"{playing} opponents need a game each, but ppo.num_envs is {self.ppo.num_envs}."
             )
         return self
+
+    @model_validator(mode="after")
+    def _variants_can_share_a_batch(self) -> Self:
+        if not self.variants:
+            return self
+        if not all(variant.option_sets() for variant in self.variants):
+            raise ValueError("An option in 'variants' has an empty list of values.")
+        option_sets = [options for options, _ in self.option_shares()]
+        if {options.seats for options in option_sets} != {
+            find_game(self.game).parse_options(self.options).seats
+        }:
+            raise ValueError("All 'variants' must have the number of seats that 'options' has.")
+        if any(weight for name, weight in self.opponents.items() if name != SELF):
+            raise ValueError("With 'variants', the only opponent is 'self'.")
+        if len(option_sets) > self.ppo.num_envs:
+            raise ValueError(
+                f"{len(option_sets)} variants need a game each, but ppo.num_envs is {self.ppo.num_envs}."
+            )
+        return self
+
+    def option_shares(self) -> list[tuple[GameOptions, float]]:
+        """Each option set that is trained on, with the weight of its share of the games."""
+        game, shares = find_game(self.game), []
+        # A run saves its options with their defaults filled in, and a variant may need other defaults.
+        common = game.parse_options(self.options).non_default_options()
+        for variant in self.variants or [Variant()]:
+            changes = variant.option_sets()
+            for each in changes:
+                try:
+                    shares.append((game.parse_options(common | each), variant.share / len(changes)))
+                except CardzooError as error:
+                    spelt = ", ".join(f"{name}={value}" for name, value in each.items())
+                    raise CardzooError(f"In the variant {spelt}: {error}") from None
+        return shares
 
     def resolved(self) -> dict[str, Any]:
         """Every key with its value, defaults included."""

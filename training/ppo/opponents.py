@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent
-from cardzoo.baselines.loading import UnknownAgentError, load_agent
+from cardzoo.baselines.loading import UnknownAgentError, as_agent
 from cardzoo.baselines.neural.checkpoint import PolicyInfo
 from cardzoo.baselines.neural.policy import Policy
 from cardzoo.envs.adapters.batch import BatchStep
@@ -28,7 +28,7 @@ def share_out(weights: list[float], count: int) -> list[int]:
 
 def _fixed_opponent(name: str, config: Config) -> Agent:
     try:
-        return load_agent(name, config.game, seed=config.seed, **config.options)
+        return as_agent(name, find_game(config.game), config.options, config.seed)
     except UnknownAgentError:
         raise UnknownAgentError(name, (SELF, PAST)) from None
 
@@ -53,6 +53,7 @@ class Opponents:
                 self.learner_seats[block] = EVERY_SEAT
             elif name == PAST:
                 self.past = Policy(PAST, game, info, seed=0)
+                self.past.options = dict(config.options)
                 self._blocks.append((self.past, block))
             else:
                 self._blocks.append((_fixed_opponent(name, config), block))

@@ -15,6 +15,7 @@ from cardzoo.envs.play.history import history_shape
 from cardzoo.training.config.schema import Config
 from cardzoo.training.ppo.experience import Experience
 from cardzoo.training.ppo.opponents import Opponents
+from cardzoo.training.ppo.variants import share_among_variants
 
 
 class Inference:
@@ -56,6 +57,7 @@ class Collector:
         envs, self._batch_size = config.ppo.num_envs, config.ppo.batch_size
         history = encoder.history is not None or opponents.want_history
         self.batch = make_batch(config.game, envs, seed=seed, copy=False, history=history, **config.options)
+        self._option_features, self._reward_scale = share_among_variants(config, self.batch.games)
         self.batch.reset()
         seats, inputs, actions = self.batch.num_players, encoder.layout.size, self.batch.num_actions
         # Beyond a batch: the decisions left open, and the rest of the step that fills it.
@@ -63,10 +65,9 @@ class Collector:
         events = history_shape(self.batch.game)[0] if encoder.history == "sequence" else 0
         cards = prediction_shape(self.batch.game)[1] if config.network.predict_cards else 0
         self.experience = Experience(capacity, envs, seats, inputs, actions, events=events, cards=cards)
-        self._encoder, self._opponents, self._input_range = encoder, opponents, input_range
+        self.encoder, self._opponents, self._input_range = encoder, opponents, input_range
         self._infer = Inference(network, device, envs, inputs, actions)
         self._meanings = np.empty((envs, actions), np.int8)
-        self._reward_scale = np.float32(1 / self.batch.options.typical_payoff())
 
     def collect(self, rng: np.random.Generator, payoff_exponent: float = 1.0) -> tuple[int, int]:
         """Add a batch of decisions to the experience. Returns how many, and how many games ended."""
@@ -93,8 +94,8 @@ class Collector:
     ) -> Indices:
         store, games, count = self.experience, self.batch.games, len(masks)
         out = Encoded(store.inputs[rows], store.masks[rows], self._meanings[:count])
-        histories = games.history(envs) if self._encoder.history else None
-        encoded = self._encoder.encode(observations, masks, out, histories)
+        histories = games.history(envs) if self.encoder.history else None
+        encoded = self.encoder.encode(observations, masks, out, histories, self._option_features[envs])
         if store.events is not None and encoded.events is not None:
             store.events[rows] = encoded.events
         if store.places is not None and encoded.cards is not None:

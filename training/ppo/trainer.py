@@ -5,6 +5,7 @@ So the state that is saved here is all that a run needs to go on exactly.
 """
 
 import math
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
@@ -15,6 +16,7 @@ import torch
 from cardzoo.baselines.loading import load_agent
 from cardzoo.baselines.neural.checkpoint import PolicyInfo
 from cardzoo.baselines.neural.encoding import Encoder
+from cardzoo.baselines.neural.growth import grown_tensors, keys_in_the_way
 from cardzoo.baselines.neural.isolation import seeded_users_code
 from cardzoo.baselines.neural.networks import build_network
 from cardzoo.baselines.neural.policy import Policy, network_tensors, policy_tensors
@@ -25,13 +27,19 @@ from cardzoo.training.config.named_code import code_in
 from cardzoo.training.config.schema import Config
 from cardzoo.training.ppo.magnet import Magnet
 from cardzoo.training.ppo.opponents import Opponents
+from cardzoo.training.ppo.precision import InBfloat16
 from cardzoo.training.ppo.ranks import Ranks
 from cardzoo.training.ppo.rollout import Collector
+from cardzoo.training.ppo.soap import Soap
 from cardzoo.training.ppo.update import update
 
 Tensors = dict[str, torch.Tensor]
 FIRST_WEIGHTS, DEALS, UPDATES, EVALUATION = range(4)
 """What a seed is derived for."""
+OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
+    "adam": partial(torch.optim.Adam, eps=1e-5, fused=True),
+    "soap": Soap,
+}
 
 
 class DivergedError(CardzooError):
@@ -50,7 +58,8 @@ class Trainer:
         first_weights = derived_seed(config.seed, FIRST_WEIGHTS)
         new_network = partial(build_network, self.game, encoder.layout, config.network, first_weights)
         self.network = new_network().to(ranks.device)
-        self.optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
+        self._learner = InBfloat16(self.network) if config.precision == "bfloat16" else self.network
+        self.optimizer = OPTIMIZERS[config.ppo.optimizer](self.network.parameters())
         self.magnet = Magnet(new_network().to(ranks.device)) if config.ppo.magnet else None
         self.input_range = np.array([[1], [0]], np.float32).repeat(encoder.layout.size, axis=1)
         """As in `Policy`. Empty until the first rollout."""
@@ -59,12 +68,17 @@ class Trainer:
         self._begin_pool()
         deals = derived_seed(config.seed, DEALS, ranks.rank)
         self.collector = Collector(
-            config, encoder, self.network, self.opponents, ranks.device, deals, self.input_range
+            config, encoder, self._learner, self.opponents, ranks.device, deals, self.input_range
         )
 
     def start_from(self, name: str) -> None:
         """Begin with the weights of that policy."""
-        self._set_policy(_first_policy(name, self.config).tensors())
+        policy = _first_policy(name, self.config)
+        if policy.info.network == self.config.network:
+            self._set_policy(policy.tensors())
+        else:
+            fresh = policy_tensors(self.network, self.input_range)
+            self._set_policy(grown_tensors(policy, self.collector.encoder, fresh))
         self._begin_pool()
         if self.magnet is not None:
             self.magnet.network.load_state_dict(self.network.state_dict())
@@ -90,7 +104,7 @@ class Trainer:
             self._share_input_range()
             self.network.train()
             metrics = update(
-                self.network,
+                self._learner,
                 self.optimizer,
                 self.collector.experience,
                 self.config.ppo,
@@ -99,6 +113,8 @@ class Trainer:
                 ranks=self.ranks,
                 magnet=self.magnet,
             )
+        if self.magnet is not None:
+            self.magnet.follow(self.network, self.config.ppo.magnet_rate)
         self._require_finite(metrics)
         self.collector.experience.keep_only_open()
         self.updates += 1
@@ -126,6 +142,8 @@ class Trainer:
         """A copy of the policy as it is now, on the CPU."""
         policy = Policy("policy", self.game, self._info(), seed=0)
         policy.set_tensors(policy_tensors(self.network, self.input_range))
+        if self.config.network.read_options:
+            policy.options = dict(self.config.options)
         return policy
 
     def _set_policy(self, tensors: Tensors) -> None:
@@ -191,9 +209,8 @@ def _first_policy(name: str, config: Config) -> Policy:
     policy = load_agent(name, config.game, seed=0, **config.options)
     if not isinstance(policy, Policy):
         raise CardzooError(f"start_from needs a trained policy, and {name} has no weights.")
-    theirs, ours = policy.info.network.model_dump(), config.network.model_dump()
-    spelt = {key: "null" if value is None else value for key, value in theirs.items()}
-    if needed := [f"network.{key}={spelt[key]}" for key in ours if ours[key] != theirs[key]]:
+    spelt = {key: "null" if value is None else value for key, value in policy.info.network}
+    if needed := [f"network.{key}={spelt[key]}" for key in keys_in_the_way(policy, config.network)]:
         raise CardzooError(f"To start from {name}, the config needs its network: {', '.join(needed)}.")
     return policy
 

@@ -99,9 +99,11 @@ def update(
             norm = gradient.dot(gradient).sqrt_()
             gradient.div_((norm / config.max_grad_norm).clamp_(min=1))
             optimizer.step()
+            if config.weight_decay:
+                for weights in optimizer.param_groups[0]["params"]:
+                    if weights.requires_grad:
+                        weights.data.mul_(1 - learning_rate * config.weight_decay)
             total_norm += norm
-    if magnet is not None:
-        magnet.follow(network, config.magnet_rate)
 
     totals = dict(zip(DIAGNOSTICS, [*loss.totals.tolist(), total_norm.item()], strict=True))
     totals |= {name: float(total) for name, total in extra_losses.totals.items()}

@@ -31,7 +31,7 @@ CHECKPOINTS = "checkpoints"
 CURVES_FILE = "curves.png"
 EVALUATION_FILE = "evaluation.json"
 LOCK_FILE = ".lock"
-FREE_ON_RESUME = ("total_steps", "device", "threads", "checkpoint_every", "rank_timeout", "eval")
+FREE_ON_RESUME = ("total_steps", "device", "precision", "threads", "checkpoint_every", "rank_timeout", "eval")
 _RUNS = Path("runs")
 
 

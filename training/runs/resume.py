@@ -24,6 +24,7 @@ from cardzoo.envs.base.settings import Float, Int, Settings
 from cardzoo.envs.compiled.structs import NONE
 from cardzoo.training.ppo.experience import OPEN
 from cardzoo.training.ppo.opponents import EVERY_SEAT
+from cardzoo.training.ppo.soap import Soap, first_state
 from cardzoo.training.ppo.trainer import Tensors, Trainer
 
 RESUME_FORMAT = FileFormat("cardzoo-resume", version=1)
@@ -89,7 +90,10 @@ def _weights_fit(trainer: Trainer) -> bool:
     """Fused Adam trusts its moments to have their weights' shapes."""
     for weights, moments in trainer.optimizer.state.items():
         shape = getattr(weights, "shape", None)
-        if _shapes(moments) != {"step": (), "exp_avg": shape, "exp_avg_sq": shape}:
+        needed = {"step": (), "exp_avg": shape, "exp_avg_sq": shape}
+        if shape is not None and isinstance(trainer.optimizer, Soap):
+            needed |= _shapes(first_state(weights))
+        if _shapes(moments) != needed:
             return False
     past, pool = trainer.opponents.past, trainer.opponents.pool
     return past is None or (bool(pool) and all(_shapes(each) == _shapes(past.tensors()) for each in pool))

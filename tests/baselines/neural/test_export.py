@@ -19,6 +19,7 @@ NETWORKS = [
     {"history": "cards"},
     {"history": "cards", "kind": "per_suit", "predict_cards": True},
     {"history": "sequence", "kind": "per_suit"},
+    {"derived": True, "residual_blocks": 1},
     OWN_HISTORY_NETWORK,
 ]
 
