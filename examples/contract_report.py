@@ -1,6 +1,6 @@
 """How often an agent declares each contract of three-player Schnapsen, and how often it makes it.
 
-    python examples/contract_report.py AGENT [OPPONENT] [--deals N] [--seed S]
+    python examples/contract_report.py AGENT [OPPONENT] [--deals N] [--seed S] [--no-bettler]
 
 Each deal is played three times, with AGENT in each seat and OPPONENT in the other two.
 """
@@ -29,9 +29,9 @@ class Outcomes(NamedTuple):
     """The agent's."""
 
 
-def play(agent: Any, opponent: Any, seat: int, deals: int, seed: int) -> Outcomes:
+def play(agent: Any, opponent: Any, seat: int, deals: int, seed: int, bettler: bool = True) -> Outcomes:
     """The first game at each table. The batch deals again by itself, and those games are ignored."""
-    batch = cardzoo.make_batch(GAME, deals, seed=seed, history=True)
+    batch = cardzoo.make_batch(GAME, deals, seed=seed, history=True, bettler=bettler)
     layout, step = batch.observation_layout, batch.reset()
     outcomes = Outcomes(
         np.zeros(deals, np.int64), np.zeros(deals, bool), np.zeros(deals, bool), np.zeros(deals)
@@ -66,10 +66,10 @@ def row(label: str, outcomes: Outcomes, chosen: NDArray[np.bool_]) -> str:
     )
 
 
-def report(agent_name: str, opponent_name: str, deals: int, seed: int) -> str:
-    agent = cardzoo.load_agent(agent_name, GAME, seed=seed)
-    opponent = cardzoo.load_agent(opponent_name, GAME, seed=seed + 1)
-    by_seat = [play(agent, opponent, seat, deals, seed) for seat in range(SEATS)]
+def report(agent_name: str, opponent_name: str, deals: int, seed: int, bettler: bool = True) -> str:
+    agent = cardzoo.load_agent(agent_name, GAME, seed=seed, bettler=bettler)
+    opponent = cardzoo.load_agent(opponent_name, GAME, seed=seed + 1, bettler=bettler)
+    by_seat = [play(agent, opponent, seat, deals, seed, bettler) for seat in range(SEATS)]
     outcomes = Outcomes(*map(np.concatenate, zip(*by_seat, strict=True)))
 
     contracts = [name[4:] for name in cardzoo.make(GAME).action_names if name.startswith("bid:")]
@@ -95,11 +95,12 @@ def main() -> None:
     parser.add_argument("opponent", nargs="?", default="rule", help="the same; by default rule")
     parser.add_argument("--deals", type=int, default=10_000)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--no-bettler", action="store_true", help="play with the option bettler=false")
     given = parser.parse_args()
     if given.deals < 1:
         parser.error(f"--deals must be at least 1, not {given.deals}")
     try:
-        print(report(given.agent, given.opponent, given.deals, given.seed))
+        print(report(given.agent, given.opponent, given.deals, given.seed, not given.no_bettler))
     except cardzoo.CardzooError as error:
         sys.exit(str(error))
 

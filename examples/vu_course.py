@@ -12,7 +12,7 @@ import random
 import sys
 import time
 import types
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,8 @@ except ImportError:
 
 GAME, OPTIONS = "schnapsen", {"rules": "vu"}
 SUITS = "SHDC"
+DEALT, TURNED_UP, OPENS, LED, FOLLOWED, DREW, CALLED = 1, 2, 3, 4, 5, 6, 9
+"""The kinds of event in a history."""
 YARDSTICK = (64, 10)
 """The RdeepBot whose thinking time is measured for comparison."""
 
@@ -62,17 +64,24 @@ class CardzooBot(course.Bot):
     def __init__(self, name: str, seed: int = 0) -> None:
         super().__init__(name)
         self.agent = cardzoo.load_agent(name, GAME, seed=seed, **OPTIONS)
-        env = cardzoo.make(GAME, **OPTIONS)
+        env = cardzoo.make(GAME, history=True, **OPTIONS)
         self.actions, self.layout = env.action_names, env.observation_layout
-        self.size = env.observation_space("player_0")["observation"].shape[0]
+        self.spaces = env.observation_space("player_0")
 
     def get_move(self, perspective: course.PlayerPerspective, leader_move: course.Move | None) -> course.Move:
         moves = {action_of(move): move for move in perspective.valid_moves()}
         mask = np.array([action in moves for action in self.actions], np.int8)
-        return moves[self.actions[self.agent.act(self.observe(perspective, leader_move), mask)]]
+        history = self.recall(perspective, leader_move) if self.agent.wants_history else None
+        return moves[self.actions[self.agent.act(self.observe(perspective, leader_move), mask, history)]]
+
+    def recall(self, view: course.PlayerPerspective, leader_move: course.Move | None) -> NDArray[np.int8]:
+        history = np.zeros(self.spaces["history"].shape, np.int8)
+        for row, (kind, side, name) in enumerate(what_it_saw(view, leader_move, self.actions)):
+            history[row] = kind, side, 0 if name is None else 1 + self.actions.index(name)
+        return history
 
     def observe(self, view: course.PlayerPerspective, leader_move: course.Move | None) -> NDArray[np.float32]:
-        features = np.zeros(self.size, np.float32)
+        features = np.zeros(self.spaces["observation"].shape, np.float32)
         for group, value in what_it_knows(view, leader_move).items():
             part = features[self.layout[group]]
             if isinstance(value, set):
@@ -138,6 +147,40 @@ def what_it_knows(view: course.PlayerPerspective, leader_move: course.Move | Non
         "pending": [each / 40 for each in pending],
         "has_trick": [bool(each) for each in won],
     }
+
+
+def what_it_saw(
+    view: course.PlayerPerspective, leader_move: course.Move | None, card_order: Sequence[str]
+) -> Iterator[tuple[int, int, str | None]]:
+    """The history's events: what happened, to whom (0 is the bot), and with which card or call."""
+    moments = view.get_game_history()
+    opening = moments[0][0]
+    yield from ((DEALT, 0, card) for card in sorted(names_of(opening.get_hand()), key=card_order.index))
+    yield TURNED_UP, 0, name_of(opening.get_trump_card())
+    yield OPENS, 0 if opening.am_i_leader() else 1, None
+
+    for index, (then, trick) in enumerate(moments):
+        leader = 0 if then.am_i_leader() else 1
+        if trick is not None and trick.is_trump_exchange():
+            yield CALLED, leader, "exchange"
+            continue
+        lead = leader_move if trick is None else trick.leader_move
+        if lead is not None and lead.is_marriage():
+            yield CALLED, leader, action_of(lead)
+            lead = lead.underlying_regular_move()
+        if lead is not None:
+            yield LED, leader, name_of(lead.card)
+        if trick is None:
+            return
+        yield FOLLOWED, 1 - leader, name_of(trick.follower_move.card)
+        if then.get_talon_size():
+            after = moments[index + 1][0]
+            (drawn,) = names_of(after.get_hand()) - names_of(then.get_hand())
+            if after.am_i_leader():
+                yield DREW, 0, drawn
+                yield DREW, 1, name_of(then.get_trump_card()) if then.get_talon_size() == 2 else None
+            else:
+                yield from ((DREW, 1, None), (DREW, 0, drawn))
 
 
 class Timed(course.Bot):

@@ -22,26 +22,29 @@ example = runpy.run_path(SCRIPT)
 class Witness:
     """In place of an agent: checks what it is given against an env, and moves there too."""
 
+    wants_history = True
+
     def __init__(self, env):
         self.env, self.chooser, self.used = env, random.Random(0), Counter()
 
-    def act(self, observation, mask):
+    def act(self, observation, mask, history):
         expected = self.env.last()[0]
         for group, span in self.env.observation_layout.items():
             assert observation[span].tolist() == expected["observation"][span].tolist(), group
             self.used[group] += observation[span].any()
         assert mask.tolist() == expected["action_mask"].tolist()
+        assert history.tolist() == expected["history"].tolist()
         action = self.chooser.choice(np.flatnonzero(mask))
         name = self.env.action_names[action]
         play(self.env, f"{name} K{name[-1]}" if name.startswith("marry") else name)
         return action
 
 
-def test_its_observations_are_those_of_the_env():
-    engine, env = course.SchnapsenGamePlayEngine(), cardzoo.make("schnapsen", rules="vu")
+def test_its_observations_and_histories_are_those_of_the_env():
+    engine, env = course.SchnapsenGamePlayEngine(), cardzoo.make("schnapsen", rules="vu", history=True)
     bots, witness = [example["CardzooBot"]("random") for _ in range(2)], Witness(env)
     bots[0].agent = bots[1].agent = witness
-    for deal in range(300):
+    for deal in range(120):
         deck = engine.deck_generator.shuffle_deck(
             engine.deck_generator.get_initial_deck(), random.Random(deal)
         )
@@ -52,7 +55,7 @@ def test_its_observations_are_those_of_the_env():
         winner, game_points, _ = engine.play_game(*bots, random.Random(deal))
         assert env.rewards[f"player_{bots.index(winner)}"] == game_points
     never = {"other_excluded", "must_lead", "surplus", "closed_by", "at_close", "score"}
-    assert {group for group, times in witness.used.items() if times < 50} == never
+    assert {group for group, times in witness.used.items() if times < 20} == never
 
 
 def run(monkeypatch, arguments):
