@@ -11,7 +11,7 @@ from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.custom import CustomAgent, FactoryAgent
 from cardzoo.baselines.names import path_exists, split_settings, with_settings
 from cardzoo.baselines.neural.checkpoint import PolicyInfo, read_info
-from cardzoo.baselines.neural.shipped import has_weights, load_shipped, weights_for
+from cardzoo.baselines.neural.shipped import load_shipped, shipped_weights, weights_for
 from cardzoo.baselines.registry import has_strategy
 from cardzoo.baselines.search.agent import SearchAgent, SearchSettings
 from cardzoo.baselines.search.network_search import NetworkSearchAgent, NetworkSearchSettings
@@ -28,7 +28,8 @@ BUILT_IN: dict[str, Callable[[str, Game, GameOptions, int | None], Agent]] = {
     "random-v0": RandomAgent,
     "rule-v0": RuleAgent,
 }
-SHIPPED = ("ppo-v0",)
+NETWORK = "ppo-v1"
+SHIPPED = ("ppo-v0", NETWORK)
 SEARCH = "search-v0"
 NETWORK_SEARCH = "search-v1"
 NAMES = (*BUILT_IN, SEARCH, NETWORK_SEARCH, *SHIPPED)
@@ -111,7 +112,7 @@ def load_agent(
 ) -> Agent:
     """The agent called `name`, for `game` with `options`.
 
-    `name` is `random`, `rule`, `search`, `search-v1`, `ppo`, the path of a checkpoint or run
+    `name` is `random`, `rule`, `search`, `search-v1`, `ppo`, `ppo-v1`, the path of a checkpoint or run
     folder, or `py:module:factory`. A checkpoint knows its game. Networks sample their moves unless `greedy`.
     """
     if not is_name(name):
@@ -166,7 +167,7 @@ def _load_network_search(
     game: Game, options: GameOptions, seed: int | None, settings: NetworkSearchSettings
 ) -> Agent:
     name = settings.policy or (
-        "ppo" if has_weights(SHIPPED[-1], game, options) else "rule" if has_strategy(game) else "random"
+        NETWORK if shipped_weights(NETWORK, game) else "rule" if has_strategy(game) else "random"
     )
     model = as_agent(name, game, options.non_default_options(), seed)
     spelt = with_settings(NETWORK_SEARCH, settings.model_dump(exclude_defaults=True))

@@ -5,7 +5,7 @@ import os
 import platform
 from importlib.metadata import version
 
-from benchmarks import environments, learning, states, waiting
+from benchmarks import agents, environments, learning, states, waiting
 
 USUAL = {
     "pgx": environments.beside_pgx,
@@ -22,6 +22,7 @@ USUAL = {
     "ppo-limit": learning.ppo_limit,
     "ppo-history": learning.ppo_history,
     "ppo-bfloat16": learning.ppo_bfloat16,
+    "moves": agents.moves,
     "start-up": waiting.start_up,
     "first-win": waiting.first_win,
 }

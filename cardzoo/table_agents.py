@@ -23,13 +23,14 @@ class Opponent(NamedTuple):
     manner: str = ""
 
 
-STRENGTHS = ("very weak", "medium", "strong", "very strong")
+STRENGTHS = ("very weak", "medium", "strong", "very strong", "strongest")
 OPPONENTS = {
     "random": Opponent("Dabbler", "very weak", "Plays any legal move"),
     "rule": Opponent("Steady", "medium", "Plays by rules of thumb"),
-    "search-v1": Opponent("Master", "very strong", "Tries its moves out first, and takes its time"),
+    "search-v1": Opponent("Master", "strongest", "Tries its moves out first, and takes its time"),
     "search": Opponent("Thinker", "strong", "Guesses the hidden cards, and looks ahead"),
     "ppo": Opponent("Veteran", "strong", "Has learnt by playing itself"),
+    "ppo-v1": Opponent("Expert", "very strong", "Has learnt for longer, and plays for the match"),
 }
 """The built-in agents by name. The last that can play a game is its default opponent, and gives its hints.
 

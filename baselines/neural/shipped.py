@@ -1,11 +1,11 @@
-"""The trained weights that come with cardzoo, one file for each game and rule set."""
+"""The trained weights that come with cardzoo."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from cardzoo.baselines.agent import Agent
-from cardzoo.baselines.neural.checkpoint import read_info
+from cardzoo.baselines.neural.checkpoint import PolicyInfo, read_info
 from cardzoo.envs.base.errors import CardzooError
 from cardzoo.envs.base.settings import Settings
 from cardzoo.envs.core.game import Game
@@ -19,23 +19,19 @@ class ShippedSettings(Settings):
     """Always take the likeliest action."""
 
 
-def shipped_weights(name: str, game: Game) -> dict[Path, GameOptions]:
-    """The files of the versioned agent `name` for `game`, with the options that each was trained for."""
+def shipped_weights(name: str, game: Game) -> dict[Path, PolicyInfo]:
+    """The files of the versioned agent `name` for `game`."""
     infos = {path: read_info(path) for path in sorted(WEIGHTS.glob(f"{name}-*.safetensors"))}
-    return {path: game.parse_options(info.options) for path, info in infos.items() if info.game == game.id}
-
-
-def has_weights(name: str, game: Game, options: GameOptions) -> bool:
-    return options.plainest().model_dump() in (
-        each.model_dump() for each in shipped_weights(name, game).values()
-    )
+    return {path: info for path, info in infos.items() if info.game == game.id}
 
 
 def weights_for(name: str, game: Game, options: GameOptions) -> Path:
-    trained, wanted = shipped_weights(name, game), options.plainest().model_dump()
-    for path, each in trained.items():
-        if each.model_dump() == wanted:
-            return path
+    """The file that was trained for the plainest form of `options`, or else one whose network reads them."""
+    infos, wanted = shipped_weights(name, game), options.plainest().model_dump()
+    trained = {path: game.parse_options(info.options) for path, info in infos.items()}
+    fitting = [path for path, each in trained.items() if each.model_dump() == wanted]
+    if found := fitting or [path for path, info in infos.items() if info.network.read_options]:
+        return found[0]
     if not trained:
         raise CardzooError(f"{name} was not trained for {game.id}. Train a policy with `cardzoo train`.")
     choices = "; ".join(_spelt(each) for each in trained.values())

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 AGENT_HELP = (
-    "random, rule, search, ppo, a checkpoint or run folder, or py:module:factory. "
+    "random, rule, search, search-v1, ppo, ppo-v1, a checkpoint or run folder, or py:module:factory. "
     "Settings follow a colon, as in ppo:greedy=true."
 )
 

@@ -15,7 +15,7 @@ app = typer.Typer()
 
 @app.command()
 def export(
-    agent: Annotated[str, typer.Argument(help="ppo, a checkpoint or a run folder, with any settings.")],
+    agent: Annotated[str, typer.Argument(help="ppo, ppo-v1, a checkpoint or a run folder, with settings.")],
     file: Annotated[Path, typer.Argument(metavar="FILE.onnx")],
     game: GameName = None,
     option: GameOptions = None,

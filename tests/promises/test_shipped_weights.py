@@ -1,4 +1,4 @@
-"""The agent `ppo`. A released version's files, and the games that it plays with them, never change."""
+"""The networks. A released version's files, and the games that it plays with them, never change."""
 
 import hashlib
 import json
@@ -15,17 +15,13 @@ from cardzoo.envs.core.registry import find_game
 from cardzoo.training.config.loading import load_config, shipped_configs
 
 PINNED = json.loads(Path(__file__).with_name("shipped_weights.json").read_text("utf-8"))
-each_file = pytest.mark.parametrize("name", PINNED)
+each_file = pytest.mark.parametrize("path", sorted(WEIGHTS.glob("*.safetensors")), ids=lambda path: path.stem)
 
 
-def setting(name):
-    info = read_info(WEIGHTS / f"ppo-v0-{name}.safetensors")
-    return info.game, info.options
-
-
-def greedy_game(game, options):
-    env, agent = dealt(game, options, seed=1), cardzoo.load_agent("ppo", game, greedy=True, **options)
-    played = []
+def greedy_game(path):
+    info, version = read_info(path), path.stem.rpartition("-")[0]
+    agent = cardzoo.load_agent(version, info.game, greedy=True, **info.options)
+    env, played = dealt(info.game, info.options, seed=1, history=agent.wants_history), []
     while not over(env):
         action = agent.act(**env.last()[0])
         played.append(env.action_names[action])
@@ -33,20 +29,21 @@ def greedy_game(game, options):
     return " ".join(played)
 
 
-@each_file
-def test_the_version_plays_as_it_always_has(name):
-    content = (WEIGHTS / f"ppo-v0-{name}.safetensors").read_bytes()
-    assert len(content) <= 2_000_000
-    assert PINNED[name] == {
-        "sha256": hashlib.sha256(content).hexdigest(),
-        "game": greedy_game(*setting(name)),
-    }
+def test_no_file_is_missing_and_all_of_them_stay_small():
+    sizes = {path.stem: path.stat().st_size for path in WEIGHTS.glob("*.safetensors")}
+    assert set(sizes) == set(PINNED) and max(sizes.values()) <= 2_000_000
 
 
 @each_file
-def test_the_weights_come_from_the_committed_config(name):
-    info = read_info(WEIGHTS / f"ppo-v0-{name}.safetensors")
-    config = load_config(ROOT / "configs" / "ppo-v0" / f"{name}.yaml")
+def test_the_version_plays_as_it_always_has(path):
+    sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
+    assert PINNED[path.stem] == {"sha256": sha256, "game": greedy_game(path)}
+
+
+@each_file
+def test_the_weights_come_from_the_committed_config(path):
+    info, (version, _, name) = read_info(path), path.stem.rpartition("-")
+    config = load_config(ROOT / "configs" / version / f"{name}.yaml")
     options = find_game(config.game).parse_options(info.options).model_dump()  # with the later ones' defaults
     assert (options, info.network) == (config.resolved()["options"], config.network)
     assert 0 <= info.steps - config.total_steps < config.ppo.batch_size

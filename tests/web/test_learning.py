@@ -74,7 +74,7 @@ def test_a_hint_explains_itself_and_an_old_one_never_stands_under_a_new_name(vis
     page = visit(table_address(client, [None, "rule"]))
     press(page, "Hint")
     advice = page.locator("#advice")
-    expect(advice).to_contain_text(re.compile("Veteran would .*choose .* not how often it wins"))
+    expect(advice).to_contain_text(re.compile("Expert would .*choose .* not how often it wins"))
 
     held = []
     page.route("**/hint?*", lambda route: held.append(route))
@@ -99,9 +99,11 @@ def test_the_lobby_speaks_plainly_and_says_how_strong_each_opponent_is(visit):
     set_up(page, "Schnapsen")
     assert not re.search(r"\b(episode|vu|house)\b", page.locator("#lobby").inner_text(), re.IGNORECASE)
     offered = page.locator("[name='seat-1'] option").all_inner_texts()
-    assert {"Dabbler (very weak)", "Steady (medium)", "Veteran (strong)"} <= set(offered)
-    assert offered[-1] == "Master (very strong)"
-    expect(page.locator("[name='seat-1']")).to_have_value("agent:ppo")
+    assert {"Dabbler (very weak)", "Steady (medium)", "Veteran (strong)", "Expert (very strong)"} <= set(
+        offered
+    )
+    assert offered[-1] == "Master (strongest)"
+    expect(page.locator("[name='seat-1']")).to_have_value("agent:ppo-v1")
     set_up(page, "Three-player", ["you", "agent:rule", "agent:rule"])
     press(page, "Deal")
     expect(page.locator("#others .plate b")).to_have_text(["Steady A", "Steady B"])
@@ -111,9 +113,7 @@ def test_the_lobby_says_what_it_changes(visit):
     page = visit()
     set_up(page, "Schnapsen", ["you", "agent:ppo"], target=3)
     choose(page, "cards", 24)
-    expect(page.locator("#seating")).to_contain_text(
-        "Veteran can't play by these rules, so Thinker stands in"
-    )
+    expect(page.locator("#seating")).to_contain_text("Veteran can't play by these rules, so Expert stands in")
     choose(page, "cards", 20)
     expect(page.locator("[name='seat-1']")).to_have_value("agent:ppo")
     expect(page.locator("[name='target']")).to_have_value("3")
