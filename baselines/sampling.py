@@ -73,5 +73,5 @@ def sample_states(
         return States(sample_worlds_with_pasts(game, resolved, features, histories, worlds, rng)[0])
     likelihood = likelihood_of(as_agent(policy, game, options, agent_seed(seed, 1)), float(epsilon))
     return States(
-        sample_likely_worlds(game, resolved, features, histories, likelihood, worlds, candidates, rng)
+        sample_likely_worlds(game, resolved, features, histories, likelihood, worlds, candidates, rng).worlds
     )

@@ -49,6 +49,12 @@ class Likelihood(NamedTuple):
         return chances[kinds], masks
 
 
+class Sample(NamedTuple):
+    worlds: StateBatch
+    effective_sizes: Weights
+    """For each observation: how many independent worlds its candidates are worth."""
+
+
 def acts_only(agent: Agent) -> bool:
     return isinstance(agent, CustomAgent) and not hasattr(agent.own, "probabilities")
 
@@ -91,14 +97,14 @@ def sample_likely_worlds(
     rng: np.random.Generator,
     *,
     spread_over: int | None = None,
-) -> StateBatch:
+) -> Sample:
     """`worlds` for each observation, by importance resampling from `candidates` that fit its history.
 
     `spread_over` suits a search: the weights are flattened until they amount to that many candidates, and
     candidates that fall far behind that many others are dropped early.
     """
     result = StateBatch(game, options, len(observations) * worlds, 0, history=True)
-    at_once = max(_CANDIDATES_AT_ONCE // candidates, 1)
+    at_once, effective_sizes = max(_CANDIDATES_AT_ONCE // candidates, 1), np.empty(len(observations))
     for start in range(0, len(observations), at_once):
         chunk = slice(start, start + at_once)
         games, pasts = sample_worlds_with_pasts(
@@ -107,12 +113,14 @@ def sample_likely_worlds(
         log_weights, possible = _log_likelihoods(games, pasts, likelihood, candidates, spread_over)
         if spread_over is None and possible.sum(axis=1).min() < min(worlds, candidates, 2):
             warnings.warn(_FEW_FIT, stacklevel=3)
-        chosen = np.array([_resample(_weights(each, spread_over or 1), worlds, rng) for each in log_weights])
+        weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
+        effective_sizes[chunk] = [_effective_size(each) for each in weights]
+        chosen = np.array([_resample(_flattened(each, spread_over or 1), worlds, rng) for each in weights])
         rows = (chosen + candidates * np.arange(len(chosen))[:, np.newaxis]).ravel()
         result.put(start * worlds + np.arange(len(rows)), games.take(rows))
     # A candidate that was drawn twice need not have the same later deals twice.
     result.states["rng"] = rng.integers(2**64, size=len(result.all), dtype=np.uint64)
-    return result
+    return Sample(result, effective_sizes)
 
 
 def _log_likelihoods(
@@ -140,10 +148,13 @@ def _log_likelihoods(
     return by_observation, possible.reshape(-1, candidates)
 
 
-def _weights(log_weights: Weights, least_effective_size: int) -> Weights:
-    weights: Weights = np.exp(log_weights - log_weights.max())
+def _effective_size(weights: Weights) -> float:
+    return float(weights.sum() ** 2 / weights.dot(weights))
+
+
+def _flattened(weights: Weights, least_effective_size: int) -> Weights:
     for _ in range(8):
-        if weights.sum() ** 2 >= least_effective_size * weights.dot(weights):
+        if _effective_size(weights) >= least_effective_size:
             break
         weights = np.sqrt(weights)
     return weights

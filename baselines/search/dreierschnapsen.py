@@ -154,4 +154,12 @@ def surprise_at_defender(state: State, seat: Seat, hand: Cards) -> float:
     return 0.0
 
 
-TACTICS = Tactics(method="rollout", budget=lambda options: 500, isolate=isolate, infer=infer)
+# Few worlds fit both a declarer's bid and its discards, so a defender needs many, and is still often wrong.
+TACTICS = Tactics(
+    method="rollout",
+    budget=lambda options: 500,
+    candidates_per_world=24,
+    trust=0.6,
+    isolate=isolate,
+    infer=infer,
+)

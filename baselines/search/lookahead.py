@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from cardzoo.baselines.agent import Agent
-from cardzoo.baselines.search.beliefs import Likelihood, Weights, likelihood_of, sample_likely_worlds
+from cardzoo.baselines.search.beliefs import Likelihood, Sample, Weights, likelihood_of, sample_likely_worlds
 from cardzoo.baselines.search.distinct import distinct_rows
 from cardzoo.baselines.search.expectimax import exact_values
-from cardzoo.baselines.search.playouts import Playouts, race
-from cardzoo.baselines.search.tactics import batch_tactics_for
+from cardzoo.baselines.search.playouts import Playouts, Trial, race
+from cardzoo.baselines.search.tactics import batch_tactics_for, tactics_for
 from cardzoo.envs.base.errors import CardzooError
 from cardzoo.envs.base.memory import require_memory
 from cardzoo.envs.compiled.structs import Features
@@ -19,10 +19,12 @@ from cardzoo.envs.core.history import Histories
 from cardzoo.envs.core.options import GameOptions
 from cardzoo.envs.play.checks import require_unit_range
 from cardzoo.envs.play.drivers import Flags, Indices, Masks
+from cardzoo.envs.play.history import checked_histories
 from cardzoo.envs.play.sampling import sample_worlds
 from cardzoo.envs.play.state_batch import StateBatch, bytes_for_games
 
-CANDIDATES_PER_WORLD = 8
+CLEAR_GAIN = 0.5
+"""In standard errors: to leave the policy's action."""
 SPREAD_OVER = 8
 """The fewest candidates that a sample of worlds may rest on."""
 REPEATS_FOR_EXACT = 8
@@ -49,9 +51,9 @@ class LookaheadAgent(Agent):
         seed: int | None,
     ) -> None:
         super().__init__(name, game, seed)
+        self.candidates = tactics_for(game).candidates_per_world * budget
         require_memory(
-            bytes_for_games(game, budget * (2 * CANDIDATES_PER_WORLD + len(game.action_names))),
-            f"budget={budget:,}",
+            bytes_for_games(game, 2 * self.candidates + budget * len(game.action_names)), f"budget={budget:,}"
         )
         self.rules, self.policy, self.model, self.budget = options, policy, model, budget
         history = game.load_engine().history
@@ -65,10 +67,11 @@ class LookaheadAgent(Agent):
     def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
         actions, playouts = self.policy.choose(observations, masks, histories).copy(), self.playouts()
         choices = np.flatnonzero(masks.sum(axis=1) > 1)
-        at_once = max(_WORLDS_AT_ONCE // (CANDIDATES_PER_WORLD * self.budget), 1)
+        at_once = max(_WORLDS_AT_ONCE // self.candidates, 1)
         for start in range(0, len(choices), at_once):
             rows = choices[start : start + at_once]
-            worlds = self.sample(observations[rows], None if histories is None else histories[rows])
+            pasts = None if histories is None else histories[rows]
+            worlds, effective_sizes = self.sample(observations[rows], pasts)
             by_decision, open_actions = worlds.all.reshape(len(rows), -1), masks[rows] != 0
             for decision, row in enumerate(rows):
                 own_worlds = worlds.take(by_decision[decision])
@@ -79,29 +82,49 @@ class LookaheadAgent(Agent):
                     best,
                     actions[row] if best[actions[row]] else best.argmax(),
                 )
-            outcomes = partial(playouts.outcomes, worlds.take(by_decision[:, : self.budget].ravel()))
-            actions[rows] = race(outcomes, open_actions, actions[rows], self.budget)
+            outcomes: Trial = partial(playouts.outcomes, worlds.take(by_decision[:, : self.budget].ravel()))
+            outcomes = self.as_episode_payoffs(outcomes, observations[rows])
+            gains = self.clear_gains(observations[rows], masks[rows], pasts, actions[rows], effective_sizes)
+            actions[rows] = race(outcomes, open_actions, actions[rows], gains, self.budget)
         return actions
+
+    def clear_gains(
+        self,
+        observations: Features,
+        masks: Masks,
+        histories: Histories | None,
+        usual: Indices,
+        effective_sizes: Weights,
+    ) -> Weights:
+        """[N, A]: by how many standard errors each action must beat the `usual` one."""
+        return np.full(masks.shape, CLEAR_GAIN)
+
+    def as_episode_payoffs(self, outcomes: Trial, observations: Features) -> Trial:
+        """What the race goes by, for the decisions with these observations. Here, the deal's own worth."""
+        return outcomes
 
     def playouts(self) -> Playouts:
         return Playouts(likelihood_of(self.policy, 0), self.others, self.rng)
 
-    def sample(self, observations: Features, histories: Histories | None) -> StateBatch:
+    def sample(self, observations: Features, histories: Histories | None) -> Sample:
         """Worlds that end with their deal. Playouts use the first `budget` of each observation's."""
         require_unit_range(observations)
-        setting, count = (self.game, self.rules, observations), CANDIDATES_PER_WORLD * self.budget
+        setting, count = (self.game, self.rules, observations), self.candidates
         if histories is None:
-            worlds = sample_worlds(*setting, count, self.rng)
+            sample = Sample(
+                sample_worlds(*setting, count, self.rng), np.full(len(observations), float(count))
+            )
         else:
-            worlds = sample_likely_worlds(
+            histories = checked_histories(self.game, histories, self.rules.seats)
+            sample = sample_likely_worlds(
                 *setting, histories, self.others, count, count, self.rng, spread_over=SPREAD_OVER
             )
         if not self._plays_with_history:
-            worlds.logs = None
+            sample.worlds.logs = None
         tactics = batch_tactics_for(self.game)
-        tactics.isolate(worlds.states)
-        tactics.reshuffle(worlds.states)
-        return worlds
+        tactics.isolate(sample.worlds.states)
+        tactics.reshuffle(sample.worlds.states)
+        return sample
 
     def best_actions(self, worlds: StateBatch, allowed: Flags) -> Flags:
         """Those of the `allowed` actions [A] that playouts are to choose from, in one decision's worlds."""

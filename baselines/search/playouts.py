@@ -6,15 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.baselines.search.beliefs import Likelihood, have_a_choice
+from cardzoo.baselines.search.beliefs import Likelihood, Weights, have_a_choice
 from cardzoo.baselines.search.tactics import batch_tactics_for
 from cardzoo.baselines.solvers.exact import PositionSolver
 from cardzoo.envs.play.drivers import Flags, Indices
 from cardzoo.envs.play.state_batch import StateBatch
 
 Outcomes = NDArray[np.float64]
-CLEAR_GAIN, CLEAR_LOSS = 0.5, 1.5
-"""In standard errors: to leave the usual action, and to stop trying an action."""
+Trial = Callable[[Indices, Indices], Outcomes]
+"""From worlds, and an action for each."""
+CLEAR_LOSS = 1.5
+"""In standard errors: to stop trying an action."""
 FIRST_ROUND = 32
 
 
@@ -51,13 +53,12 @@ class Playouts:
         return moves
 
 
-def race(
-    outcomes: Callable[[Indices, Indices], Outcomes], in_the_race: Flags, usual: Indices, budget: int
-) -> Indices:
+def race(outcomes: Trial, in_the_race: Flags, usual: Indices, clear_gains: Weights, budget: int) -> Indices:
     """The best of each decision's actions [N, A], but its `usual` one unless another is clearly better.
 
-    `outcomes` takes worlds and actions; decision i has the `budget` worlds from `i * budget` on. Each round
-    doubles the worlds tried, and drops the actions that are clearly behind the leader.
+    `clear_gains` [N, A] says by how many standard errors. Decision i has the `budget` worlds from
+    `i * budget` on. Each round doubles the worlds tried, and drops the actions that are clearly behind the
+    leader.
     """
     results, tried = np.zeros((*in_the_race.shape, budget)), 0
     every, chosen = np.arange(len(usual)), usual.copy()
@@ -74,8 +75,9 @@ def race(
         leaders = np.where(in_the_race, so_far.mean(axis=2) + 1e-9 * is_usual, -np.inf).argmax(axis=1)
         gaps = so_far[every, leaders, np.newaxis] - so_far
         behind, error = gaps.mean(axis=2), gaps.std(axis=2) / np.sqrt(tried)
-        stays = (in_the_race & (behind <= CLEAR_GAIN * error))[every, usual]
+        stays = (in_the_race & (behind <= clear_gains[every, leaders, np.newaxis] * error))[every, usual]
         chosen[racing] = np.where(stays, usual, leaders)[racing]
-        in_the_race = in_the_race & (behind < CLEAR_LOSS * error) & racing[:, np.newaxis]
+        is_close = (behind < CLEAR_LOSS * error) | (is_usual & stays[:, np.newaxis])
+        in_the_race = in_the_race & is_close & racing[:, np.newaxis]
         in_the_race[every[racing], leaders[racing]] = True
     return chosen

@@ -1,11 +1,18 @@
 """Searching Schnapsen."""
 
-from cardzoo.baselines.search.tactics import Tactics
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cardzoo.baselines.search.tactics import MatchPayoffs, Tactics
 from cardzoo.envs.compiled.bits import nth, only
 from cardzoo.envs.compiled.kernel import kernel
 from cardzoo.envs.compiled.rng import shuffle_into
-from cardzoo.envs.compiled.structs import Seat
+from cardzoo.envs.compiled.structs import Features, Seat
+from cardzoo.envs.schnapsen.observation import AT
 from cardzoo.envs.schnapsen.rules import talon_is_open
+from cardzoo.envs.schnapsen.spec import Options
 from cardzoo.envs.schnapsen.state import DEAL, MATCH, State
 
 
@@ -35,4 +42,22 @@ def reshuffle(state: State) -> None:
             state.talon[place] = nth(face_down, place - 1)
 
 
-TACTICS = Tactics(method="guided", isolate=isolate, worth=worth, reshuffle=reshuffle)
+def match_payoffs(options: Options) -> MatchPayoffs | None:
+    return (
+        partial(_expected_payoffs, options.target) if options.episode == "match" and options.target else None
+    )
+
+
+def _expected_payoffs(
+    target: int, observations: Features, worths: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    to_go = np.round(target * (1 - observations[:, AT.score : AT.score + 2].astype(np.float64)))
+    own, other = to_go[:, 0] - worths.clip(0, None), to_go[:, 1] + worths.clip(None, 0)
+    # Within 0.06 of a match to 12 or fewer in which each deal is a toss-up for 1, 2 or 3 game points.
+    undecided = np.tanh((other - own) / np.sqrt(2.1 * (own + other + 6)))
+    return np.where(own <= 0, 1.0, np.where(other <= 0, -1.0, undecided))
+
+
+TACTICS = Tactics(
+    method="guided", match_payoffs=match_payoffs, isolate=isolate, worth=worth, reshuffle=reshuffle
+)

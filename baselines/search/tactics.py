@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 from cardzoo.baselines.registry import TACTICS, cached_per_game, has_strategy
 from cardzoo.envs.base.imports import resolve
 from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.structs import Seat
+from cardzoo.envs.compiled.structs import Features, Seat
 from cardzoo.envs.core.engine import StateArray
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.play.drivers import Indices
 
 Method = Literal["rollout", "ismcts", "guided", "pimc"]
+MatchPayoffs = Callable[[Features, NDArray[np.float64]], NDArray[np.float64]]
+"""From observations [N, F], and what their deals came to be `worth`, to the payoffs to expect then."""
 
 
 @kernel
@@ -29,6 +31,13 @@ class Tactics:
     """The one that plays best."""
     budget: Callable[[Any], int] = lambda options: 2000
     """Given the options: playouts that take a few milliseconds."""
+
+    candidates_per_world: int = 8
+    """The worlds that are weighed by the others' play, for each one that is played out."""
+    trust: float = 0.25
+    """In standard errors: what `search-v1` asks of a move for each nat by which its network dislikes it."""
+    match_payoffs: Callable[[Any], MatchPayoffs | None] = lambda options: None
+    """Given the options: how a deal counts towards the match, if there is one."""
 
     # Kernels. Each takes one state first.
     isolate: Callable[[Any], None] = no_change

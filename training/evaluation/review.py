@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from cardzoo.baselines.loading import NETWORK_SEARCH, load_agent
-from cardzoo.baselines.search.network_search import NetworkSearchAgent
+from cardzoo.baselines.search.network_search import NetworkSearchAgent, Trials
 from cardzoo.baselines.search.playouts import Outcomes
 from cardzoo.envs.base.errors import CardzooError, brief, whole_number
 from cardzoo.envs.base.seeding import checked_seed, derived_seed
@@ -148,8 +148,12 @@ def _turns(recorded: Episode) -> Iterator[tuple[Episode, int]]:
             episode.lay_out(state)
 
 
-def _estimate(outcomes: Outcomes, scale: Scale, exact: bool) -> Estimate:
-    return Estimate(*[float(outcomes[0])] * 3) if exact else over_deals(outcomes, scale)
+def _estimate(outcomes: Outcomes, scale: Scale, trials: Trials) -> Estimate:
+    if trials.exact:
+        return Estimate(*[float(outcomes[0])] * 3)
+    mean, *ends = over_deals(outcomes, scale)
+    low, high = (mean + trials.doubt * (end - mean) for end in ends)
+    return Estimate(mean, max(low, scale.low), min(high, scale.high))
 
 
 def _judged(reviewer: NetworkSearchAgent, episode: Episode, action: int, move: int, deal: int) -> Decision:
@@ -159,10 +163,10 @@ def _judged(reviewer: NetworkSearchAgent, episode: Episode, action: int, move: i
     )
     stakes = episode.options.plainest()
     scale = payoff_scale(stakes, trials.outcomes)
-    values = [_estimate(each, scale, trials.exact) for each in trials.outcomes]
+    values = [_estimate(each, scale, trials) for each in trials.outcomes]
     order = sorted(range(len(legal)), key=lambda each: -values[each].mean)
     gaps, widest = trials.outcomes[order[0]] - trials.outcomes[legal.index(action)], scale.high - scale.low
-    cost = _estimate(gaps, scale._replace(low=-widest, high=widest), trials.exact)
+    cost = _estimate(gaps, scale._replace(low=-widest, high=widest), trials)
     cost_margin = max(cost.mean - cost.low, cost.high - cost.mean)
     return Decision(
         move=move,

@@ -43,7 +43,7 @@ def test_a_small_rest_of_a_deal_is_solved_without_seeing_the_hidden_cards(agains
     position = {"hands": ["AH KS JD", "TH QS AD"], "talon": "TS JH", "closed_by": 0, "points": [40, 30]}
     env = start("schnapsen", position, history=True)
     (agent, model), seen = searcher(env, against), env.last()[0]
-    worlds = agent.sample(seen["observation"][None], seen["history"][None])
+    worlds = agent.sample(seen["observation"][None], seen["history"][None]).worlds
 
     states = cardzoo.sample_states(
         "schnapsen", seen["observation"], history=seen["history"], worlds=200, seed=0
@@ -61,7 +61,7 @@ def test_a_whole_deal_is_too_large_to_solve():
     env = cardzoo.make("snip_snap_snorum", players=2, history=True)
     env.reset(seed=0)
     agent, seen = searcher(env, "rule", budget=16)[0], env.last()[0]
-    assert agent.solve(agent.sample(seen["observation"][None], seen["history"][None])) is None
+    assert agent.solve(agent.sample(seen["observation"][None], seen["history"][None]).worlds) is None
 
 
 def test_rows_are_alike_only_if_all_their_arrays_are():

@@ -5,10 +5,11 @@ import pickle
 
 import numpy as np
 import pytest
-from playing import dealt, start
+from playing import dealt, legal, over, start
 from setups import main_setups
 
 import cardzoo
+from cardzoo.baselines.search.tactics import tactics_for
 
 # Martin Tompa's Schnapsen Log, psellos.com/schnapsen/blog/2012/03/005-first.html
 ENDGAME = {"hands": ["KS QH AH QC JC", "TH JH AD QD JD"], "trump": "D", "points": [43, 26]}
@@ -80,3 +81,48 @@ def test_it_keeps_to_a_narrower_mask_and_refuses_a_wider_one():
     assert np.array_equal(~np.isnan(agent.action_values(observation, narrow, history)), narrow)
     with pytest.raises(cardzoo.CardzooError, match="an action that its observation rules out"):
         agent.act(observation, np.ones_like(mask), history)
+
+
+def test_in_a_match_a_deal_counts_by_what_it_does_to_the_score():
+    env = cardzoo.make("schnapsen", episode="match").unwrapped
+    payoffs, worths = tactics_for(env.game).match_payoffs(env.options), np.array([-3.0, -2, -1, 1, 2, 3])
+    observations = np.zeros((6, env.game.observation.size), np.float32)
+    level = payoffs(observations, worths)
+    assert (np.diff(level) > 0).all() and level == pytest.approx(-level[::-1])
+    observations[:, env.observation_layout["score"]] = 6 / 7, 5 / 7
+    assert payoffs(observations, worths).tolist() == [-1, -1, 0, 1, 1, 1]
+    assert tactics_for(env.game).match_payoffs(env.game.parse_options({})) is None
+
+
+def test_a_history_with_a_seat_that_the_game_lacks_is_refused():
+    observation, mask, history = dealt("dreierschnapsen", {}, history=True).last()[0].values()
+    history[0, 1] = 3
+    with pytest.raises(cardzoo.CardzooError, match=r"Row 0 of a history, .* is no event"):
+        cardzoo.load_agent("search-v1:budget=2,policy=random", "dreierschnapsen").act(
+            observation, mask, history
+        )
+
+
+def defending_a_zehnergang(seed):
+    """A defender may double, against a declarer that has bid as `ppo-v1` does."""
+    env = dealt("dreierschnapsen", {}, seed=seed, history=True)
+    network, played = cardzoo.load_agent("ppo-v1", "dreierschnapsen", greedy=True), None
+    while not over(env) and not (played == "bid:zehnergang" and "double" in legal(env)):
+        env.step(action := network.act(**env.last()[0]))
+        played = env.action_names[action]
+    return None if over(env) else env.last()[0]
+
+
+def test_a_defender_does_not_double_on_the_few_worlds_that_fit_a_high_bid():
+    positions = [seen for seed in range(40) if (seen := defending_a_zehnergang(seed))]
+    batch = {key: np.stack([seen[key] for seen in positions]) for key in positions[0]}
+    usual = cardzoo.load_agent("ppo-v1", "dreierschnapsen", greedy=True).act(**batch)
+    searched = cardzoo.load_agent("search-v1", "dreierschnapsen", seed=0).act(**batch)
+    assert len(positions) >= 10 and (searched != usual).sum() <= 1
+
+
+def test_its_values_are_less_sure_where_few_worlds_fit():
+    agent = cardzoo.load_agent("search-v1", "dreierschnapsen", seed=0)
+    opening, late = dealt("dreierschnapsen", {}, history=True).last()[0], defending_a_zehnergang(0)
+    doubts = [agent.trials(seen["observation"], seen["history"]).doubt for seen in (opening, late)]
+    assert doubts[0] == 1 and doubts[1] > 2
