@@ -177,3 +177,11 @@ def test_the_felt_shows_a_bid_without_trumps_and_the_defenders_tricks_once(visit
     expect(page.locator("#prompt")).to_contain_text("win the deal, for")
     expect(page.locator("#notes")).to_contain_text("Defenders: 1 trick")
     expect(page.locator("#others")).not_to_contain_text("trick")
+    contract = page.locator("#notes > span", has_text="Zehnergang")
+    lines_of_its_name = """span => {
+      const range = new Range();
+      range.setStart(span.firstChild, 0);
+      range.setEnd(span.firstChild, "Zehnergang".length);
+      return range.getClientRects().length;
+    }"""
+    assert contract.evaluate(lines_of_its_name) == 1
