@@ -13,7 +13,7 @@ from cardzoo.baselines.search.playouts import Outcomes, Playouts, Trial
 from cardzoo.baselines.search.tactics import tactics_for
 from cardzoo.baselines.solvers.exact import PositionSolver
 from cardzoo.baselines.solvers.solver import solver_for, why_unsolvable
-from cardzoo.envs.base.settings import Int, Settings
+from cardzoo.envs.base.settings import Float, Int, Settings
 from cardzoo.envs.compiled.structs import Features
 from cardzoo.envs.core.game import Game
 from cardzoo.envs.core.history import Histories
@@ -31,6 +31,8 @@ class NetworkSearchSettings(Settings):
     """The worlds that each action is played out in, at most."""
     policy: str | None = None
     """The agent that it improves on, and takes the others to play like. By default `ppo-v1`, else `rule`."""
+    epsilon: Float = Field(default=0.02, gt=0, le=1)
+    """The share of the others' past moves that it takes to be random, so that odd ones don't mislead it."""
 
 
 class Trials(NamedTuple):
@@ -45,9 +47,6 @@ class Trials(NamedTuple):
 
 
 class NetworkSearchAgent(LookaheadAgent):
-    epsilon = 0.02
-    """So that a few moves unlike the network's don't mislead it."""
-
     def __init__(
         self,
         name: str,
@@ -59,6 +58,7 @@ class NetworkSearchAgent(LookaheadAgent):
     ) -> None:
         super().__init__(name, game, options, greedy_form(model) or model, model, settings.budget, seed)
         self.settings, self._match_payoffs = settings, tactics_for(game).match_payoffs(options)
+        self.epsilon = settings.epsilon
 
     def reseed(self, seed: int) -> None:
         super().reseed(seed)

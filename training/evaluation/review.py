@@ -18,6 +18,8 @@ from cardzoo.envs.records.record import Record
 from cardzoo.training.evaluation.intervals import Estimate, Scale, over_deals, payoff_scale
 
 DEFAULT_BUDGET = 256
+EPSILON = 0.5
+"""The others may play nothing like the network, so their moves count as weak evidence."""
 SURE = 1.5
 """In margins of a 95% interval. More than one, since the best of several actions looks better than it is."""
 WORTH_TELLING = 0.05
@@ -123,7 +125,8 @@ class Reviewer:
 
     def __init__(self, record: Record, seat: int, *, budget: int = DEFAULT_BUDGET, seed: int = 0) -> None:
         self.seat, self.seed = whole_number("seat", seat, 0, len(record.players) - 1), checked_seed(seed)
-        self.timeline, name = record.timeline, f"{NETWORK_SEARCH}:budget={whole_number('budget', budget, 2)}"
+        self.timeline = record.timeline
+        name = f"{NETWORK_SEARCH}:budget={whole_number('budget', budget, 2)},epsilon={EPSILON}"
         options = self.timeline.options.non_default_options()
         agent = load_agent(name, self.timeline.game, seed=self.seed, **options)
         assert isinstance(agent, NetworkSearchAgent)

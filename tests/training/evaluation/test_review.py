@@ -43,6 +43,16 @@ def test_the_hidden_cards_play_no_part_so_luck_is_no_mistake():
     assert not reviewed("TS AD AS", "QC JC KC JH", "AH").mistakes
 
 
+def test_opponents_unlike_the_network_lead_to_no_false_certainty():
+    hands = ["AH KD QC AS JH KH", "TH TD TC QS KC AC", "KS TS AD JD QD JC"]
+    env = start("dreierschnapsen", {"hands": hands, "talon": "JS QH", "forehand": 2})
+    auction = "trump:S bid:normal bid:bettler bid:gang pass pass JS QS bid:zehnergang pass pass"
+    record = play(env, f"{auction} TC JC QC KC KS JH AC AD AS TH").record()
+    values = {each.action: each.value for each in cardzoo.review(record, 1, budget=64).decisions[-1].values}
+    # Who holds the king of hearts, and whether it is guarded, is still open.
+    assert -15 < values["TH"] < 15
+
+
 @each_game
 def test_random_play_has_its_mistakes_listed_costliest_first(game):
     record = finish(dealt(game, {}, seed=3)).record()
