@@ -3,13 +3,18 @@ WORKERS ?= 2
 BIN := .venv/bin
 INSTALL := -m pip install --quiet -c constraints.txt
 
-.PHONY: demo test test-interop test-newest lint docs bench
+.PHONY: demo test test-slow test-interop test-newest lint docs bench
 
 demo: .venv/.installed  ## train a Schnapsen agent and measure it
 	$(BIN)/cardzoo train configs/schnapsen.yaml
 
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses $(WORKERS) --dist worksteal
+
 test: .venv/.installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses $(WORKERS) --dist worksteal
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/.installed-dev  ## killed runs, clusters, bounds checks and the kernel cache
+	$(PYTEST) -m slow
 
 # The libraries are large, and only the modules that get used are compiled: so let Python keep those.
 INTEROP := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 .venv-interop/bin/python -m pytest tests/interop -rs

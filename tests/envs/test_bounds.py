@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 RUN_CHECKED = """
 import sys
 
@@ -28,6 +30,7 @@ sys.exit(pytest.main(["-q", "-x", "-p", "no:cacheprovider", sys.argv[1]]))
 """
 
 
+@pytest.mark.slow
 def test_random_play_stays_in_bounds():
     result = subprocess.run(
         [sys.executable, "-c", RUN_CHECKED, Path(__file__).with_name("test_random_play.py")],

@@ -112,6 +112,7 @@ def assert_resumes_to(whole, folder):
     assert found == expected
 
 
+@pytest.mark.slow
 def test_kill_9_at_every_moment(whole, tmp_path):
     left_behind = set()
     for moment in itertools.count():

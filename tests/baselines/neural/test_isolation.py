@@ -161,6 +161,7 @@ def test_a_layer_gets_the_weights_that_torchs_own_gets_from_that_seed(bias):
     np.testing.assert_array_equal(layer.weight.detach(), expected.detach())
 
 
+@pytest.mark.slow
 def test_forked_workers_play_and_train_after_the_parent_has_used_two_threads(tmp_path):
     settings = {"env": os.environ | {"OMP_NUM_THREADS": "2"}, "cwd": tmp_path, "start_new_session": True}
     with subprocess.Popen([sys.executable, "-c", FORKING], stderr=subprocess.PIPE, **settings) as process:

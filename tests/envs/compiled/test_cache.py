@@ -55,6 +55,7 @@ def run(tmp_path):
     return start
 
 
+@pytest.mark.slow
 def test_kernels_compile_once_and_again_when_another_file_changes(run, tmp_path):
     assert run() == ([22, 33], 1)
     assert run() == ([22, 33], 0)
@@ -67,6 +68,7 @@ def test_kernels_compile_once_and_again_when_another_file_changes(run, tmp_path)
     assert run(NUMBA_BOUNDSCHECK="1") == ([16, 24], 1)
 
 
+@pytest.mark.slow
 def test_a_damaged_or_unwritable_cache_only_costs_a_compile(run, tmp_path):
     run()
     for path in (tmp_path / "cache").iterdir():
@@ -90,10 +92,12 @@ def test_kernels_run_on_a_numba_with_another_private_api(run, change):
     assert run.stderr.count("the cache fails with Numba") == 1
 
 
+@pytest.mark.slow
 def test_a_kernel_from_no_importable_module_runs_twice(run):
     assert [run("-c", "exec(open('main.py').read(), {})")[0] for _ in range(2)] == [[22, 33]] * 2
 
 
+@pytest.mark.slow
 def test_an_edited_overload_is_compiled_again(run, tmp_path):
     program = """
 import numba
@@ -117,6 +121,7 @@ print(total(), repr(numba.config.CACHE_DIR))
         assert run() == ([10 + bonus], compiles)
 
 
+@pytest.mark.slow
 def test_kernels_that_call_each_other_run_twice(run, tmp_path):
     program = """
 import numba

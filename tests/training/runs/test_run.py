@@ -66,6 +66,7 @@ def test_the_seed_alone_decides_a_run(tmp_path):
     assert torch.equal(before, torch.get_rng_state())
 
 
+@pytest.mark.slow
 def test_a_run_that_is_stopped_and_killed_ends_as_one_that_was_not(tmp_path):
     config = tiny_config(
         options={"episode": "match"},

@@ -98,6 +98,7 @@ def test_a_users_text_stays_text_in_the_csv_and_in_folders_names(tmp_path):
     assert cells[:5] == ["'=1+1", "'@a", "'-a", "'1-2", 'a,"b"']
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_results(swept, tmp_path):
     local = {"host": "127.0.0.1", "dashboard_address": None, "n_workers": 1, "threads_per_worker": 2}
     with (
@@ -138,6 +139,7 @@ def test_resuming_adds_seeds_and_refuses_another_config(swept, tmp_path, no_curv
     assert policies(out).items() >= policies(swept.path).items()
 
 
+@pytest.mark.slow
 def test_jobs_survive_ctrl_c_and_a_killed_worker_and_end_as_one_job_does(tmp_path, no_curves):
     (tmp_path / "saboteur.py").write_text(SABOTEUR)
     config = write_config(tmp_path, CONFIG | {"opponents": [f"py:{tmp_path}/saboteur.py:make"]})
