@@ -1,22 +1,51 @@
-"""What every agent offers, and the checks on what it is given."""
+"""What every agent offers, the checks on what it is given, and the settings in its name."""
 
-from collections.abc import Callable
+import os
+import re
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.envs.base.errors import CardzooError
-from cardzoo.envs.base.seeding import checked_seed
-from cardzoo.envs.compiled.bits import read_set
-from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.structs import NONE, Features
-from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.history import Histories
-from cardzoo.envs.play.checks import rows_of
-from cardzoo.envs.play.drivers import Indices, Masks
-from cardzoo.envs.play.history import checked_histories
+from cardzoo.envs.drivers import Indices, Masks, checked_histories
+from cardzoo.envs.errors import CardzooError
+from cardzoo.envs.files import user_path
+from cardzoo.envs.game import Game
+from cardzoo.envs.history import Histories
+from cardzoo.envs.kernels.bits import read_set
+from cardzoo.envs.kernels.jit import kernel
+from cardzoo.envs.kernels.structs import NONE, Features
+from cardzoo.envs.validation import checked_seed, rows_of
+
+
+def path_exists(path: str) -> bool:
+    return bool(path) and os.path.exists(user_path(path))  # noqa: PTH110 (Path.exists raises on long names)
+
+
+def split_settings(name: str) -> tuple[str, dict[str, str]]:
+    """A path may itself look as if it had settings: the longest that exists is meant."""
+    if path_exists(name):
+        return name, {}
+    name = name.strip()
+    ends = [*(colon.start() for colon in re.finditer(r":(?=\w+=)", name)), len(name)]
+    end = next((each for each in reversed(ends) if path_exists(name[:each])), ends[0])
+    return name[:end], _parse_settings(name[end + 1 :])
+
+
+def with_settings(base: str, settings: Mapping[str, Any]) -> str:
+    return base + ":" * bool(settings) + ",".join(f"{key}={value}" for key, value in settings.items())
+
+
+def _parse_settings(text: str) -> dict[str, str]:
+    """A value that is a path, as a search's guide may be, can hold commas."""
+    settings, pieces = {}, re.split(r",(?=\w+=)", text) if text else []
+    while pieces:
+        key, _, pieces[0] = pieces[0].partition("=")
+        taken = next((n for n in range(len(pieces), 1, -1) if path_exists(",".join(pieces[:n]))), 1)
+        settings[key], pieces = ",".join(pieces[:taken]), pieces[taken:]
+    return settings
 
 
 class Agent:

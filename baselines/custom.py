@@ -8,18 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.baselines.agent import Agent
-from cardzoo.baselines.names import split_settings
-from cardzoo.envs.base.errors import CardzooError, IllegalActionError, brief
-from cardzoo.envs.base.files import user_path
-from cardzoo.envs.base.imports import PREFIX, load_user_object
-from cardzoo.envs.base.seeding import checked_seed
-from cardzoo.envs.compiled.structs import Features
-from cardzoo.envs.core.cards import card_set
-from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.history import Histories
-from cardzoo.envs.play.checks import action_array, illegal_action
-from cardzoo.envs.play.drivers import Indices, Masks
+from cardzoo.baselines.agent import Agent, split_settings
+from cardzoo.envs.cards import card_set
+from cardzoo.envs.drivers import Indices, Masks
+from cardzoo.envs.errors import CardzooError, IllegalActionError, brief
+from cardzoo.envs.files import user_path
+from cardzoo.envs.game import Game
+from cardzoo.envs.history import Histories
+from cardzoo.envs.kernels.structs import Features
+from cardzoo.envs.user_code import PREFIX, load_user_object
+from cardzoo.envs.validation import action_array, checked_seed, illegal_action
 
 
 class CustomAgent(Agent):

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.loading import as_agent
 from cardzoo.baselines.search.beliefs import likelihood_of
-from cardzoo.envs.adapters.openspiel import to_openspiel
-from cardzoo.envs.adapters.openspiel_game import SpielGame, SpielState
-from cardzoo.envs.base.errors import CardzooError, brief, whole_number
-from cardzoo.envs.compiled.structs import Features, Seat
-from cardzoo.envs.core.history import Histories
-from cardzoo.envs.play.drivers import Indices, Masks
+from cardzoo.envs.drivers import Indices, Masks
+from cardzoo.envs.errors import CardzooError, brief, whole_number
+from cardzoo.envs.history import Histories
+from cardzoo.envs.kernels.structs import Features, Seat
+from cardzoo.envs.openspiel import to_openspiel
+from cardzoo.envs.openspiel_game import SpielGame, SpielState
 
 # isort: split
 # After the adapter, which says how to install these if they are missing.

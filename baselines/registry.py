@@ -5,9 +5,9 @@ from collections.abc import Callable
 from functools import cache, wraps
 from typing import TypeVar
 
-from cardzoo.envs.base.errors import CardzooError
-from cardzoo.envs.base.imports import resolve
-from cardzoo.envs.core.game import Game
+from cardzoo.envs.errors import CardzooError
+from cardzoo.envs.game import Game
+from cardzoo.envs.user_code import resolve
 
 Strategy = Callable[..., int]
 Built = TypeVar("Built")

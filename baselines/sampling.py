@@ -8,16 +8,13 @@ import numpy as np
 
 from cardzoo.baselines.loading import as_agent
 from cardzoo.baselines.search.beliefs import likelihood_of, sample_likely_worlds
-from cardzoo.envs.base.errors import CardzooError, brief, whole_number
-from cardzoo.envs.base.memory import require_memory
-from cardzoo.envs.base.seeding import agent_seed, checked_seed
-from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.registry import find_game
-from cardzoo.envs.play.checks import require_unit_range, rows_of
-from cardzoo.envs.play.history import checked_histories
-from cardzoo.envs.play.sampling import sample_worlds, sample_worlds_with_pasts
-from cardzoo.envs.play.state_batch import MAX_GAMES, bytes_for_games
-from cardzoo.envs.play.states import States
+from cardzoo.envs.drivers import checked_histories
+from cardzoo.envs.errors import CardzooError, brief, whole_number
+from cardzoo.envs.game import Game, find_game
+from cardzoo.envs.memory import require_memory
+from cardzoo.envs.sampling import sample_worlds, sample_worlds_with_pasts
+from cardzoo.envs.states import MAX_GAMES, States, bytes_for_games
+from cardzoo.envs.validation import agent_seed, checked_seed, require_unit_range, rows_of
 
 _SETTINGS = ("history", "policy", "worlds", "candidates", "epsilon", "seed")
 

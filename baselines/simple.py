@@ -8,16 +8,16 @@ from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.registry import cached_per_game, strategy_for
-from cardzoo.envs.base.errors import CardzooError
-from cardzoo.envs.compiled.bits import count, has, nth, read_set
-from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.structs import NONE, Features
-from cardzoo.envs.core.engine import StateArray
-from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.history import Histories
-from cardzoo.envs.core.options import GameOptions
-from cardzoo.envs.play.drivers import Indices, Masks, Rewards, drivers_for
-from cardzoo.envs.play.state_batch import StateBatch
+from cardzoo.envs.drivers import Indices, Masks, Rewards, drivers_for
+from cardzoo.envs.engine import StateArray
+from cardzoo.envs.errors import CardzooError
+from cardzoo.envs.game import Game
+from cardzoo.envs.history import Histories
+from cardzoo.envs.kernels.bits import count, has, nth, read_set
+from cardzoo.envs.kernels.jit import kernel
+from cardzoo.envs.kernels.structs import NONE, Features
+from cardzoo.envs.options import GameOptions
+from cardzoo.envs.states import StateBatch
 
 
 class RandomAgent(Agent):

@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 
 import cardzoo
-from cardzoo.training.evaluation.blunders import blunders
+from cardzoo.evaluation.blunders import blunders
 
 GAME, OPTIONS = "schnapsen", {"rules": "standard"}
 SEEN = ("observation", "action_mask", "history")

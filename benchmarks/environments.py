@@ -16,10 +16,10 @@ import numpy as np
 import cardzoo
 from benchmarks import peers
 from benchmarks.timing import GAMES, Work, heading, laps, paired_ratio, race, rate, ratio, row
-from cardzoo.envs.adapters import batch as batch_module
-from cardzoo.envs.compiled.threads import run_split
-from cardzoo.envs.core.registry import find_game
-from cardzoo.envs.play.state_batch import StateBatch
+from cardzoo.envs import batch as batch_module
+from cardzoo.envs.game import find_game
+from cardzoo.envs.kernels.threads import run_split
+from cardzoo.envs.states import StateBatch
 
 SHORT_ROUND = 0.1
 """Seconds. A shared host's speed holds for about one."""

@@ -10,10 +10,10 @@ import torch
 from torch import nn
 
 from benchmarks.timing import GAMES, Work, heading, laps, paired_ratio, race, rate, ratio, row
-from cardzoo.training.config.loading import load_config
-from cardzoo.training.config.schema import Config
-from cardzoo.training.ppo.ranks import Ranks
-from cardzoo.training.ppo.trainer import Trainer
+from cardzoo.training.config import Config
+from cardzoo.training.config_files import load_config
+from cardzoo.training.distributed import Ranks
+from cardzoo.training.trainer import Trainer
 
 PEER_ENV_COUNTS = (32, 128, 512, 2048)
 

@@ -9,9 +9,9 @@ from open_spiel.python.algorithms.external_sampling_mccfr import ExternalSamplin
 import cardzoo
 from benchmarks.timing import heading, row
 from cardzoo.baselines.openspiel import AgentPolicy, OpenSpielAgent, ismcts
-from cardzoo.envs.adapters.openspiel import to_openspiel
-from cardzoo.envs.adapters.openspiel_game import SpielState
-from cardzoo.training.evaluation.best_response import best_response
+from cardzoo.envs.openspiel import to_openspiel
+from cardzoo.envs.openspiel_game import SpielState
+from cardzoo.evaluation.best_response import best_response
 
 SEED = 2026
 ITERATIONS = 1000

@@ -23,11 +23,11 @@ import yaml
 from numpy.typing import NDArray
 
 import cardzoo
-from cardzoo.envs.adapters.batch import BatchEnv, BatchStep
-from cardzoo.envs.compiled.bits import lowest, read_set, without_lowest
-from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.structs import Features
-from cardzoo.envs.play.drivers import Indices, Masks
+from cardzoo.envs.batch import BatchEnv, BatchStep
+from cardzoo.envs.drivers import Indices, Masks
+from cardzoo.envs.kernels.bits import lowest, read_set, without_lowest
+from cardzoo.envs.kernels.jit import kernel
+from cardzoo.envs.kernels.structs import Features
 
 SETUPS = Path(__file__).parents[1] / "tests" / "helpers" / "setups"
 PILES = {

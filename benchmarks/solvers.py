@@ -6,9 +6,9 @@ import time
 import numpy as np
 
 from benchmarks.timing import heading, rate, row
-from cardzoo.baselines.solvers.exact import PositionSolver
-from cardzoo.envs.core.registry import find_game
-from cardzoo.envs.play.state_batch import StateBatch
+from cardzoo.baselines.search.solve import PositionSolver
+from cardzoo.envs.game import find_game
+from cardzoo.envs.states import StateBatch
 
 SETUPS = [
     ("schnapsen", {"rules": "house"}),

@@ -11,7 +11,7 @@ from pathlib import Path
 import cardzoo
 from benchmarks.timing import GAMES, heading, ratio, row
 from cardzoo.baselines.neural.checkpoint import read_info
-from cardzoo.training.config.loading import load_config
+from cardzoo.training.config_files import load_config
 
 CHECKPOINTS = 20
 FIRST_STEP = """

@@ -7,29 +7,27 @@ import importlib.metadata
 from typing import TYPE_CHECKING, Any
 
 from cardzoo import games as _games  # noqa: F401
-from cardzoo.envs.base.errors import CallOrderError, CardzooError, IllegalActionError
+from cardzoo.envs.errors import CallOrderError, CardzooError, IllegalActionError
 
 if TYPE_CHECKING:
     from cardzoo import experimental as experimental
     from cardzoo.baselines.loading import load_agent
     from cardzoo.baselines.sampling import sample_states
-    from cardzoo.baselines.solvers.exact import NodeBudgetError, solve
-    from cardzoo.envs.adapters.aec import make
-    from cardzoo.envs.adapters.batch import make_batch
-    from cardzoo.envs.adapters.openspiel import to_openspiel
-    from cardzoo.envs.adapters.sampled_env import sample_env
-    from cardzoo.envs.play.history import history_text
-    from cardzoo.envs.play.states import States
-    from cardzoo.envs.records.record import Record
-    from cardzoo.training.evaluation.head_to_head import Evaluation, evaluate
-    from cardzoo.training.evaluation.ladder.results import Ladder
-    from cardzoo.training.evaluation.ladder.round_robin import ladder
-    from cardzoo.training.evaluation.review import Review, review
-    from cardzoo.training.exploit.methods import exploit
-    from cardzoo.training.exploit.result import Exploit
-    from cardzoo.training.runs.run import Run, train
-    from cardzoo.training.sweep.results import Sweep
-    from cardzoo.training.sweep.run import sweep
+    from cardzoo.baselines.search.solve import NodeBudgetError, solve
+    from cardzoo.envs.aec import make, sample_env
+    from cardzoo.envs.batch import make_batch
+    from cardzoo.envs.drivers import history_text
+    from cardzoo.envs.openspiel import to_openspiel
+    from cardzoo.envs.states import States
+    from cardzoo.envs.text.records import Record
+    from cardzoo.evaluation.evaluate import Evaluation, evaluate
+    from cardzoo.evaluation.exploit import Exploit, exploit
+    from cardzoo.evaluation.ladder import ladder
+    from cardzoo.evaluation.ladder_results import Ladder
+    from cardzoo.evaluation.review import Review, review
+    from cardzoo.training.run import Run, train
+    from cardzoo.training.sweep import sweep
+    from cardzoo.training.sweep_results import Sweep
 
 __version__ = importlib.metadata.version("cardzoo")
 __all__ = [
@@ -62,29 +60,29 @@ __all__ = [
 ]
 
 _HOMES = {
-    "make": "envs.adapters.aec",
-    "make_batch": "envs.adapters.batch",
-    "sample_env": "envs.adapters.sampled_env",
-    "States": "envs.play.states",
+    "make": "envs.aec",
+    "make_batch": "envs.batch",
+    "sample_env": "envs.aec",
+    "States": "envs.states",
     "sample_states": "baselines.sampling",
-    "history_text": "envs.play.history",
-    "Review": "training.evaluation.review",
-    "review": "training.evaluation.review",
-    "to_openspiel": "envs.adapters.openspiel",
+    "history_text": "envs.drivers",
+    "Review": "evaluation.review",
+    "review": "evaluation.review",
+    "to_openspiel": "envs.openspiel",
     "load_agent": "baselines.loading",
-    "Evaluation": "training.evaluation.head_to_head",
-    "evaluate": "training.evaluation.head_to_head",
-    "Run": "training.runs.run",
-    "train": "training.runs.run",
-    "Sweep": "training.sweep.results",
-    "sweep": "training.sweep.run",
-    "Record": "envs.records.record",
-    "Ladder": "training.evaluation.ladder.results",
-    "ladder": "training.evaluation.ladder.round_robin",
-    "Exploit": "training.exploit.result",
-    "exploit": "training.exploit.methods",
-    "NodeBudgetError": "baselines.solvers.exact",
-    "solve": "baselines.solvers.exact",
+    "Evaluation": "evaluation.evaluate",
+    "evaluate": "evaluation.evaluate",
+    "Run": "training.run",
+    "train": "training.run",
+    "Sweep": "training.sweep_results",
+    "sweep": "training.sweep",
+    "Record": "envs.text.records",
+    "Ladder": "evaluation.ladder_results",
+    "ladder": "evaluation.ladder",
+    "Exploit": "evaluation.exploit",
+    "exploit": "evaluation.exploit",
+    "NodeBudgetError": "baselines.search.solve",
+    "solve": "baselines.search.solve",
 }
 
 

@@ -8,17 +8,8 @@ from typing import Any
 
 import typer
 
-from cardzoo.commands import (
-    evaluation,
-    exploiting,
-    exporting,
-    measuring,
-    playing,
-    reviewing,
-    sweeping,
-    training,
-)
-from cardzoo.envs.base.errors import CardzooError
+from cardzoo.commands import analyse, measure, play, train
+from cardzoo.envs.errors import CardzooError
 
 
 def _without_silent_exit(command: Callable[..., None]) -> Callable[..., None]:
@@ -41,7 +32,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (training, sweeping, evaluation, measuring, exploiting, exporting, playing, reviewing):
+for commands in (train, measure, analyse, play):
     for command in commands.app.registered_commands:
         assert command.callback is not None
         command.callback = _without_silent_exit(command.callback)

@@ -7,21 +7,21 @@ from cardzoo.registration import register_game
 
 register_game(
     dreierschnapsen.GAME,
-    rule="cardzoo.baselines.rule.dreierschnapsen:choose",
-    tactics="cardzoo.baselines.search.dreierschnapsen:TACTICS",
-    derived="cardzoo.baselines.neural.derived.dreierschnapsen:derive",
+    rule="cardzoo.baselines.dreierschnapsen.rule:choose",
+    tactics="cardzoo.baselines.dreierschnapsen.tactics:TACTICS",
+    derived="cardzoo.baselines.dreierschnapsen.features:derive",
 )
 register_game(
     schnapsen.GAME,
-    rule="cardzoo.baselines.rule.schnapsen:choose",
-    solver="cardzoo.baselines.solvers.schnapsen:SOLVER",
-    tactics="cardzoo.baselines.search.schnapsen:TACTICS",
-    derived="cardzoo.baselines.neural.derived.schnapsen:derive",
+    rule="cardzoo.baselines.schnapsen.rule:choose",
+    solver="cardzoo.baselines.schnapsen.solver:SOLVER",
+    tactics="cardzoo.baselines.schnapsen.tactics:TACTICS",
+    derived="cardzoo.baselines.schnapsen.features:derive",
 )
 register_game(
     snip_snap_snorum.GAME,
-    rule="cardzoo.baselines.rule.snip_snap_snorum:choose",
-    solver="cardzoo.baselines.solvers.snip_snap_snorum:SOLVER",
-    tactics="cardzoo.baselines.search.snip_snap_snorum:TACTICS",
-    derived="cardzoo.baselines.neural.derived.snip_snap_snorum:derive",
+    rule="cardzoo.baselines.snip_snap_snorum.rule:choose",
+    solver="cardzoo.baselines.snip_snap_snorum.solver:SOLVER",
+    tactics="cardzoo.baselines.snip_snap_snorum.solver:TACTICS",
+    derived="cardzoo.baselines.snip_snap_snorum.features:derive",
 )

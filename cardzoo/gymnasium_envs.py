@@ -4,14 +4,12 @@ from typing import Any
 
 from cardzoo.baselines.custom import FactoryAgent
 from cardzoo.baselines.loading import as_agent
-from cardzoo.envs.adapters.gym_base import METADATA, Opponent
-from cardzoo.envs.adapters.gym_env import OneSeatEnv
-from cardzoo.envs.adapters.gym_vector import OneSeatVectorEnv
-from cardzoo.envs.compiled.structs import Features
-from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.history import Histories
-from cardzoo.envs.core.registry import find_game
-from cardzoo.envs.play.drivers import Indices, Masks
+from cardzoo.envs.drivers import Indices, Masks
+from cardzoo.envs.game import Game, find_game
+from cardzoo.envs.gym import METADATA, OneSeatEnv, Opponent
+from cardzoo.envs.gym_vector import OneSeatVectorEnv
+from cardzoo.envs.history import Histories
+from cardzoo.envs.kernels.structs import Features
 
 _ENV_SETTINGS = ("seat", "on_illegal", "render_mode", "render_view", "history")
 

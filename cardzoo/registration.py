@@ -6,8 +6,7 @@ import gymnasium
 import pettingzoo
 
 from cardzoo.baselines.registry import add_baselines
-from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.registry import add_game
+from cardzoo.envs.game import Game, add_game
 
 
 def register_game(
@@ -19,9 +18,11 @@ def register_game(
     derived: str | None = None,
 ) -> None:
     """`rule` is the kernel behind the game's `rule` agent, or `module:name` to import it when needed.
+    It is `choose(observation, legal, settings) -> action`, where `legal` is a bit set and `settings` a
+    state that holds the options and no cards.
 
     `solver` and `tactics` are the `module:name` of its `Solver`, and of its `Tactics` for `search`.
-    `search` plays a game without them too. baselines/solvers/ and baselines/search/ have examples.
+    `search` plays a game without them too. baselines/schnapsen/ has examples.
     `derived` likewise names the function behind `network.derived`.
     """
     add_game(game)
@@ -38,7 +39,5 @@ def register_game(
         )
     # PettingZoo has a registry from 1.27 on.
     if hasattr(pettingzoo, "register") and f"cardzoo/{game.id}" not in pettingzoo.aec_registry:
-        for api, maker in (("aec", "aec:make"), ("parallel", "parallel:ParallelCardEnv")):
-            pettingzoo.register(
-                api, f"cardzoo/{game.id}", f"cardzoo.envs.adapters.{maker}", kwargs={"game": game.id}
-            )
+        for api, maker in (("aec", "aec:make"), ("parallel", "aec:ParallelCardEnv")):
+            pettingzoo.register(api, f"cardzoo/{game.id}", f"cardzoo.envs.{maker}", kwargs={"game": game.id})

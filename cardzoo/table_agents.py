@@ -8,11 +8,11 @@ import numpy as np
 
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.loading import AgentName
-from cardzoo.envs.base.imports import PREFIX
-from cardzoo.envs.core.cards import members
-from cardzoo.envs.core.narration import listed
-from cardzoo.envs.display.scenes import Choice
-from cardzoo.envs.play.episode import Episode
+from cardzoo.envs.cards import members
+from cardzoo.envs.episode import Episode
+from cardzoo.envs.text.narration import listed
+from cardzoo.envs.text.scenes import Choice
+from cardzoo.envs.user_code import PREFIX
 
 
 class Opponent(NamedTuple):

@@ -11,10 +11,10 @@ from typing import get_args
 
 from pydantic.fields import FieldInfo
 
-from cardzoo.envs.base.settings import Settings
-from cardzoo.envs.core.positions import Position
-from cardzoo.envs.core.registry import find_game
-from cardzoo.training.config.schema import Config
+from cardzoo.envs.game import find_game
+from cardzoo.envs.options import Position
+from cardzoo.envs.settings import Settings
+from cardzoo.training.config import Config
 
 
 def on_page_markdown(markdown: str, **_: object) -> str:

@@ -2,8 +2,7 @@
 
 from functools import partial
 
-from cardzoo.envs.adapters.aec import make
-from cardzoo.envs.adapters.parallel import ParallelCardEnv
+from cardzoo.envs.aec import ParallelCardEnv, make
 
 env = raw_env = partial(make, "dreierschnapsen-v0")
 parallel_env = partial(ParallelCardEnv, "dreierschnapsen-v0")

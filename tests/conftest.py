@@ -5,7 +5,7 @@ from tiny_runs import tiny_config
 
 import cardzoo
 from cardzoo.cli import main
-from cardzoo.envs.core import registry
+from cardzoo.envs import game as registry
 
 
 def pytest_configure():

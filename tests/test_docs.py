@@ -9,8 +9,8 @@ import typer.main
 from tiny_runs import ROOT
 
 from cardzoo.cli import app
-from cardzoo.training.config.loading import load_config
-from cardzoo.training.config.schema import Config
+from cardzoo.training.config import Config
+from cardzoo.training.config_files import load_config
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 

@@ -13,8 +13,8 @@ import torch
 
 from cardzoo.baselines.neural.isolation import DEFAULT_FLOAT32, isolated
 from cardzoo.baselines.neural.policy import Policy
-from cardzoo.envs.base.errors import CardzooError
-from cardzoo.envs.play.history import history_shape
+from cardzoo.envs.drivers import history_shape
+from cardzoo.envs.errors import CardzooError
 
 OPSET = 18
 

@@ -5,8 +5,9 @@ import torch
 from torch import Tensor
 
 from cardzoo.baselines.neural.checkpoint import NetworkConfig
-from cardzoo.baselines.neural.encoding import Encoder, suit_features
+from cardzoo.baselines.neural.encoding import Encoder
 from cardzoo.baselines.neural.policy import Policy
+from cardzoo.envs.game import suit_features
 
 
 def keys_in_the_way(policy: Policy, large: NetworkConfig) -> list[str]:

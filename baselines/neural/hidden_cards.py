@@ -6,13 +6,13 @@ Place 0 is face down, outside every hand. Place k is the hand of the k-th seat a
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.envs.base.errors import CardzooError
-from cardzoo.envs.compiled.bits import has
-from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.structs import NONE, Features
-from cardzoo.envs.core.game import Game
-from cardzoo.envs.play.drivers import Indices
-from cardzoo.envs.play.state_batch import StateBatch
+from cardzoo.envs.drivers import Indices
+from cardzoo.envs.errors import CardzooError
+from cardzoo.envs.game import Game
+from cardzoo.envs.kernels.bits import has
+from cardzoo.envs.kernels.jit import kernel
+from cardzoo.envs.kernels.structs import NONE, Features
+from cardzoo.envs.states import StateBatch
 
 HANDS, UNSEEN = "hands", "unseen"
 Places = NDArray[np.int8]

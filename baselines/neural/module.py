@@ -9,11 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from cardzoo.baselines.neural.card_features import CardFaces
-from cardzoo.baselines.neural.encoding import SUIT_ORDERS, Encoder
-from cardzoo.envs.base.errors import CardzooError
-from cardzoo.envs.compiled.structs import Features
-from cardzoo.envs.core.history import CALLED, FOLLOWED, LED
+from cardzoo.baselines.neural.encoding import SUIT_ORDERS, CardFaces, Encoder
+from cardzoo.envs.errors import CardzooError
+from cardzoo.envs.history import CALLED, FOLLOWED, LED
+from cardzoo.envs.kernels.structs import Features
 
 
 class PolicyModule(nn.Module):

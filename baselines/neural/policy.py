@@ -13,21 +13,26 @@ import torch
 from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent
-from cardzoo.baselines.neural.checkpoint import NetworkConfig, PolicyInfo, policy_file, read_description
+from cardzoo.baselines.neural.checkpoint import (
+    NetworkConfig,
+    PolicyInfo,
+    Shapes,
+    policy_file,
+    read_description,
+    require_checksum,
+    with_checksum,
+)
 from cardzoo.baselines.neural.encoding import Encoded, Encoder, option_features, sample_actions
 from cardzoo.baselines.neural.hidden_cards import unseen_cards
 from cardzoo.baselines.neural.isolation import DEFAULT_FLOAT32, isolated
 from cardzoo.baselines.neural.module import PolicyModule
 from cardzoo.baselines.neural.networks import build_network, built_in_network, network_arguments
-from cardzoo.baselines.neural.tensor_files import Shapes, require_checksum, with_checksum
-from cardzoo.envs.base.errors import CardzooError, brief
-from cardzoo.envs.base.seeding import checked_seed
-from cardzoo.envs.compiled.structs import Features
-from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.history import Histories
-from cardzoo.envs.core.registry import find_game, game_by_id
-from cardzoo.envs.play.checks import rows_of
-from cardzoo.envs.play.drivers import Indices, Masks
+from cardzoo.envs.drivers import Indices, Masks
+from cardzoo.envs.errors import CardzooError, brief
+from cardzoo.envs.game import Game, find_game, game_by_id
+from cardzoo.envs.history import Histories
+from cardzoo.envs.kernels.structs import Features
+from cardzoo.envs.validation import checked_seed, rows_of
 
 MAX_WEIGHTS = 100_000_000
 

@@ -3,22 +3,48 @@
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.custom import CustomAgent
-from cardzoo.baselines.search.distinct import distinct_rows
-from cardzoo.envs.base.errors import CardzooError
-from cardzoo.envs.compiled.structs import NONE, Features
-from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.history import Histories
-from cardzoo.envs.core.options import GameOptions
-from cardzoo.envs.play.drivers import Flags, Indices, Masks
-from cardzoo.envs.play.sampling import Pasts, sample_worlds_with_pasts
-from cardzoo.envs.play.state_batch import StateBatch
+from cardzoo.envs.drivers import Flags, Indices, Masks
+from cardzoo.envs.errors import CardzooError
+from cardzoo.envs.game import Game
+from cardzoo.envs.history import Histories
+from cardzoo.envs.kernels.jit import kernel
+from cardzoo.envs.kernels.structs import NONE, Features
+from cardzoo.envs.options import GameOptions
+from cardzoo.envs.sampling import Pasts, sample_worlds_with_pasts
+from cardzoo.envs.states import StateBatch
+
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def distinct_rows(*arrays: NDArray[Any] | None) -> tuple[Indices, Indices]:
+    """The first row of each kind, and each row's kind. Rows are compared by a hash of 64 bits."""
+    given = [each for each in arrays if each is not None]
+    hashes = np.zeros(len(given[0]), np.uint64)
+    for array in given:
+        rows = np.ascontiguousarray(array).reshape(len(array), -1).view(np.uint8)
+        whole_words = rows.shape[1] // 8 * 8
+        _mix_in(rows[:, :whole_words].view(np.uint64), hashes)
+        _mix_in(rows[:, whole_words:], hashes)
+    _, firsts, kinds = np.unique(hashes, return_index=True, return_inverse=True)
+    return firsts, kinds
+
+
+@kernel
+def _mix_in(words: NDArray[Any], hashes: NDArray[np.uint64]) -> None:
+    for row in range(len(words)):
+        mixed = hashes[row]
+        for word in words[row]:
+            mixed = (mixed ^ np.uint64(word)) * _MULTIPLIER
+            mixed ^= mixed >> np.uint64(29)
+        hashes[row] = mixed
+
 
 Weights = NDArray[np.float64]
 _CANDIDATES_AT_ONCE = 8192

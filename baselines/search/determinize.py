@@ -1,19 +1,33 @@
-"""Determinization: sampling whole games that fit an observation, and playing them to their end."""
+"""Determinization: sampling whole games that fit an observation, and playing or solving them.
 
+The budget goes by sequential halving (Karnin, Koren and Somekh, 2013): each round drops the worse half of
+the actions. The guide's favourites get a start, of the size of the noise in the comparison.
+"""
+
+import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cardzoo.baselines.registry import cached_per_game, has_strategy, strategy_for
+from cardzoo.baselines.search.solver import (
+    UNBOUNDED,
+    SolverWorkspace,
+    alpha_beta_for,
+    begin_problem,
+    solver_for,
+)
 from cardzoo.baselines.search.tactics import tactics_for
-from cardzoo.envs.compiled.bits import count, has, lowest
-from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.rng import next_seed, random_member
-from cardzoo.envs.compiled.structs import NONE, Actions, Features, Seat
-from cardzoo.envs.core.engine import StateArray
-from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.options import GameOptions
-from cardzoo.envs.play.drivers import Streams
+from cardzoo.envs.drivers import Streams
+from cardzoo.envs.engine import StateArray
+from cardzoo.envs.game import Game
+from cardzoo.envs.kernels.bits import count, has, highest, lowest, only, without_lowest
+from cardzoo.envs.kernels.jit import kernel
+from cardzoo.envs.kernels.rng import next_seed, random_member
+from cardzoo.envs.kernels.structs import NONE, Actions, Features, Seat
+from cardzoo.envs.options import GameOptions
 
 SETTINGS, WORLD, PLAYOUT = range(3)
 ROUNDING = 0.005
@@ -122,3 +136,135 @@ class Determinizer:
 @cached_per_game
 def determinizer_for(game: Game) -> Determinizer:
     return Determinizer(game)
+
+
+Scores = NDArray[np.float64]
+TRUST = 1.5
+"""The guide's start, in standard deviations."""
+LEAST_PRIOR = 0.01
+TIE_BREAK = 1e-6
+
+
+@kernel
+def best_of(actions: Actions, totals: Scores, prior: Features, start: float, wanted: int) -> Actions:
+    """The `wanted` actions with the highest totals. A prior of 1 is worth `start` more than one of 0."""
+    chosen = 0
+    for _ in range(wanted):
+        best, best_score, rest = NONE, 0.0, actions & ~chosen
+        while rest:
+            action, rest = lowest(rest), without_lowest(rest)
+            favour = math.log(prior[action] + LEAST_PRIOR) / -math.log(LEAST_PRIOR)
+            score = totals[action] + (start + TIE_BREAK) * favour
+            if best == NONE or score > best_score:
+                best, best_score = action, score
+        chosen |= only(best)
+    return chosen
+
+
+@cached_per_game
+def rollout_for(game: Game) -> Callable[[SearchWorkspace, Actions, int, Scores], int]:
+    determinizer, step = determinizer_for(game), game.load_engine().step
+    sample_world, play_out, worth = determinizer.sample_world, determinizer.play_out, determinizer.worth
+
+    @kernel
+    def try_each(workspace: SearchWorkspace, actions: Actions, totals: Scores) -> float:
+        """In one new world. Returns the variance among the results."""
+        sample_world(workspace)
+        seat, rest, total, squares = workspace.states[WORLD].player, actions, 0.0, 0.0
+        while rest:
+            action, rest = lowest(rest), without_lowest(rest)
+            workspace.states[PLAYOUT] = workspace.states[WORLD]
+            step(workspace.states[PLAYOUT], action)
+            play_out(workspace, True)
+            result = worth(workspace.states[PLAYOUT], seat)
+            totals[action] += result
+            total, squares = total + result, squares + result**2
+        return max(squares - total**2 / count(actions), 0.0) / (count(actions) - 1)
+
+    @kernel
+    def rollout(workspace: SearchWorkspace, actions: Actions, budget: int, totals: Scores) -> int:
+        """`totals` [A] is zero so far."""
+        variance, tried = 0.0, 0
+        while count(actions) > 1:
+            rounds_left = highest(count(actions) - 1) + 1
+            for _ in range(max(budget // (rounds_left * count(actions)), 1)):
+                variance += try_each(workspace, actions, totals)
+                budget -= count(actions)
+                tried += 1
+            noise = math.sqrt(variance)  # the standard deviation of a total
+            actions = best_of(actions, totals, workspace.prior, TRUST * noise, (count(actions) + 1) // 2)
+        return lowest(actions)
+
+    return rollout
+
+
+NODES_PER_PLAYOUT = 16
+"""The solver's nodes that count as one playout, and take about as long."""
+ValueBounds = NDArray[np.int64]
+"""[A, 2]: the least and the most that each action can be worth."""
+
+
+@kernel
+def not_shown_worse(actions: Actions, bounds: ValueBounds) -> Actions:
+    """Those that are certainly best or, if the solver could prove that of none, those that may be."""
+    assured = hoped_for = -UNBOUNDED
+    for action in range(len(bounds)):
+        if has(actions, action):
+            assured, hoped_for = max(assured, bounds[action, 0]), max(hoped_for, bounds[action, 1])
+    kept = 0
+    for action in range(len(bounds)):
+        if has(actions, action) and (bounds[action, 0] == hoped_for or bounds[action, 1] > assured):
+            kept |= only(action)
+    return kept
+
+
+class SolverSearch:
+    def __init__(self, game: Game) -> None:
+        solver = solver_for(game)
+        assert solver is not None
+        sample_world, action_values = determinizer_for(game).sample_world, alpha_beta_for(game).action_values
+        hides_nothing, open_nodes = solver.hides_nothing, solver.open_nodes
+
+        @kernel
+        def perfect_actions(
+            workspace: SearchWorkspace,
+            actions: Actions,
+            nodes: int,
+            solver_workspace: SolverWorkspace,
+            bounds: ValueBounds,
+        ) -> Actions:
+            """The best of `actions` in `workspace.states[WORLD]`, or none if that world is only a guess."""
+            if not hides_nothing(workspace.states[WORLD]):
+                return 0
+            begin_problem(solver_workspace, max(nodes, open_nodes))
+            action_values(solver_workspace, workspace.states, WORLD, actions, bounds)
+            return not_shown_worse(actions, bounds)
+
+        @kernel
+        def pimc(
+            workspace: SearchWorkspace,
+            actions: Actions,
+            nodes: int,
+            solver_workspace: SolverWorkspace,
+            bounds: ValueBounds,
+            totals: Scores,
+        ) -> int:
+            """Perfect-information Monte Carlo: the best action on average over worlds with all cards open.
+
+            A world that the nodes don't last for is left out. With none at all, the guide decides.
+            """
+            while nodes > 0:
+                sample_world(workspace)
+                begin_problem(solver_workspace, nodes)
+                if action_values(solver_workspace, workspace.states, WORLD, actions, bounds):
+                    for action in range(len(totals)):
+                        totals[action] += bounds[action, 0] if has(actions, action) else 0
+                nodes -= solver_workspace.counters[0].nodes + NODES_PER_PLAYOUT  # dealing a world is work too
+            return lowest(best_of(actions, totals, workspace.prior, 0.0, 1))
+
+        self.perfect_actions, self.pimc = perfect_actions, pimc
+
+
+@cached_per_game
+def solver_search_for(game: Game) -> SolverSearch:
+    return SolverSearch(game)

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from cardzoo.baselines.registry import cached_per_game
 from cardzoo.baselines.search.determinize import PLAYOUT, WORLD, SearchWorkspace, determinizer_for
-from cardzoo.envs.compiled.bits import count, has, lowest, only
-from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.rng import random_member
-from cardzoo.envs.compiled.structs import NONE, Actions, Features, Number, Seat, Small, struct_dtype
-from cardzoo.envs.core.game import Game
+from cardzoo.envs.game import Game
+from cardzoo.envs.kernels.bits import count, has, lowest, only
+from cardzoo.envs.kernels.jit import kernel
+from cardzoo.envs.kernels.rng import random_member
+from cardzoo.envs.kernels.structs import NONE, Actions, Features, Number, Seat, Small, struct_dtype
 
 ROOT = 0
 """Also stands for "no node" among children, since it is nobody's child."""

@@ -1,27 +1,161 @@
 """Improving on a policy by playing its options out against a model of the other seats."""
 
 import copy
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent
-from cardzoo.baselines.search.beliefs import Likelihood, Sample, Weights, likelihood_of, sample_likely_worlds
-from cardzoo.baselines.search.distinct import distinct_rows
-from cardzoo.baselines.search.expectimax import exact_values
-from cardzoo.baselines.search.playouts import Playouts, Trial, race
+from cardzoo.baselines.search.beliefs import (
+    Likelihood,
+    Sample,
+    Weights,
+    distinct_rows,
+    have_a_choice,
+    likelihood_of,
+    sample_likely_worlds,
+)
+from cardzoo.baselines.search.solve import PositionSolver
 from cardzoo.baselines.search.tactics import batch_tactics_for, tactics_for
-from cardzoo.envs.base.errors import CardzooError
-from cardzoo.envs.base.memory import require_memory
-from cardzoo.envs.compiled.structs import Features
-from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.history import Histories
-from cardzoo.envs.core.options import GameOptions
-from cardzoo.envs.play.checks import require_unit_range
-from cardzoo.envs.play.drivers import Flags, Indices, Masks
-from cardzoo.envs.play.history import checked_histories
-from cardzoo.envs.play.sampling import sample_worlds
-from cardzoo.envs.play.state_batch import StateBatch, bytes_for_games
+from cardzoo.envs.drivers import Flags, Indices, Masks, checked_histories
+from cardzoo.envs.errors import CardzooError
+from cardzoo.envs.game import Game
+from cardzoo.envs.history import Histories
+from cardzoo.envs.kernels.structs import Features
+from cardzoo.envs.memory import require_memory
+from cardzoo.envs.options import GameOptions
+from cardzoo.envs.sampling import sample_worlds
+from cardzoo.envs.states import StateBatch, bytes_for_games
+from cardzoo.envs.validation import require_unit_range
+
+Outcomes = NDArray[np.float64]
+Trial = Callable[[Indices, Indices], Outcomes]
+"""From worlds, and an action for each."""
+CLEAR_LOSS = 1.5
+"""In standard errors: to stop trying an action."""
+FIRST_ROUND = 32
+
+
+@dataclass(frozen=True)
+class Playouts:
+    own: Likelihood
+    others: Likelihood
+    rng: np.random.Generator
+    solver: PositionSolver | None = None
+    """It takes over once nothing is hidden."""
+
+    def outcomes(self, worlds: StateBatch, rows: Indices, actions: Indices) -> Outcomes:
+        """What the seat on turn gets after each action in its row. Playouts of one row share their luck."""
+        games = worlds.take(rows)
+        seats, solved = games.players.copy(), np.full(len(rows), np.nan)
+        games.step(games.all, actions)
+        while games.legal.any():
+            if self.solver is not None:
+                self.solver.settle_open_games(games, seats, solved)
+            moves = self._moves(games, games.players == seats, self.rng.random(len(worlds.all))[rows])
+            playing = np.flatnonzero(games.legal)
+            games.step(playing, moves[playing])
+        return np.where(np.isnan(solved), batch_tactics_for(games.game).worth(games.states, seats), solved)
+
+    def _moves(self, games: StateBatch, own_turn: Flags, luck: NDArray[np.float64]) -> Indices:
+        moves = np.log2(np.maximum(games.legal, 1)).astype(np.int64)  # right where there is no choice
+        choosing = have_a_choice(games.legal)
+        turns = [(self.own, choosing & own_turn), (self.others, choosing & ~own_turn)]
+        for model, its_turn in [(self.own, choosing)] if self.own is self.others else turns:
+            if len(rows := np.flatnonzero(its_turn)):
+                chances, masks = model.at(games, rows)
+                cumulative = (chances + 1e-9 * masks).cumsum(axis=1, dtype=np.float64)
+                moves[rows] = (cumulative > luck[rows, np.newaxis] * cumulative[:, -1:]).argmax(axis=1)
+        return moves
+
+
+def race(outcomes: Trial, in_the_race: Flags, usual: Indices, clear_gains: Weights, budget: int) -> Indices:
+    """The best of each decision's actions [N, A], but its `usual` one unless another is clearly better.
+
+    `clear_gains` [N, A] says by how many standard errors. Decision i has the `budget` worlds from
+    `i * budget` on. Each round doubles the worlds tried, and drops the actions that are clearly behind the
+    leader.
+    """
+    results, tried = np.zeros((*in_the_race.shape, budget)), 0
+    every, chosen = np.arange(len(usual)), usual.copy()
+    is_usual = np.arange(in_the_race.shape[1]) == usual[:, np.newaxis]
+    while tried < budget and (racing := in_the_race.sum(axis=1) > 1).any():
+        new = np.arange(tried, tried := min(max(2 * tried, FIRST_ROUND), budget))
+        decisions, actions = (in_the_race & racing[:, np.newaxis]).nonzero()
+        worlds = (decisions[:, np.newaxis] * budget + new).ravel()
+        results[decisions, actions, new[0] : tried] = outcomes(worlds, actions.repeat(len(new))).reshape(
+            -1, len(new)
+        )
+
+        so_far = results[:, :, :tried]
+        leaders = np.where(in_the_race, so_far.mean(axis=2) + 1e-9 * is_usual, -np.inf).argmax(axis=1)
+        gaps = so_far[every, leaders, np.newaxis] - so_far
+        behind, error = gaps.mean(axis=2), gaps.std(axis=2) / np.sqrt(tried)
+        stays = (in_the_race & (behind <= clear_gains[every, leaders, np.newaxis] * error))[every, usual]
+        chosen[racing] = np.where(stays, usual, leaders)[racing]
+        is_close = (behind < CLEAR_LOSS * error) | (is_usual & stays[:, np.newaxis])
+        in_the_race = in_the_race & is_close & racing[:, np.newaxis]
+        in_the_race[every[racing], leaders[racing]] = True
+    return chosen
+
+
+_NEGLIGIBLE = 1e-4
+
+
+def exact_values(worlds: StateBatch, weights: Weights, others: Likelihood, max_width: int) -> Weights | None:
+    """The value of each legal action, in rising order, for the seat on turn in all of `worlds`.
+
+    That seat makes one choice for all the worlds that it can't tell apart. The tree grows level by level,
+    and the result is None if a level gets wider than `max_width`.
+    """
+    games, seat, reach = worlds, int(worlds.players[0]), weights / weights.sum()
+    # A sequence is the seat's own decisions so far. Number 0 is the empty one.
+    sequences, values = np.zeros(len(reach), np.int64), np.zeros(1)
+    decisions: list[tuple[Indices, Indices, int]] = []
+    """By level: each decision's sequence so far, where its longer ones begin, and where the last ends."""
+    while len(reach):
+        chances = _branches(games, seat, others)
+        rows, actions = chances.nonzero()
+        if len(rows) > max_width:
+            return None
+        longer = sequences[:, np.newaxis].repeat(chances.shape[1], axis=1)
+        if len(own := np.flatnonzero(games.players == seat)):
+            observations, masks, histories = games.decision(own, games.logs is not None)
+            firsts, kinds = distinct_rows(sequences[own], observations, histories)
+            numbers = len(values) - 1 + masks[firsts].cumsum().reshape(len(firsts), -1)
+            longer[own] = numbers[kinds]
+            values = np.append(values, np.zeros(masks[firsts].sum()))
+            decisions.append(
+                (sequences[own[firsts]], numbers[:, -1] + 1 - masks[firsts].sum(axis=1), len(values))
+            )
+
+        games, reach, sequences = (
+            games.take(rows),
+            reach[rows] * chances[rows, actions],
+            longer[rows, actions],
+        )
+        games.step(games.all, actions)
+        over = games.legal == 0
+        results = batch_tactics_for(games.game).worth(games.states[over], np.full(over.sum(), seat))
+        np.add.at(values, sequences[over], reach[over] * results)
+        games, reach, sequences = games.take(np.flatnonzero(~over)), reach[~over], sequences[~over]
+
+    for before, starts, end in reversed(decisions[1:]):
+        np.add.at(values, before, np.maximum.reduceat(values[:end], starts))
+    return values[1 : decisions[0][2]]
+
+
+def _branches(games: StateBatch, seat: int, others: Likelihood) -> NDArray[np.float64]:
+    """[N, A]: the chance of each action that is followed up. The seat's own all count as certain."""
+    chances = (games.legal[:, np.newaxis] >> np.arange(len(games.game.action_names)) & 1).astype(np.float64)
+    if len(theirs := np.flatnonzero((games.players != seat) & have_a_choice(games.legal))):
+        likely = others.at(games, theirs)[0]
+        chances[theirs] = np.where(likely > _NEGLIGIBLE, likely, 0)
+    return chances
+
 
 CLEAR_GAIN = 0.5
 """In standard errors: to leave the policy's action."""

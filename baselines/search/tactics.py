@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cardzoo.baselines.registry import TACTICS, cached_per_game, has_strategy
-from cardzoo.envs.base.imports import resolve
-from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.structs import Features, Seat
-from cardzoo.envs.core.engine import StateArray
-from cardzoo.envs.core.game import Game
-from cardzoo.envs.play.drivers import Indices
+from cardzoo.envs.drivers import Indices
+from cardzoo.envs.engine import StateArray
+from cardzoo.envs.game import Game
+from cardzoo.envs.kernels.jit import kernel
+from cardzoo.envs.kernels.structs import Features, Seat
+from cardzoo.envs.user_code import resolve
 
 Method = Literal["rollout", "ismcts", "guided", "pimc"]
 MatchPayoffs = Callable[[Features, NDArray[np.float64]], NDArray[np.float64]]

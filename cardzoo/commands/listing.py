@@ -6,8 +6,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from cardzoo.envs.core.registry import all_games
-from cardzoo.training.config.loading import shipped_configs
+from cardzoo.envs.game import all_games
+from cardzoo.training.config_files import shipped_configs
 
 AGENTS = {
     "random": "Any legal action, each equally often (random-v0)",

@@ -12,16 +12,15 @@ import numpy as np
 
 from cardzoo.baselines.loading import load_agent
 from cardzoo.baselines.registry import has_strategy
-from cardzoo.envs.base.seeding import deal_streams
-from cardzoo.envs.compiled.structs import NONE, first_struct
-from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.narration import Event, Voice
-from cardzoo.envs.core.options import GameOptions
-from cardzoo.envs.display.scenes import Scene, narration_at, scene_at
-from cardzoo.envs.play.drivers import Indices
-from cardzoo.envs.play.episode import Episode
-from cardzoo.envs.play.state_batch import StateBatch
-from cardzoo.envs.play.timeline import Timeline
+from cardzoo.envs.drivers import Indices
+from cardzoo.envs.episode import Episode, Timeline
+from cardzoo.envs.game import Game
+from cardzoo.envs.kernels.structs import NONE, first_struct
+from cardzoo.envs.options import GameOptions
+from cardzoo.envs.states import StateBatch
+from cardzoo.envs.text.narration import Event, Voice
+from cardzoo.envs.text.scenes import Scene, narration_at, scene_at
+from cardzoo.envs.validation import deal_streams
 
 _NAMES = ("Anna", "Ben", "Clara", "David")
 _SEED = 0

@@ -4,10 +4,10 @@ import random
 from collections.abc import Mapping
 from typing import Any
 
-from cardzoo.envs.base.errors import CardzooError
-from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.narration import OptionWords, Topic
-from cardzoo.envs.core.options import GameOptions
+from cardzoo.envs.errors import CardzooError
+from cardzoo.envs.game import Game
+from cardzoo.envs.options import GameOptions
+from cardzoo.envs.text.narration import OptionWords, Topic
 
 _MOST_CHOICES = 8
 Json = dict[str, Any]

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from cardzoo.baselines.solvers.solver import solver_for
-from cardzoo.envs.core.narration import Voice
-from cardzoo.envs.display.scenes import scene_at
-from cardzoo.envs.records.record import Record
-from cardzoo.training.evaluation.review import Decision, Reviewer
+from cardzoo.baselines.search.solver import solver_for
+from cardzoo.envs.text.narration import Voice
+from cardzoo.envs.text.records import Record
+from cardzoo.envs.text.scenes import scene_at
+from cardzoo.evaluation.review import Decision, Reviewer
 from cardzoo.web.lobby import Json
 
 REVIEWS_AT_ONCE = 2

@@ -7,11 +7,11 @@ from functools import lru_cache
 
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.loading import load_agent, trained_for
-from cardzoo.envs.base.errors import CardzooError, unknown
-from cardzoo.envs.base.seeding import agent_seed
-from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.options import GameOptions
-from cardzoo.envs.play.episode import Episode
+from cardzoo.envs.episode import Episode
+from cardzoo.envs.errors import CardzooError, unknown
+from cardzoo.envs.game import Game
+from cardzoo.envs.options import GameOptions
+from cardzoo.envs.validation import agent_seed
 from cardzoo.table_agents import OPPONENTS, STRENGTHS, Opponent, choose_action, hint_probabilities, short_name
 
 _LOADED_AT_ONCE = 64

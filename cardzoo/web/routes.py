@@ -9,16 +9,15 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from cardzoo.envs.base.errors import CardzooError, unknown, whole_number
-from cardzoo.envs.base.files import decode_text
-from cardzoo.envs.base.seeding import checked_seed, deal_streams, derived_seed
-from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.narration import rank_and_suit
-from cardzoo.envs.core.options import GameOptions
-from cardzoo.envs.display.scenes import cards_in_use, scene_at
-from cardzoo.envs.play.episode import Episode
-from cardzoo.envs.play.timeline import Timeline
-from cardzoo.envs.records.record import Record, plain_name
+from cardzoo.envs.episode import Episode, Timeline
+from cardzoo.envs.errors import CardzooError, unknown, whole_number
+from cardzoo.envs.files import decode_text
+from cardzoo.envs.game import Game
+from cardzoo.envs.options import GameOptions
+from cardzoo.envs.text.narration import rank_and_suit
+from cardzoo.envs.text.records import Record, plain_name
+from cardzoo.envs.text.scenes import cards_in_use, scene_at
+from cardzoo.envs.validation import checked_seed, deal_streams, derived_seed
 from cardzoo.table_agents import told_hint
 from cardzoo.web import lessons, lobby
 from cardzoo.web.forms import ChangedRules, Guest, Move, NewLink, NewTable, Rules, Seat

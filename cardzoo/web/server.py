@@ -14,10 +14,10 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from cardzoo.envs.base.errors import CardzooError, brief
-from cardzoo.envs.base.seeding import checked_seed
-from cardzoo.envs.core.game import Game
-from cardzoo.envs.display.drawing.cards import card_image
+from cardzoo.envs.errors import CardzooError, brief
+from cardzoo.envs.game import Game
+from cardzoo.envs.text.card_faces import card_image
+from cardzoo.envs.validation import checked_seed
 from cardzoo.web.guard import Guard
 from cardzoo.web.roster import Roster
 from cardzoo.web.routes import Routes

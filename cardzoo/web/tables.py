@@ -5,12 +5,11 @@ import threading
 import time
 from dataclasses import dataclass, field, replace
 
-from cardzoo.envs.base.errors import CardzooError, whole_number
-from cardzoo.envs.core.narration import Voice
-from cardzoo.envs.display.scenes import RECORD_STOPS, Scene, scene_at
-from cardzoo.envs.play.episode import Episode
-from cardzoo.envs.play.timeline import Timeline
-from cardzoo.envs.records.record import Record
+from cardzoo.envs.episode import Episode, Timeline
+from cardzoo.envs.errors import CardzooError, whole_number
+from cardzoo.envs.text.narration import Voice
+from cardzoo.envs.text.records import Record
+from cardzoo.envs.text.scenes import RECORD_STOPS, Scene, scene_at
 from cardzoo.table_agents import distinct_names
 from cardzoo.web.lessons import Lesson
 from cardzoo.web.reviews import SeatReview

@@ -1,23 +1,12 @@
-from cardzoo.envs.core.engine import Engine
-from cardzoo.envs.dreierschnapsen import (
-    history,
-    narration,
-    observation,
-    position,
-    rules,
-    sampling,
-    scoring,
-    spec,
-    state,
-    view,
-)
+from cardzoo.envs.dreierschnapsen import history, observation, position, rules, sampling, spec, state, text
+from cardzoo.envs.engine import Engine
 
 ENGINE = Engine(
     state=state.State,
     deal=rules.begin_episode,
     legal_actions=rules.legal_actions,
     step=rules.step,
-    payoff=scoring.payoff,
+    payoff=rules.payoff,
     observe=observation.observe,
     observe_table=observation.observe_table,
     sample=sampling.sample,
@@ -26,10 +15,10 @@ ENGINE = Engine(
     packets_of=rules.packets_of,
     lay_out=rules.lay_out,
     configure=state.configure,
-    view=view.view,
+    view=text.view,
     set_position=position.set_position,
     position_of=position.position_of,
-    narrator=narration.DreierschnapsenNarrator(),
+    narrator=text.DreierschnapsenNarrator(),
     single_deal={"is_match": False},
     carried_over=("score",),
     is_secret=rules.is_secret,

@@ -1,29 +1,5 @@
 """The events of a deal of three-player Schnapsen, and a random past that fits them."""
 
-from cardzoo.envs.compiled.bits import count, has, lowest, only
-from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.rng import random_member, random_subset
-from cardzoo.envs.compiled.structs import NONE, Cards, Ints, Seat
-from cardzoo.envs.core.history import (
-    CALLED,
-    DEALT,
-    DISCARDED,
-    DREW,
-    FACE_DOWN,
-    FOLLOWED,
-    LED,
-    OPENS,
-    PRIVATE,
-    PUBLIC,
-    Histories,
-    HistoryRules,
-    Log,
-    history_length,
-    log_cards,
-    log_event,
-    read_event,
-)
-from cardzoo.envs.dreierschnapsen.cards import points_in
 from cardzoo.envs.dreierschnapsen.observation import seat_at
 from cardzoo.envs.dreierschnapsen.rules import call_trump, clear_table
 from cardzoo.envs.dreierschnapsen.spec import SEATS
@@ -43,9 +19,33 @@ from cardzoo.envs.dreierschnapsen.state import (
     State,
     leader,
     left_of,
+    points_in,
     side_of,
 )
-from cardzoo.envs.schnapsen.cards import marriage_value
+from cardzoo.envs.history import (
+    CALLED,
+    DEALT,
+    DISCARDED,
+    DREW,
+    FACE_DOWN,
+    FOLLOWED,
+    LED,
+    OPENS,
+    PRIVATE,
+    PUBLIC,
+    Histories,
+    HistoryRules,
+    Log,
+    history_length,
+    log_cards,
+    log_event,
+    read_event,
+)
+from cardzoo.envs.kernels.bits import count, has, lowest, only
+from cardzoo.envs.kernels.jit import kernel
+from cardzoo.envs.kernels.rng import random_member, random_subset
+from cardzoo.envs.kernels.structs import NONE, Cards, Ints, Seat
+from cardzoo.envs.schnapsen.state import marriage_value
 
 MAX_EVENTS = 50
 """6 cards dealt, who opens, trumps, 10 bids and passes, 4 for the talon, the contract, 5 at doubling,

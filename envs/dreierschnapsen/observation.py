@@ -2,7 +2,31 @@
 
 from typing import NamedTuple
 
-from cardzoo.envs.compiled.bits import (
+from cardzoo.envs.dreierschnapsen.spec import PHASES, SEATS, STATE
+from cardzoo.envs.dreierschnapsen.state import (
+    CARD_COUNT,
+    CONTRACT_COUNT,
+    DECLARER,
+    DEFENDERS,
+    HAND_SIZE,
+    MAX_DOUBLES,
+    PLAY,
+    RANKS,
+    TALON_SIZE,
+    State,
+    harmless,
+    leader,
+    own_discards,
+    seat_after,
+    shown_by,
+    suit_cards,
+    trump_suit,
+    unplayed,
+    unseen_by,
+    winners,
+    winning_seat,
+)
+from cardzoo.envs.kernels.bits import (
     count,
     has,
     only,
@@ -13,30 +37,10 @@ from cardzoo.envs.compiled.bits import (
     write_number,
     write_set,
 )
-from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.structs import NONE, Card, Cards, Features, Seat, Suit
-from cardzoo.envs.dreierschnapsen.cards import CARD_COUNT, RANKS, harmless, suit_cards, winners
-from cardzoo.envs.dreierschnapsen.contracts import CONTRACT_COUNT
-from cardzoo.envs.dreierschnapsen.spec import PHASES, SEATS, STATE
-from cardzoo.envs.dreierschnapsen.state import (
-    DECLARER,
-    DEFENDERS,
-    HAND_SIZE,
-    MAX_DOUBLES,
-    PLAY,
-    TALON_SIZE,
-    State,
-    leader,
-    own_discards,
-    seat_after,
-    shown_by,
-    trump_suit,
-    unplayed,
-    unseen_by,
-    winning_seat,
-)
+from cardzoo.envs.kernels.jit import kernel
+from cardzoo.envs.kernels.structs import NONE, Card, Cards, Features, Seat, Suit
 from cardzoo.envs.schnapsen.observation import MAX_PENDING
-from cardzoo.envs.schnapsen.scoring import HALFWAY
+from cardzoo.envs.schnapsen.rules import HALFWAY
 from cardzoo.envs.schnapsen.state import OUT
 
 AT = STATE.starts  # the observation's groups come first

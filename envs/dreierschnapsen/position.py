@@ -4,27 +4,35 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from cardzoo.envs.base.errors import unknown
-from cardzoo.envs.base.settings import FROM_TEXT, Int
-from cardzoo.envs.compiled.structs import NONE, Seat
-from cardzoo.envs.core.cards import SUIT_WORDS, SUITS, card_set, members, suit_number
-from cardzoo.envs.core.open_trick import before_the_trick
-from cardzoo.envs.core.positions import CardNames, Position, refuse_unless
-from cardzoo.envs.dreierschnapsen.cards import ALL_CARDS, RANKS
-from cardzoo.envs.dreierschnapsen.contracts import BETTLER, NORMAL, WITHOUT_TRUMPS
-from cardzoo.envs.dreierschnapsen.rules import begin_play, call_trump, clear_table, legal_actions, step
-from cardzoo.envs.dreierschnapsen.scoring import winning_side
+from cardzoo.envs.cards import SUIT_WORDS, SUITS, card_set, members, suit_number
+from cardzoo.envs.dreierschnapsen.rules import (
+    begin_play,
+    call_trump,
+    clear_table,
+    legal_actions,
+    step,
+    winning_side,
+)
 from cardzoo.envs.dreierschnapsen.spec import CONTRACTS, DECK, SEATS, Options
 from cardzoo.envs.dreierschnapsen.state import (
+    ALL_CARDS,
+    BETTLER,
     HAND_SIZE,
+    NORMAL,
     PACKET,
+    RANKS,
     TALON_SIZE,
+    WITHOUT_TRUMPS,
     State,
     contracts_open_to,
     forehand_has_named_suit,
     leader,
     left_of,
 )
+from cardzoo.envs.errors import unknown
+from cardzoo.envs.kernels.structs import NONE, Seat
+from cardzoo.envs.options import CardNames, Position, before_the_trick, refuse_unless
+from cardzoo.envs.settings import FROM_TEXT, Int
 
 MAX_POINTS = 120
 SeatNumber = Annotated[Int, Field(ge=0, lt=SEATS)]

@@ -1,47 +1,109 @@
 """The rules of three-player Schnapsen."""
 
-from cardzoo.envs.compiled.bits import count, has, only
-from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.rng import random_subset
-from cardzoo.envs.compiled.structs import NONE, Actions, Card, Cards, Ints, Seat, Suit
-from cardzoo.envs.dreierschnapsen.cards import (
-    ALL_CARDS,
-    couple,
-    marriages_in,
-    points_in,
-    replies,
-    ruled_out_by,
-    suits_in,
-)
-from cardzoo.envs.dreierschnapsen.contracts import RACES_TO_66, WITHOUT_TRUMPS, higher_than
-from cardzoo.envs.dreierschnapsen.scoring import score_deal, winning_side
 from cardzoo.envs.dreierschnapsen.spec import SEATS
 from cardzoo.envs.dreierschnapsen.state import (
+    ALL_CARDS,
     AUCTION,
+    BETTLER,
     BID,
     DECLARER,
     DEFENDERS,
     DISCARDING,
     DOUBLE,
     DOUBLING,
+    HAND_SIZE,
     MARRY,
     MAX_DOUBLES,
     NAMING,
+    NORMAL,
     PACKET,
     PASS,
     PLAY,
+    RACES_TO_66,
+    SCHNAPSER_TRICKS,
+    SCHNAPSERS,
     TALON_SIZE,
     TRUMP,
     TRUMP_CALL,
+    VALUES,
+    WITHOUT_TRUMPS,
     State,
     contracts_open_to,
+    couple,
+    higher_than,
+    leader,
     left_of,
+    marriages_in,
+    points_in,
+    replies,
+    ruled_out_by,
     side_of,
+    suits_in,
     takers,
     trump_suit,
     winning_seat,
 )
-from cardzoo.envs.schnapsen.cards import marriage_value
+from cardzoo.envs.kernels.bits import count, has, only
+from cardzoo.envs.kernels.jit import kernel
+from cardzoo.envs.kernels.rng import random_subset
+from cardzoo.envs.kernels.structs import NONE, Actions, Card, Cards, Ints, Seat, Suit
+from cardzoo.envs.schnapsen.rules import HALFWAY
+from cardzoo.envs.schnapsen.state import OUT, marriage_value
+
+
+@kernel
+def winning_side(state: State) -> int:
+    """The side that has won the deal, or NONE while it goes on."""
+    tricks_played = HAND_SIZE - count(state.hands[state.player])
+    if state.contract == NORMAL:
+        for side in (DECLARER, DEFENDERS):
+            if state.points[side] >= OUT:
+                return side
+        return side_of(state, leader(state)) if tricks_played == HAND_SIZE else NONE
+
+    if state.tricks[DECLARER if state.contract == BETTLER else DEFENDERS] > 0:
+        return DEFENDERS
+    if has(SCHNAPSERS, state.contract):
+        if state.points[DECLARER] >= OUT:
+            return DECLARER
+        return DEFENDERS if tricks_played >= SCHNAPSER_TRICKS else NONE
+    return DECLARER if tricks_played == HAND_SIZE else NONE
+
+
+@kernel
+def deal_value(state: State, winners: int) -> int:
+    value, losers = VALUES[state.contract], 1 - winners
+    if state.contract == NORMAL and state.points[winners] >= OUT:
+        value = 3 if state.tricks[losers] == 0 else 2 if state.points[losers] < HALFWAY else 1
+    return value << state.doubles
+
+
+@kernel
+def top_score(state: State) -> int:
+    return max(state.score[0], state.score[1], state.score[2])
+
+
+@kernel
+def score_deal(state: State, winners: int) -> bool:
+    """Score a deal that the side `winners` has won, and tell if that ends the episode."""
+    for seat in range(SEATS):
+        if side_of(state, seat) == winners:
+            state.score[seat] += deal_value(state, winners)
+    return not state.is_match or top_score(state) >= state.target
+
+
+@kernel
+def winnings(state: State, seat: Seat) -> int:
+    """What a seat collects from each of the others: its score in a deal, or 1 for leading a match."""
+    return int(state.score[seat] == top_score(state)) if state.is_match else state.score[seat]
+
+
+@kernel
+def payoff(state: State, seat: Seat) -> float:
+    paid = 0
+    for other in range(SEATS):
+        paid += winnings(state, seat) - winnings(state, other)
+    return float(paid)
 
 
 @kernel

@@ -1,11 +1,12 @@
-"""A random game of three-player Schnapsen that fits an observation."""
+"""A random game of three-player Schnapsen that fits an observation.
 
-from cardzoo.envs.compiled.bits import count, has, highest, only, read_choice, read_number, read_set
-from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.structs import NONE, Cards, Features, Seat
-from cardzoo.envs.dreierschnapsen.arrangements import arrange
-from cardzoo.envs.dreierschnapsen.cards import ALL_CARDS, couple
-from cardzoo.envs.dreierschnapsen.contracts import BETTLER, CONTRACT_COUNT, RACES_TO_66
+Ways are counted, not tried: however tight the constraints, this takes a few hundred steps.
+"""
+
+import math
+
+import numpy as np
+
 from cardzoo.envs.dreierschnapsen.observation import (
     AT,
     MAX_HAND,
@@ -15,11 +16,14 @@ from cardzoo.envs.dreierschnapsen.observation import (
     read_knowledge,
     seat_at,
 )
-from cardzoo.envs.dreierschnapsen.rules import clear_table, deal_out
-from cardzoo.envs.dreierschnapsen.scoring import top_score, winning_side
+from cardzoo.envs.dreierschnapsen.rules import clear_table, deal_out, top_score, winning_side
 from cardzoo.envs.dreierschnapsen.spec import SEATS
 from cardzoo.envs.dreierschnapsen.state import (
+    ALL_CARDS,
     AUCTION,
+    BETTLER,
+    CARD_COUNT,
+    CONTRACT_COUNT,
     DECLARER,
     DEFENDERS,
     DISCARDING,
@@ -29,15 +33,89 @@ from cardzoo.envs.dreierschnapsen.state import (
     NAMING,
     PACKET,
     PLAY,
+    RACES_TO_66,
     TALON_SIZE,
     TRUMP_CALL,
     State,
     contracts_open_to,
+    couple,
     forehand_has_named_suit,
     left_of,
     own_discards,
     shown_by,
+    suit_cards,
 )
+from cardzoo.envs.kernels.bits import (
+    count,
+    has,
+    highest,
+    lowest,
+    only,
+    read_choice,
+    read_number,
+    read_set,
+    without_lowest,
+)
+from cardzoo.envs.kernels.jit import kernel
+from cardzoo.envs.kernels.rng import random_below, random_subset
+from cardzoo.envs.kernels.structs import NONE, Cards, Features, Seat
+
+_BINOMIALS = np.array([[math.comb(n, k) for k in range(CARD_COUNT + 1)] for n in range(CARD_COUNT + 1)])
+
+
+@kernel
+def subset_count(cards: Cards, size: int) -> int:
+    return int(_BINOMIALS[count(cards), size]) if 0 <= size <= CARD_COUNT else 0
+
+
+@kernel
+def nth_subset(cards: Cards, size: int, index: int) -> Cards:
+    chosen = 0
+    while count(chosen) < size:
+        card, cards = lowest(cards), without_lowest(cards)
+        with_card = subset_count(cards, size - count(chosen) - 1)
+        if index < with_card:
+            chosen |= only(card)
+        else:
+            index -= with_card
+    return chosen
+
+
+@kernel
+def arrange(state: State, unseen: Cards, first: Seat, other: Seat, needed: int, face_down_size: int) -> bool:
+    """Give `needed` of the `unseen` cards to `first`, lay some face down, and give the rest to `other`.
+
+    If one of the two is forehand, it must be `first`. Returns False if there is no way.
+    """
+    named = suit_cards(state.named_suit)
+    total = face_down = named_count = 0
+    for index in range(subset_count(unseen, face_down_size)):
+        pile = nth_subset(unseen, face_down_size, index)
+        held = unseen & ~pile
+        forced, barred = held & state.excluded[other], held & state.excluded[first]
+        if forced & barred:
+            continue
+        free, wanted = held & ~(forced | barred), needed - count(forced)
+        fewest_named = 0 if forced & named or forehand_has_named_suit(state, pile | state.face_down) else 1
+        for drawn in range(fewest_named, count(free & named) + 1):
+            ways = subset_count(free & named, drawn) * subset_count(free & ~named, wanted - drawn)
+            total += ways
+            if (
+                ways and random_below(state, total) < ways
+            ):  # leaves each case chosen in proportion to its ways
+                face_down, named_count = pile, drawn
+    if total == 0:
+        return False
+
+    held = unseen & ~face_down
+    free = held & ~(state.excluded[first] | state.excluded[other])
+    taken = held & state.excluded[other] | random_subset(state, free & named, named_count)
+    taken |= random_subset(state, free & ~named, needed - count(taken))
+    state.hands[first] |= taken
+    state.hands[other] |= held & ~taken
+    state.face_down |= face_down
+    return True
+
 
 REDOUBLE = 1
 """The step of doubling that is the declarer's."""

@@ -5,11 +5,10 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from cardzoo.envs.base.settings import Int
-from cardzoo.envs.core.cards import SUITS, Deck
-from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.layout import Group, Layout
-from cardzoo.envs.core.options import GameOptions
+from cardzoo.envs.cards import SUITS, Deck
+from cardzoo.envs.game import Game, Group, Layout
+from cardzoo.envs.options import GameOptions
+from cardzoo.envs.settings import Int
 
 SEATS = 3
 DECK = Deck("JQKTA")

@@ -1,11 +1,6 @@
 """The events of a deal of Schnapsen, and a random past that fits them."""
 
-from cardzoo.envs.compiled.bits import count, lowest, only, without_lowest
-from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.rng import random_below, random_member
-from cardzoo.envs.compiled.scratch import scratch
-from cardzoo.envs.compiled.structs import NONE, Card, Cards, Ints
-from cardzoo.envs.core.history import (
+from cardzoo.envs.history import (
     CALLED,
     DEALT,
     DREW,
@@ -24,10 +19,13 @@ from cardzoo.envs.core.history import (
     log_event,
     read_event,
 )
-from cardzoo.envs.schnapsen.cards import CARD_COUNT, JACK, RANKS, couple
-from cardzoo.envs.schnapsen.observation import OTHER
-from cardzoo.envs.schnapsen.sampling import points_scored
-from cardzoo.envs.schnapsen.state import CLOSE, EXCHANGE, MARRY, State
+from cardzoo.envs.kernels.bits import count, lowest, only, without_lowest
+from cardzoo.envs.kernels.cpu import scratch
+from cardzoo.envs.kernels.jit import kernel
+from cardzoo.envs.kernels.rng import random_below, random_member
+from cardzoo.envs.kernels.structs import NONE, Card, Cards, Ints
+from cardzoo.envs.schnapsen.observation import OTHER, points_scored
+from cardzoo.envs.schnapsen.state import CARD_COUNT, CLOSE, EXCHANGE, JACK, MARRY, RANKS, State, couple
 
 MAX_EVENTS = 54
 """3 cards dealt, the face-up card, who opens, 18 draws, 24 cards played, 4 marriages and 3 other calls."""

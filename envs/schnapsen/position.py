@@ -4,15 +4,13 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from cardzoo.envs.base.settings import Int
-from cardzoo.envs.compiled.structs import NONE
-from cardzoo.envs.core.cards import SUIT_WORDS, SUITS, card_set, suit_number
-from cardzoo.envs.core.open_trick import before_the_trick
-from cardzoo.envs.core.positions import CardNames, Position, refuse_unless
-from cardzoo.envs.schnapsen.cards import RANKS, suit_cards
+from cardzoo.envs.cards import SUIT_WORDS, SUITS, card_set, suit_number
+from cardzoo.envs.kernels.structs import NONE
+from cardzoo.envs.options import CardNames, Position, before_the_trick, refuse_unless
 from cardzoo.envs.schnapsen.rules import clear_table, step
 from cardzoo.envs.schnapsen.spec import DECK, Options
-from cardzoo.envs.schnapsen.state import MAX_POINTS, OUT, State
+from cardzoo.envs.schnapsen.state import MAX_POINTS, OUT, RANKS, State, suit_cards
+from cardzoo.envs.settings import Int
 
 Points = Annotated[Int, Field(ge=0, le=MAX_POINTS)]
 

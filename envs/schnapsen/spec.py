@@ -5,11 +5,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from cardzoo.envs.base.settings import FROM_TEXT, Int
-from cardzoo.envs.core.cards import SUITS, Deck
-from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.layout import Group, Layout
-from cardzoo.envs.core.options import GameOptions
+from cardzoo.envs.cards import SUITS, Deck
+from cardzoo.envs.game import Game, Group, Layout
+from cardzoo.envs.options import GameOptions
+from cardzoo.envs.settings import FROM_TEXT, Int
 
 DECK = Deck("9JQKTA")
 ACTION_NAMES = (*DECK.names, *(f"marry:{suit}" for suit in SUITS), "exchange", "close", "claim")

@@ -1,5 +1,5 @@
-from cardzoo.envs.core.engine import Engine
-from cardzoo.envs.snip_snap_snorum import history, narration, observation, position, rules, spec, view
+from cardzoo.envs.engine import Engine
+from cardzoo.envs.snip_snap_snorum import history, observation, rules, spec, text
 
 ENGINE = Engine(
     state=rules.State,
@@ -15,10 +15,10 @@ ENGINE = Engine(
     packets_of=rules.packets_of,
     lay_out=rules.lay_out,
     configure=rules.configure,
-    view=view.view,
-    set_position=position.set_position,
-    position_of=position.position_of,
-    narrator=narration.SnorumNarrator(),
+    view=text.view,
+    set_position=rules.set_position,
+    position_of=rules.position_of,
+    narrator=text.SnorumNarrator(),
     card_names=spec.DECK.names,
     hidden_card_sets=("hands",),
 )

@@ -1,9 +1,6 @@
 """The events of a game of Snip Snap Snorum."""
 
-from cardzoo.envs.compiled.bits import lowest, only, without_lowest
-from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.structs import NONE, Card, Ints
-from cardzoo.envs.core.history import (
+from cardzoo.envs.history import (
     DEALT,
     FOLLOWED,
     LED,
@@ -17,6 +14,9 @@ from cardzoo.envs.core.history import (
     log_cards,
     log_event,
 )
+from cardzoo.envs.kernels.bits import lowest, only, without_lowest
+from cardzoo.envs.kernels.jit import kernel
+from cardzoo.envs.kernels.structs import NONE, Card, Ints
 from cardzoo.envs.snip_snap_snorum.rules import State, holder_of, live_cards
 
 MAX_EVENTS = 120

@@ -1,6 +1,6 @@
 """What a seat knows in Snip Snap Snorum, as features, and the games that fit them."""
 
-from cardzoo.envs.compiled.bits import (
+from cardzoo.envs.kernels.bits import (
     above,
     count,
     has,
@@ -12,9 +12,9 @@ from cardzoo.envs.compiled.bits import (
     write_number,
     write_set,
 )
-from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.rng import random_subset
-from cardzoo.envs.compiled.structs import NONE, Features, Seat
+from cardzoo.envs.kernels.jit import kernel
+from cardzoo.envs.kernels.rng import random_subset
+from cardzoo.envs.kernels.structs import NONE, Features, Seat
 from cardzoo.envs.snip_snap_snorum.rules import CARD_COUNT, State, clear_table, live_cards, run_stops
 from cardzoo.envs.snip_snap_snorum.spec import FULL_RUN, MAX_SEATS, STATE
 

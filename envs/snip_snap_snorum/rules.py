@@ -1,14 +1,17 @@
-"""The rules of Snip Snap Snorum."""
+"""The rules of Snip Snap Snorum, and starting from given cards."""
 
-from typing import Annotated, Protocol
+from typing import Annotated, Any, Protocol
 
 import numpy as np
+from pydantic import Field
 
-from cardzoo.envs.compiled.bits import count, has, only
-from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.compiled.rng import shuffle_into
-from cardzoo.envs.compiled.scratch import scratch
-from cardzoo.envs.compiled.structs import NONE, Actions, BaseState, Card, Cards, Flag, Ints, Seat, Small
+from cardzoo.envs.cards import card_set
+from cardzoo.envs.kernels.bits import count, has, only
+from cardzoo.envs.kernels.cpu import scratch
+from cardzoo.envs.kernels.jit import kernel
+from cardzoo.envs.kernels.rng import shuffle_into
+from cardzoo.envs.kernels.structs import NONE, Actions, BaseState, Card, Cards, Flag, Ints, Seat, Small
+from cardzoo.envs.options import CardNames, Position, before_the_trick, refuse_unless
 from cardzoo.envs.snip_snap_snorum.spec import DECK, FULL_RUN, MAX_SEATS, Options
 
 CARD_COUNT = len(DECK)
@@ -119,3 +122,29 @@ def play(state: State, card: Card) -> None:
 def payoff(state: State, seat: Seat) -> float:
     held = count(state.hands[seat])
     return float(-held if held else count(live_cards(state)))
+
+
+class SnorumPosition(Position):
+    led: CardNames = Field(default_factory=list, max_length=1)
+    """With `auto_follow: false`, a card that the leader has led already, whose run waits for the next."""
+
+
+def set_position(state: State, options: Options, given: object) -> None:
+    position = SnorumPosition.parse(given, "position key")
+    position = before_the_trick(position, position.led)
+    position.check_seats(options.seats)
+    clear_table(state, position.leader)
+    for seat, hand in enumerate(DECK.numbers(*position.hands)):
+        dealt = options.dealt_to(seat)
+        refuse_unless(len(hand) <= dealt, f"seat {seat} holds {len(hand)} cards, but is dealt only {dealt}")
+        state.hands[seat] = card_set(hand)
+    for name in position.led:
+        refuse_unless(not options.auto_follow, "a run waits for its next card only with auto_follow=False")
+        step(state, DECK.number(name))
+        refuse_unless(state.run_length, f"the run stops at {name}, so leave that card out")
+
+
+def position_of(state: State) -> dict[str, Any]:
+    hands = [" ".join(DECK.names_in(state.hands[seat])) for seat in range(state.seats)]
+    led = {"led": DECK.names[state.run_card]} if state.run_length else {}
+    return {"hands": hands, "leader": int(state.opener), **led}

@@ -4,11 +4,10 @@ from typing import Self
 
 from pydantic import Field
 
-from cardzoo.envs.base.settings import Int
-from cardzoo.envs.core.cards import Deck
-from cardzoo.envs.core.game import Game
-from cardzoo.envs.core.layout import Group, Layout
-from cardzoo.envs.core.options import GameOptions
+from cardzoo.envs.cards import Deck
+from cardzoo.envs.game import Game, Group, Layout
+from cardzoo.envs.options import GameOptions
+from cardzoo.envs.settings import Int
 
 DECK = Deck("A23456789TJQK")
 MAX_SEATS = 4

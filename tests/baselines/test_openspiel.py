@@ -10,8 +10,8 @@ from open_spiel.python.policy import UniformRandomPolicy
 
 import cardzoo
 from cardzoo.baselines.openspiel import AgentBot, AgentPolicy, OpenSpielAgent
-from cardzoo.envs.adapters.openspiel import to_openspiel
-from cardzoo.training.evaluation.best_response import best_response
+from cardzoo.envs.openspiel import to_openspiel
+from cardzoo.evaluation.best_response import best_response
 
 
 def test_our_bot_beats_its_random_one_in_its_own_match():

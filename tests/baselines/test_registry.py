@@ -9,16 +9,14 @@ import pytest
 
 import cardzoo
 from cardzoo.baselines import registry
-from cardzoo.baselines.search.determinize import determinizer_for
+from cardzoo.baselines.search.determinize import determinizer_for, rollout_for, solver_search_for
 from cardzoo.baselines.search.ismcts import ismcts_for
-from cardzoo.baselines.search.pimc import solver_search_for
-from cardzoo.baselines.search.rollout import rollout_for
+from cardzoo.baselines.search.solver import alpha_beta_for, solver_for
 from cardzoo.baselines.search.tactics import tactics_for
-from cardzoo.baselines.solvers.solver import alpha_beta_for, solver_for
-from cardzoo.envs.compiled.bits import highest, lowest
-from cardzoo.envs.compiled.fingerprint import fingerprint
-from cardzoo.envs.compiled.kernel import kernel
-from cardzoo.envs.core.registry import find_game
+from cardzoo.envs.game import find_game
+from cardzoo.envs.kernels.bits import highest, lowest
+from cardzoo.envs.kernels.fingerprint import fingerprint
+from cardzoo.envs.kernels.jit import kernel
 from cardzoo.experimental import register_game
 
 

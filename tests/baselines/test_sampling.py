@@ -9,8 +9,8 @@ from playing import dealt, play, start
 from setups import all_setups, each_game, main_setups
 
 import cardzoo
-from cardzoo.envs.play.episode import Episode
-from cardzoo.envs.play.sampling import sample_worlds_with_pasts
+from cardzoo.envs.episode import Episode
+from cardzoo.envs.sampling import sample_worlds_with_pasts
 
 
 def mid_game(game, options, count=60, steps=25):

@@ -7,7 +7,7 @@ from setups import GAMES
 from tiny_runs import tiny_config, write_config
 
 import cardzoo
-from cardzoo.training.config.loading import load_config, shipped_configs
+from cardzoo.training.config_files import load_config, shipped_configs
 
 
 def test_list(command):

@@ -13,8 +13,8 @@ import sys
 import numpy as np
 import pytest
 
-from cardzoo.envs.play.drivers import drivers_for
-from cardzoo.envs.core.registry import all_games
+from cardzoo.envs.drivers import drivers_for
+from cardzoo.envs.game import all_games
 
 # The arrays are cut from longer ones, so that this harms nothing if the checks are off.
 for game in all_games():

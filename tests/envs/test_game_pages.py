@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from setups import GAMES
 
-from cardzoo.envs.core.registry import all_games
+from cardzoo.envs.game import all_games
 
 SECTIONS = ["Rules", "Rulings", "Options", "Actions", "Observation", "Rewards", "Positions"]
 BUILT_IN = [game for game in all_games() if str(game.engine).startswith("cardzoo.")]

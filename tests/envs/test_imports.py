@@ -5,7 +5,7 @@ PROGRAM = """
 import importlib, pkgutil, sys
 
 import cardzoo
-from cardzoo.envs.core.registry import all_games
+from cardzoo.envs.game import all_games
 
 for game in all_games():
     game.parse_options({}), game.action_index(game.action_names[0])

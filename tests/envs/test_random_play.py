@@ -8,7 +8,7 @@ from playing import dealt, finish, legal_indices, payoffs, random_actions, turn
 from setups import all_setups, main_setups
 
 import cardzoo
-from cardzoo.envs.play.drivers import drivers_for
+from cardzoo.envs.drivers import drivers_for
 
 STEPS = 80  # for each setup; the episode under way is then played to its end
 CHECKED_IN_FULL = 4  # one step in so many

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from cardzoo.envs.base.imports import load_user_object
-from cardzoo.envs.core import registry
+from cardzoo.envs import game as registry
+from cardzoo.envs.user_code import load_user_object
 
 
 @pytest.fixture(scope="session")

@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 import cardzoo
+from cardzoo.envs.check.sampling import FALSE_ALARM, is_too_far
 from cardzoo.envs.schnapsen import spec as schnapsen
-from cardzoo.envs.schnapsen.sampling import sample as sample_schnapsen
+from cardzoo.envs.schnapsen.observation import sample as sample_schnapsen
 from cardzoo.envs.snip_snap_snorum import spec as snip_snap_snorum
 from cardzoo.experimental import (
     NONE,
@@ -27,7 +28,6 @@ from cardzoo.experimental import (
     read_choice,
     write_choice,
 )
-from cardzoo.experimental.uniformity import FALSE_ALARM, is_too_far
 
 FILE = Path(__file__).parents[2] / "examples" / "kuhn_poker" / "kuhn_poker.py"
 with pytest.MonkeyPatch.context() as patch:  # a copy of its own, which is never registered
@@ -329,7 +329,7 @@ def view_that_lies(state, viewer):
     ],
 )
 def test_a_broken_invariant(parts, words, monkeypatch):
-    monkeypatch.setattr("cardzoo.experimental.invariants.MAX_STEPS", 300)
+    monkeypatch.setattr("cardzoo.envs.check.state.MAX_STEPS", 300)
     fault_of(changed(KUHN, **parts), "invariants", words, episodes=4)
 
 

@@ -3,7 +3,7 @@
 from setups import GAMES, all_setups, main_setups
 
 import cardzoo
-from cardzoo.envs.core.registry import all_games
+from cardzoo.envs.game import all_games
 from cardzoo.experimental import check_game
 
 

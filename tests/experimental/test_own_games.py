@@ -14,8 +14,8 @@ import safetensors.numpy
 import cardzoo
 from cardzoo import CardzooError
 from cardzoo.baselines.neural.checkpoint import read_info
-from cardzoo.envs.core import registry
-from cardzoo.envs.core.registry import find_game
+from cardzoo.envs import game as registry
+from cardzoo.envs.game import find_game
 
 
 def python(*arguments, cwd, stdin=b""):

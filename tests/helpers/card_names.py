@@ -2,7 +2,7 @@
 
 import re
 
-from cardzoo.envs.core.spelling import normal_spelling
+from cardzoo.envs.cards import normal_spelling
 
 CARD = re.compile(r"(?<![\w-])(?:[2-9TJQKA][SHDC](?![\w-])|(?:10|[2-9JQKA])[♠♥♦♣])")
 

@@ -7,7 +7,7 @@ from tiny_runs import ROOT
 import cardzoo
 from cardzoo.baselines.neural.checkpoint import NetworkConfig, PolicyInfo
 from cardzoo.baselines.neural.policy import Policy
-from cardzoo.envs.core.registry import find_game
+from cardzoo.envs.game import find_game
 
 OWN_NETWORKS = f"py:{ROOT / 'tests/helpers/own_networks.py'}"
 OWN_HISTORY_NETWORK = {"factory": f"{OWN_NETWORKS}:BagOfEvents", "history": "sequence", "predict_cards": True}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from cardzoo.envs.records.record import Record
+from cardzoo.envs.text.records import Record
 
 RECORD = Path(__file__).parents[1] / "fixtures" / "records" / "schnapsen-match.json"
 DESKTOP = {"viewport": {"width": 900, "height": 640}, "reduced_motion": "reduce"}  # quick to paint

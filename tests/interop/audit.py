@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cardzoo.envs.play.episode import Episode
+from cardzoo.envs.episode import Episode
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "libraries"
 

@@ -39,8 +39,8 @@ def make(inputs, actions):
 
 LEAVING = """
 import os, sys, torch, weakref
-from cardzoo.training.ppo.ranks import RankLostError
-from cardzoo.training.ppo.ranks import join_ranks
+from cardzoo.training.distributed import RankLostError
+from cardzoo.training.distributed import join_ranks
 
 class Interrupting:
     def __reduce__(self):

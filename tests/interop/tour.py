@@ -15,7 +15,7 @@ from pettingzoo.test import api_test
 
 import cardzoo
 from cardzoo.cli import main
-from cardzoo.envs.core.registry import find_game
+from cardzoo.envs.game import find_game
 from cardzoo.web.server import LOOPBACK_NAMES, listen, make_app, make_server
 
 GAME = "schnapsen"

@@ -14,7 +14,7 @@ from playing import dealt, over
 from setups import MAIN_SETUPS, setup_id
 
 import cardzoo
-from cardzoo.envs.core.registry import find_game
+from cardzoo.envs.game import find_game
 
 FILE = Path(__file__).with_name("agent_games.json")
 CASES = [(agent, *setup) for agent in ("random-v0", "rule-v0", "search-v0") for setup in MAIN_SETUPS]

@@ -13,7 +13,7 @@ import numpy as np
 from playing import dealt, legal_indices, payoffs, random_actions
 from setups import MAIN_SETUPS, main_setups, setup_id
 
-from cardzoo.envs.core.registry import find_game
+from cardzoo.envs.game import find_game
 
 FOLDER = Path(__file__).with_name("playthroughs")
 STEPS_IN_FULL = 30  # later ones take a line each, which keeps the files of long matches readable

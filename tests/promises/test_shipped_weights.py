@@ -9,10 +9,10 @@ from playing import dealt, over
 from tiny_runs import ROOT
 
 import cardzoo
+from cardzoo.baselines.loading import WEIGHTS
 from cardzoo.baselines.neural.checkpoint import read_info
-from cardzoo.baselines.neural.shipped import WEIGHTS
-from cardzoo.envs.core.registry import find_game
-from cardzoo.training.config.loading import load_config, shipped_configs
+from cardzoo.envs.game import find_game
+from cardzoo.training.config_files import load_config, shipped_configs
 
 PINNED = json.loads(Path(__file__).with_name("shipped_weights.json").read_text("utf-8"))
 each_file = pytest.mark.parametrize("path", sorted(WEIGHTS.glob("*.safetensors")), ids=lambda path: path.stem)

@@ -9,10 +9,10 @@ import torch
 from tiny_runs import ROOT, metrics
 
 import cardzoo
-from cardzoo.training.config.loading import load_config
-from cardzoo.training.ppo.ranks import Ranks
-from cardzoo.training.ppo.trainer import Trainer
-from cardzoo.training.runs.resume import read_saved, restore
+from cardzoo.training.config_files import load_config
+from cardzoo.training.distributed import Ranks
+from cardzoo.training.resume import read_saved, restore
+from cardzoo.training.trainer import Trainer
 
 STORED = ROOT / "tests" / "fixtures" / "0.1"
 EXPECTED = json.loads((STORED / "expected.json").read_text("utf-8"))

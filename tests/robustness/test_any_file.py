@@ -12,12 +12,11 @@ from tiny_runs import tiny_config
 
 import cardzoo
 from cardzoo import CardzooError
-from cardzoo.envs.base import memory
-from cardzoo.training.config.loading import load_config, shipped_configs
-from cardzoo.training.config.schema import Config
-from cardzoo.training.config.yaml_text import dump_yaml, parse_yaml
-from cardzoo.training.ppo.ranks import join_ranks
-from cardzoo.training.runs.preflight import checked_trainer
+from cardzoo.envs import memory
+from cardzoo.training.config import Config
+from cardzoo.training.config_files import dump_yaml, load_config, parse_yaml, shipped_configs
+from cardzoo.training.distributed import join_ranks
+from cardzoo.training.run import checked_trainer
 
 KEYS = [*Config.all_keys(), "options.rules", "options.cards", "opponents.past", "opponents.random", "ppo.x.y"]
 SYNTAX = [*"\t\n\r :-#&*!|>%@`'\"[]{},?~\\\0\x85\xa0\u2028\ufeffé", "---", "&a ", "*a", "!!", "1e9", "<<: "]

@@ -17,7 +17,7 @@ from tiny_runs import metrics, start_cardzoo, tiny_config, write_config
 
 import cardzoo
 from cardzoo.cli import main
-from cardzoo.training.runs import run
+from cardzoo.training import run
 
 # A fork costs a hundredth of a fresh start.
 pytestmark = [

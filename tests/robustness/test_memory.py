@@ -9,7 +9,7 @@ from tiny_runs import tiny_config
 
 import cardzoo
 from cardzoo import CardzooError
-from cardzoo.envs.base import memory
+from cardzoo.envs import memory
 
 
 @pytest.fixture

@@ -16,8 +16,8 @@ from PIL import Image, ImageSequence
 from setups import each_game
 
 from cardzoo.cli import main
-from cardzoo.envs.records.record import Record
-from cardzoo.terminal.prompt import HELP
+from cardzoo.envs.text.records import Record
+from cardzoo.terminal import HELP
 
 RECORDS = Path(__file__).parents[1] / "fixtures" / "records"
 ASKED = r"(?:Choose from:|Press Enter for) ([^\r\n]*?)\.?\r\n[^\n]*> "

@@ -7,7 +7,7 @@ import pytest
 from setups import GAMES
 from table_page import DESKTOP
 
-from cardzoo.envs.core.registry import find_game
+from cardzoo.envs.game import find_game
 from cardzoo.web.server import LOOPBACK_NAMES, listen, make_app, make_server
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]

@@ -3,9 +3,9 @@
 import pytest
 from playing import dealt, finish
 
-from cardzoo.envs.core.narration import Voice
-from cardzoo.envs.display.scenes import narration_at
-from cardzoo.envs.play.timeline import Timeline
+from cardzoo.envs.episode import Timeline
+from cardzoo.envs.text.narration import Voice
+from cardzoo.envs.text.scenes import narration_at
 from cardzoo.web.lessons import lesson
 
 

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from table_page import PHONE, RECORD, boxes, play_on, press, seat_path, shown_moves, table_address
 
 import cardzoo
-from cardzoo.training.evaluation.review import Reviewer
+from cardzoo.evaluation.review import Reviewer
 from cardzoo.web import reviews
 
 ENDGAME = {"hands": ["KS QH AH QC JC", "TH JH AD QD JD"], "trump": "D", "points": [43, 26]}

@@ -15,8 +15,8 @@ from setups import each_game
 import cardzoo
 from cardzoo import CardzooError
 from cardzoo.cli import main
-from cardzoo.envs.core import registry
-from cardzoo.envs.records.record import Record
+from cardzoo.envs import game as registry
+from cardzoo.envs.text.records import Record
 from cardzoo.web import hall, tables
 from cardzoo.web.guard import MAX_RECORD_BYTES, MAX_REQUEST_BYTES
 from cardzoo.web.server import STATIC

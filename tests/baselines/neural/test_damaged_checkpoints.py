@@ -13,8 +13,7 @@ from tiny_runs import tiny_config
 
 import cardzoo
 from cardzoo import CardzooError
-from cardzoo.baselines.neural.checkpoint import POLICY_FORMAT, read_info
-from cardzoo.baselines.neural.tensor_files import make_header
+from cardzoo.baselines.neural.checkpoint import POLICY_FORMAT, make_header, read_info
 
 
 class Trap:

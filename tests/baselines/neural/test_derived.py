@@ -7,9 +7,8 @@ from policies import decisions
 from tiny_runs import ROOT, tiny_config
 
 import cardzoo
-from cardzoo.baselines.neural.derived.features import DerivedFeatures
-from cardzoo.envs.core.layout import Layout
-from cardzoo.envs.core.registry import find_game
+from cardzoo.baselines.neural.derived import DerivedFeatures
+from cardzoo.envs.game import Layout, find_game
 
 
 def derived(game, observations):

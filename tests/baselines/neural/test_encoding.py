@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from cardzoo.baselines.neural.checkpoint import NetworkConfig
-from cardzoo.baselines.neural.encoding import Encoded, Encoder, suit_features
-from cardzoo.envs.core.registry import find_game
+from cardzoo.baselines.neural.encoding import Encoded, Encoder
+from cardzoo.envs.game import find_game, suit_features
 
 UNTOUCHED = -7
 

@@ -10,11 +10,17 @@ from tiny_runs import ROOT
 
 import cardzoo
 from cardzoo import CardzooError
-from cardzoo.baselines.neural.card_features import PLANES, CardFaces, with_card_features
 from cardzoo.baselines.neural.checkpoint import NetworkConfig
-from cardzoo.baselines.neural.encoding import Encoder, suit_actions, suit_features
-from cardzoo.envs.core.history import CALLED, DREW, FOLLOWED, LED
-from cardzoo.envs.core.registry import find_game
+from cardzoo.baselines.neural.encoding import (
+    PLANES,
+    CardFaces,
+    Encoder,
+    suit_actions,
+    suit_features,
+    with_card_features,
+)
+from cardzoo.envs.game import find_game
+from cardzoo.envs.history import CALLED, DREW, FOLLOWED, LED
 
 MOVED = [2, 0, 3, 1]
 

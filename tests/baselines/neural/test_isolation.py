@@ -17,7 +17,7 @@ from tiny_runs import tiny_config
 import cardzoo
 from cardzoo.baselines.neural.isolation import isolated, torch_threads
 from cardzoo.baselines.neural.networks import Linear
-from cardzoo.training.runs import run
+from cardzoo.training import run
 
 NOISY = """
 import torch

@@ -11,7 +11,7 @@ from tiny_runs import ROOT
 
 import cardzoo
 from cardzoo import CardzooError
-from cardzoo.baselines.neural.encoding import suit_actions, suit_features
+from cardzoo.envs.game import suit_actions, suit_features
 
 
 def mid_game(game, count=64, **options):

@@ -14,9 +14,8 @@ from three_player_deals import (
 )
 
 import cardzoo
-from cardzoo.baselines.rule.dreierschnapsen_bidding import flaws, within_reach
-from cardzoo.envs.dreierschnapsen.cards import ALL_CARDS, CARD_COUNT
-from cardzoo.envs.dreierschnapsen.contracts import CONTRACT_COUNT
+from cardzoo.baselines.dreierschnapsen.bidding import flaws, within_reach
+from cardzoo.envs.dreierschnapsen.state import ALL_CARDS, CARD_COUNT, CONTRACT_COUNT
 
 MIDDLING = ["AS KS JH QH TD JC", "TS QS KH AD KD KC", "JS TH AH QD TC QC"]  # the talon is JD AC
 

@@ -3,9 +3,8 @@ import pytest
 from playing import start
 
 import cardzoo
-from cardzoo.baselines.search.distinct import distinct_rows
-from cardzoo.baselines.search.expectimax import exact_values
-from cardzoo.baselines.search.lookahead import LookaheadAgent
+from cardzoo.baselines.search.beliefs import distinct_rows
+from cardzoo.baselines.search.lookahead import LookaheadAgent, exact_values
 
 
 def searcher(env, against, budget=256):

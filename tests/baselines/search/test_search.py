@@ -9,8 +9,8 @@ from setups import ALL_SETUPS, GAMES, each_game
 
 import cardzoo
 from cardzoo.baselines import registry as strategies
-from cardzoo.envs.core import registry
-from cardzoo.training.evaluation.blunders import blunders
+from cardzoo.envs import game as registry
+from cardzoo.evaluation.blunders import blunders
 
 KUHN = Path(__file__).parents[3] / "examples" / "kuhn_poker" / "kuhn_poker.py"
 

@@ -1,1 +1,0 @@
-"""Sums that a player does at the table, as further inputs for a network: `network.derived`."""

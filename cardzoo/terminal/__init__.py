@@ -1,1 +1,0 @@
-"""Playing, watching and replaying in the terminal."""

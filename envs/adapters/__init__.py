@@ -1,1 +1,0 @@
-"""The envs that users get: PettingZoo AEC, batch and Gymnasium."""

@@ -1,1 +1,0 @@
-"""Errors, settings, seeds, files and imports. Nothing here knows about cards."""

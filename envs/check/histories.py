@@ -1,0 +1,144 @@
+"""Histories must have perfect recall, leak nothing, and lead back to a start of the deal."""
+
+from itertools import pairwise, zip_longest
+
+import numpy as np
+
+from cardzoo.envs.cards import members
+from cardzoo.envs.check.leaks import Unseen
+from cardzoo.envs.check.state import CheckedState
+from cardzoo.envs.drivers import checked_histories, history_drivers_for, history_rules, history_text, new_logs
+from cardzoo.envs.errors import CardzooError
+from cardzoo.envs.history import Histories, event_count
+from cardzoo.envs.kernels.structs import Seat, first_struct
+from cardzoo.envs.sampling import sample_worlds_with_pasts
+from cardzoo.envs.view import agent_name
+
+_WORLDS = 8
+
+
+class _Logged:
+    """A checked state with its log."""
+
+    def __init__(self, opening: CheckedState) -> None:
+        self.checked, self.drivers = opening.copy(), history_drivers_for(opening.game)
+        self.logs = new_logs(opening.game, 1, opening.seats)
+        self.drivers.begin_logs(self.checked.states, self.logs, np.arange(1))
+
+    def after(self, action: int) -> "_Logged | None":
+        """A copy one step on, or None if that begins another deal."""
+        later = object.__new__(_Logged)
+        later.checked, later.drivers, later.logs = self.checked.copy(), self.drivers, self.logs.copy()
+        later.checked.step(action)
+        return (
+            None if self.drivers.step_logged(self.checked.states.repeat(2), later.logs[0], action) else later
+        )
+
+    def history(self, seat: Seat) -> Histories:
+        if (events := event_count(self.logs[0], seat)) >= self.logs.shape[2]:
+            raise self.checked.fault(
+                "history", f"{agent_name(seat)} has seen {events} events, past max_events"
+            )
+        try:
+            return checked_histories(self.checked.game, self.logs[0, seat, :-1], self.checked.seats)
+        except CardzooError as error:
+            raise self.checked.fault("history", str(error).removesuffix(".")) from None
+
+    def sight(self, seat: Seat) -> bytes:
+        return b"".join(each.tobytes() for each in self.checked.observe(seat))
+
+
+def check_histories(opening: CheckedState, end: CheckedState, rng: np.random.Generator) -> int:
+    """Check the first deal of an episode. Returns the number of pairs of histories that were compared."""
+    moments, actions = [_Logged(opening)], end.origin.actions
+    for action in actions:
+        if (later := moments[-1].after(action)) is None:
+            break
+        moments.append(later)
+    seat = int(rng.integers(opening.seats))
+    histories = [moment.history(seat).tobytes() for moment in moments]
+    for steps in range(1, len(moments)):
+        if histories[steps] == histories[steps - 1]:
+            raise moments[steps].checked.fault(
+                "history", f"the last action adds no event for {agent_name(seat)}"
+            )
+
+    playing = [moment for moment in moments if not moment.checked.over]
+    compared = _check_other_actions(playing[rng.integers(len(playing))], seat)
+    compared += _check_other_deal(moments, actions, seat, rng)
+    if history_rules(opening.game).rewind is not None:
+        _check_rewind(playing[rng.integers(len(playing))], rng)
+    return compared
+
+
+def _check_other_actions(moment: _Logged, seat: Seat) -> int:
+    checked, is_secret = moment.checked, moment.checked.engine.is_secret
+    branches = []
+    for action in members(checked.legal()):
+        secret = seat != checked.player and is_secret and is_secret(first_struct(checked.states), action)
+        if (later := moment.after(action)) is not None:
+            branches.append((later, None if secret else action))
+    for (one, seen), (other, other_seen) in pairwise(branches):
+        alike = seen == other_seen and one.sight(seat) == other.sight(seat)
+        _compare(one, other, seat, alike, "after another last action")
+    return max(len(branches) - 1, 0)
+
+
+def _check_other_deal(
+    moments: list[_Logged], actions: tuple[int, ...], seat: Seat, rng: np.random.Generator
+) -> int:
+    """Two cards that `seat` can't see change places, and the same actions follow while they are legal."""
+    opening = moments[0].checked
+    unseen = Unseen(opening, opening.piles(seat))
+    if len(unseen.cards) < 2:
+        return 0
+    swapped, (first, second) = list(unseen.actual), rng.choice(len(unseen.cards), 2, replace=False)
+    swapped[first], swapped[second] = swapped[second], swapped[first]
+    if not unseen.is_possible(swapped):
+        return 0
+    moved = opening.copy()
+    unseen.lay(swapped, moved.states)
+    twin: _Logged | None = _Logged(moved)
+    for steps, moment in enumerate(moments):
+        if twin is None:
+            return steps
+        alike = twin.sight(seat) == moment.sight(seat)
+        _compare(
+            moment,
+            twin,
+            seat,
+            alike,
+            f"if {unseen.names[first]} and {unseen.names[second]} are swapped at the deal",
+        )
+        goes_on = alike and steps < len(actions) and twin.checked.legal() >> actions[steps] & 1
+        twin = twin.after(actions[steps]) if goes_on else None
+    return len(moments)
+
+
+def _compare(one: _Logged, other: _Logged, seat: Seat, alike: bool, change: str) -> None:
+    if np.array_equal(one.history(seat), other.history(seat)) == alike:
+        return
+    if not alike:
+        raise one.checked.fault(
+            "history", f"{agent_name(seat)} sees something else {change}, but its history is the same"
+        )
+    texts = [history_text(one.checked.game, each.history(seat)).splitlines() for each in (one, other)]
+    lines = next(pair for pair in zip_longest(*texts) if pair[0] != pair[1])
+    raise one.checked.fault(
+        "leaks",
+        f"{agent_name(seat)} sees the same {change}, but its history has {lines[1]!r} for {lines[0]!r}",
+    )
+
+
+def _check_rewind(moment: _Logged, rng: np.random.Generator) -> None:
+    """The sampler keeps only states whose replay gives the history and the observation back."""
+    checked = moment.checked
+    observation, history = checked.observe(checked.player)[0], moment.history(checked.player)
+    try:
+        sample_worlds_with_pasts(
+            checked.game, checked.env.options, observation[None], history[None], _WORLDS, rng
+        )
+    except CardzooError:
+        raise checked.fault(
+            "history", "rewind gives no start that replays to the history of the seat on turn"
+        ) from None

@@ -1,0 +1,241 @@
+"""Sampled worlds and listed deals must be the possible ones, each equally likely.
+
+Both tests use Chernoff's bound, which holds at any sample size, summed over all the counts that they make.
+"""
+
+import math
+from collections import Counter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cardzoo.envs.cards import members
+from cardzoo.envs.check.leaks import Unseen, locate
+from cardzoo.envs.check.state import CheckedState, cards_in, check_cards, contradiction, groups_where
+from cardzoo.envs.deals import Deals, packets_in
+from cardzoo.envs.game import suit_actions, suit_features
+from cardzoo.envs.kernels.structs import first_struct
+from cardzoo.envs.states import StateBatch
+from cardzoo.envs.validation import deal_streams
+from cardzoo.envs.view import agent_name
+
+
+def any_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**31))
+
+
+def checked_sample(checked: CheckedState, seed: int) -> CheckedState:
+    """A world from what the seat on turn sees."""
+    observation = checked.observe(checked.player)[0]
+    world = checked.sampled(observation, seed)
+    if world is None:
+        raise checked.fault("sampling", "sample finds no world for the observation of the seat on turn")
+    again = checked.sampled(observation, seed)
+    if again is None or again.states.tobytes() != world.states.tobytes():
+        raise world.fault("seeding", "one seed gives two samples. Take all chance from the state's generator")
+    check_world(checked, world)
+    return world
+
+
+def check_world(checked: CheckedState, world: CheckedState) -> None:
+    """`world` has been sampled from `checked`, and may number its seats from another one."""
+    piles = world.piles(None, shift=checked.player - world.player)
+    check_cards(world, piles, cards_in(checked.piles(None)), "sampling")
+    if wrong := contradiction(checked.piles(checked.player), piles):
+        raise world.fault(
+            "sampling",
+            f"a sampled world goes against {agent_name(checked.player)}'s view: {wrong}. Either sample "
+            "ignores this, or the view shows what the observation does not",
+        )
+    if checked.engine.is_possible is not None and not checked.engine.is_possible(first_struct(world.states)):
+        raise world.fault("sampling", "sample gives a world that is_possible refuses")
+    (observation, mask), (given_back, new_mask) = checked.observe(checked.player), world.observe(world.player)
+    if (flags := observation != given_back).any():
+        groups = groups_where(checked.game.observation, flags)
+        raise world.fault("sampling", f"a sampled world does not give back the observation's {groups}")
+    if (flags := mask != new_mask).any():
+        action = checked.game.action_names[flags.argmax()]
+        raise world.fault("sampling", f"a sampled world does not give back the mask, at {action}")
+
+
+def check_nonsense(checked: CheckedState, rng: np.random.Generator) -> None:
+    """Users hand in observations, so `sample` must stay in bounds on features that no game gives."""
+    observation = checked.observe(checked.player)[0]
+    for changes in (1, 3, len(observation)):
+        features = observation.copy()
+        spots = rng.permutation(len(features))[:changes]
+        features[spots] = rng.choice([0, 0, 1, 1, 0.5], len(spots))
+        source = f"numpy.array({features.tolist()})"
+        if (world := checked.sampled(features, any_seed(rng), source)) is not None:
+            world.observe(world.player)
+
+
+def check_symmetry(checked: CheckedState, rng: np.random.Generator) -> None:
+    """With the suits relabelled as declared, the observation is that of a game with the relabelled mask."""
+    game, order, deck = checked.game, np.arange(4), cards_in(checked.piles(None))
+    in_use = [suit for suit, names in enumerate(game.actions_by_suit) if deck.intersection(names)] or list(
+        order
+    )
+    order[in_use] = rng.permutation(in_use)  # a small pack lacks some suits
+    observation, mask = checked.observe(checked.player)
+    for values, (by_suit, _) in ((observation, suit_features(game.observation)), (mask, suit_actions(game))):
+        values[by_suit] = values[by_suit[order]]
+    world = checked.sampled(observation, any_seed(rng), f"numpy.array({observation.tolist()})")
+    if world is None:
+        outcome = "sample finds no world"
+    elif (flags := world.observe(world.player)[0] != observation).any():
+        outcome = f"no world gives back {groups_where(game.observation, flags)}"
+    elif (flags := world.observe(world.player)[1] != mask).any():
+        outcome = f"the mask does not follow, at {game.action_names[flags.argmax()]}"
+    else:
+        return
+    raise checked.fault(
+        "symmetry",
+        f"with the suits in the order {order.tolist()}, {outcome}. "
+        "Does by_suit mark every group, and actions_by_suit list every action, that depends on suits",
+    )
+
+
+FALSE_ALARM = 1e-9
+"""The most that the chance can be that one test fails an even sampler."""
+FEW = 120
+"""Up to this many arrangements are listed and counted."""
+_SAMPLES = 2000
+_SAMPLES_EACH = 60
+_SUSPECTS = 8
+
+
+def is_too_far(hits: int, trials: int, chance: float, tests: int) -> bool:
+    """Whether `hits` is too far from `trials * chance` for luck, if it is the worst of `tests` counts."""
+    outcomes = ((hits, chance), (trials - hits, 1 - chance))
+    surprise = sum(seen * math.log(seen / (trials * share)) for seen, share in outcomes if seen)
+    return surprise > math.log(2 * tests / FALSE_ALARM)
+
+
+def unseen_in(checked: CheckedState, world: CheckedState) -> Unseen:
+    """The cards that the seat on turn at `checked` can't see, as they lie in a world sampled from it."""
+    return Unseen(world, checked.piles(checked.player), shift=checked.player - world.player)
+
+
+def check_each_arrangement(checked: CheckedState, unseen: Unseen, rng: np.random.Generator) -> None:
+    possible = unseen.all_possible()
+    samples = _draw(checked, unseen, max(_SAMPLES, _SAMPLES_EACH * len(possible)), rng)
+    counts = Counter(map(tuple, samples.tolist()))
+    if impossible := counts.keys() - set(possible):
+        words = unseen.in_words(min(impossible))
+        raise unseen.checked.fault(
+            "sampling", f"sample gives {words}, which the view or is_possible rules out"
+        )
+    for arrangement in sorted(possible, key=lambda each: counts[each]):
+        if is_too_far(counts[arrangement], len(samples), 1 / len(possible), len(possible)):
+            raise unseen.checked.fault(
+                "sampling",
+                f"sample is biased: of {len(possible)} possible arrangements, {unseen.in_words(arrangement)} "
+                f"comes {counts[arrangement]:,} times in {len(samples):,}, "
+                f"not about {len(samples) / len(possible):,.0f}",
+            )
+
+
+def check_each_card(checked: CheckedState, unseen: Unseen, rng: np.random.Generator) -> None:
+    """For any number of arrangements: shuffling even samples moves a card to a place as often as from it.
+
+    Only cards that may lie in the same places are shuffled, and a shuffle that is impossible is undone.
+    """
+    samples = _draw(checked, unseen, _SAMPLES, rng)
+    shuffled = samples.copy()
+    kinds = [row.tobytes() for row in unseen.allowed]
+    for kind in dict.fromkeys(kinds):
+        alike = [card for card, each in enumerate(kinds) if each == kind]
+        shuffled[:, alike] = rng.permuted(samples[:, alike], axis=1)
+    if checked.engine.is_possible is not None:
+        undone = [not unseen.is_possible(row) for row in shuffled.tolist()]
+        shuffled[undone] = samples[undone]
+
+    for card, name in enumerate(unseen.names):
+        moved = samples[:, card] != shuffled[:, card]
+        left, came = (
+            np.bincount(each[moved, card], minlength=len(unseen.places)) for each in (samples, shuffled)
+        )
+        for place in np.flatnonzero(left + came):
+            if is_too_far(int(left[place]), int(left[place] + came[place]), 0.5, unseen.allowed.size):
+                raise unseen.checked.fault(
+                    "sampling",
+                    f"sample is biased: it puts {name} in {unseen.places[place]} "
+                    f"{(samples[:, card] == place).sum():,} times in {len(samples):,}, and shuffling "
+                    f"the unseen cards makes that {(shuffled[:, card] == place).sum():,}",
+                )
+
+
+def _draw(checked: CheckedState, unseen: Unseen, count: int, rng: np.random.Generator) -> NDArray[np.int64]:
+    """Arrangements [sample, unseen card], of those samples that are otherwise like `unseen.checked`."""
+    like, seed, observation = unseen.checked, any_seed(rng), checked.observe(checked.player)[0]
+    states, stream = checked.engine.blank_states(checked.env.options, count), deal_streams(seed, 1)
+    seats = np.array([checked.drivers.sample_one(each, stream, observation) for each in states[:, None]])
+
+    found, expected = locate(checked.engine, states), locate(checked.engine, like.states)[0]
+    samples, others = found[:, unseen.cards], np.setdiff1d(np.arange(len(expected)), unseen.cards)
+    alike = (seats == like.player) & (found[:, others] == expected[others]).all(axis=1)
+    alike &= (np.sort(samples, axis=1) == sorted(unseen.actual)).all(axis=1)
+    alike[alike] = unseen.allowed[np.arange(len(unseen.cards)), samples[alike]].all(axis=1)
+    for row in np.flatnonzero(~alike)[:_SUSPECTS]:  # a fault that is rare shows here
+        world = checked.copy(f"# one of {count:,} samples: try cardzoo.sample_env with many seeds")
+        if seats[row] < 0:
+            raise world.fault("sampling", "sample sometimes finds no world for the seat on turn")
+        check_world(checked, CheckedState(checked.env, world.origin, states[row : row + 1]))
+    kept: NDArray[np.int64] = samples[alike]
+    return kept
+
+
+_DEALS_SAMPLED = 500
+
+
+def check_deals(episodes: list[tuple[CheckedState, CheckedState]], rng: np.random.Generator) -> None:
+    """`episodes` has the first and the last position of each."""
+    first = episodes[0][0]
+    deals = Deals(first.game, first.env.options)
+    for start, _ in episodes:
+        _check_packets(start, deals)
+    for start, end in episodes:
+        _check_round_trip(start, deals)
+        if start.states["rng"] != end.states["rng"]:
+            raise end.fault("deals", "step draws random numbers, so the packets are not all of its chance")
+    _check_evenness(first, deals, rng)
+
+
+def _check_packets(start: CheckedState, deals: Deals) -> None:
+    packets = packets_in(start.game, start.states)
+    cards = sorted(card for packet in packets for card in members(packet))
+    if cards != members(deals.pack) or tuple(packet.bit_count() for packet in packets) != deals.sizes:
+        raise start.fault(
+            "deals",
+            f"packets_of gives the cards {[members(packet) for packet in packets]}. Every deal needs the "
+            "same cards, each once and the undealt ones too, in packets of the same sizes",
+        )
+
+
+def _check_round_trip(start: CheckedState, deals: Deals) -> None:
+    laid_out = deals.lay_out(np.array([packets_in(start.game, start.states)]))
+    for field in start.engine.dtype.names or ():
+        if field != "rng" and not np.array_equal(laid_out[field], start.states[field]):
+            raise start.fault(
+                "deals",
+                f"lay_out with this deal's packets makes {field!r} {laid_out[field][0]}, "
+                f"where deal made it {start.states[field][0]}",
+            )
+
+
+def _check_evenness(first: CheckedState, deals: Deals, rng: np.random.Generator) -> None:
+    """Each card must come to each packet in proportion to the packet's size."""
+    games = StateBatch(deals.game, deals.options, _DEALS_SAMPLED, any_seed(rng))
+    games.deal(games.all)
+    packets = np.array([packets_in(deals.game, games.states[row:]) for row in games.all])
+    cards = members(deals.pack)
+    for card in cards:
+        for packet, hits in enumerate((packets >> card & 1).sum(axis=0).tolist()):
+            chance = deals.sizes[packet] / len(cards)
+            if is_too_far(hits, _DEALS_SAMPLED, chance, len(cards) * len(deals.sizes)):
+                raise first.fault(
+                    "deals",
+                    f"deal is biased: {first.engine.card_names[card]} comes to packet {packet} "
+                    f"{hits} times in {_DEALS_SAMPLED}, not about {_SAMPLES * chance:.0f}",
+                )

@@ -1,1 +1,0 @@
-"""How a game is defined and registered."""

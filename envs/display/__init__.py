@@ -1,1 +1,0 @@
-"""Showing a game as text or a picture."""

@@ -1,1 +1,0 @@
-"""Scenes as pictures and in the terminal. Nothing here loads until something is drawn."""

@@ -1,0 +1,339 @@
+"""The compiled loops behind the envs, written once and specialised for each game.
+
+N is the number of games, F of features, A of actions and P of seats. Nothing here validates.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cardzoo.envs.engine import Engine, StateArray
+from cardzoo.envs.errors import CardzooError
+from cardzoo.envs.game import Game, find_game
+from cardzoo.envs.history import (
+    CALLED,
+    EVENT_NAMES,
+    ITEM,
+    KIND,
+    OPENS,
+    SEAT,
+    TURNED_UP,
+    Histories,
+    HistoryRules,
+    Log,
+)
+from cardzoo.envs.kernels.bits import has, write_set
+from cardzoo.envs.kernels.cpu import prefetch
+from cardzoo.envs.kernels.jit import kernel
+from cardzoo.envs.kernels.rng import next_seed, random_member
+from cardzoo.envs.kernels.structs import NONE, Actions, Features, Seat
+from cardzoo.envs.validation import as_array
+
+Indices = NDArray[np.int64]
+Streams = NDArray[np.uint64]
+Masks = NDArray[np.int8]
+Rewards = NDArray[np.float32]
+Flags = NDArray[np.bool_]
+
+
+class Drivers:
+    """Each kernel compiles when first called, so a program pays only for those that it uses."""
+
+    def __init__(self, game: Game) -> None:
+        engine = game.load_engine()
+        deal, legal_actions, step, payoff = engine.deal, engine.legal_actions, engine.step, engine.payoff
+        observe, observe_table, sample = engine.observe, _observe_table_of(engine), engine.sample
+        feature_count, action_count = game.observation.size, len(game.action_names)
+        always_written = engine.always_written
+        # The row two on is fetched while this one is worked out: in parts, since too many at once wait.
+        ahead, half, third = 2 * feature_count, feature_count // 2, feature_count // 3
+
+        @kernel
+        def deal_one(states: StateArray, streams: Streams, row: int) -> None:
+            states[row].rng = next_seed(streams, row)
+            deal(states[row])
+
+        @kernel
+        def turn(states: StateArray, row: int) -> tuple[Seat, Actions]:
+            """The seat on turn and its legal actions, of which there are none after the end."""
+            state = states[row]
+            return state.player, 0 if state.over else legal_actions(state)
+
+        @kernel
+        def step_one(states: StateArray, row: int, action: int) -> tuple[Seat, Actions]:
+            step(states[row], action)
+            return turn(states, row)
+
+        @kernel
+        def observe_one(
+            states: StateArray, row: int, seat: Seat, legal: Actions, features: Features, mask: Masks
+        ) -> None:
+            for index in range(always_written, feature_count):
+                features[index] = 0
+            observe(states[row], seat, features)
+            write_set(mask, 0, action_count, legal)
+
+        @kernel
+        def pay(states: StateArray, row: int, rewards: Rewards) -> None:
+            for seat in range(len(rewards)):
+                rewards[seat] = payoff(states[row], seat)
+
+        @kernel
+        def deal_rows(
+            states: StateArray, streams: Streams, players: Indices, legal: Indices, rows: Indices
+        ) -> None:
+            for row in rows:
+                deal_one(states, streams, row)
+                players[row], legal[row] = turn(states, row)
+
+        @kernel
+        def update_turns(states: StateArray, players: Indices, legal: Indices) -> None:
+            for row in range(len(states)):
+                players[row], legal[row] = turn(states, row)
+
+        @kernel
+        def step_rows(
+            states: StateArray,
+            players: Indices,
+            legal: Indices,
+            rows: Indices,
+            actions: Indices,
+            rewards: Rewards,
+        ) -> None:
+            """Take `actions[i]` at `rows[i]`. A row that ends is paid, and left without legal actions."""
+            for index, row in enumerate(rows):
+                players[row], legal[row] = step_one(states, row, actions[index])
+                if legal[row] == 0:
+                    pay(states, row, rewards[row])
+
+        @kernel
+        def observe_rows(
+            states: StateArray, rows: Indices, seats: Indices, observations: Features, masks: Masks
+        ) -> None:
+            for index, row in enumerate(rows):
+                prefetch(observations[index], ahead, ahead + half)
+                player, legal = turn(states, row)
+                prefetch(observations[index], ahead + half, ahead + feature_count)
+                own = legal if player == seats[index] else 0
+                observe_one(states, row, seats[index], own, observations[index], masks[index])
+
+        @kernel
+        def advance(
+            start: int,
+            stop: int,
+            states: StateArray,
+            streams: Streams,
+            players: Indices,
+            legal: Indices,
+            actions: Indices,
+            observations: Features,
+            masks: Masks,
+            movers: Indices,
+            rewards: Rewards,
+            done: Flags,
+        ) -> None:
+            """Step, deal again where over, and observe, in one pass over a range of rows."""
+            for each in range(start, stop):
+                row = max(each, 0)  # spares each array the steps for an index that counts from the end
+                state, features = states[row], observations[row]
+                prefetch(features, ahead, ahead + third)
+                step(state, actions[row])
+                prefetch(features, ahead + third, ahead + 2 * third)
+                done[row] = state.over
+                if state.over:
+                    pay(states, row, rewards[row])
+                    deal_one(states, streams, row)
+                else:
+                    for seat in range(rewards.shape[1]):
+                        rewards[row, seat] = 0
+                player, allowed = turn(states, row)
+                players[row], legal[row], movers[row] = player, allowed, player
+                prefetch(features, ahead + 2 * third, ahead + feature_count)
+                observe_one(states, row, max(player, 0), allowed, features, masks[row])
+
+        @kernel
+        def observe_whole_tables(states: StateArray, seats: Indices, features: Features) -> None:
+            """Into features that are zero so far."""
+            for row in range(len(states)):
+                observe_table(states[row], seats[row], features[row])
+
+        @kernel
+        def sample_one(states: StateArray, streams: Streams, observation: Features) -> Seat:
+            states[0].rng = next_seed(streams, 0)
+            return sample(states[0], observation)
+
+        @kernel
+        def play_out(states: StateArray, rewards: Rewards) -> int:
+            """Finish every row with random actions, and count those."""
+            decisions = 0
+            for row in range(len(states)):
+                state = states[row]
+                while not state.over:
+                    step(state, random_member(state, legal_actions(state)))
+                    decisions += 1
+                pay(states, row, rewards[row])
+            return decisions
+
+        self.deal_one, self.turn, self.step_one, self.observe_one = deal_one, turn, step_one, observe_one
+        self.pay, self.sample_one, self.play_out, self.update_turns = pay, sample_one, play_out, update_turns
+        self.deal_rows, self.step_rows, self.observe_rows = deal_rows, step_rows, observe_rows
+        self.advance, self.observe_whole_tables = advance, observe_whole_tables
+
+
+def _observe_table_of(engine: Engine) -> Callable[..., None]:
+    """With a seat among its arguments, whether the game's own takes one or not."""
+    observe_table: Callable[..., None] = engine.observe_table
+
+    @kernel
+    def as_seat_0(state: Any, seat: Seat, out: Features) -> None:
+        observe_table(state, out)
+
+    return observe_table if engine.table_takes_seat else as_seat_0
+
+
+@cache
+def drivers_for(game: Game) -> Drivers:
+    return Drivers(game)
+
+
+@kernel
+def first_illegal(legal: Indices, actions: Indices) -> int:
+    """The first index whose action is not in its bit set, or NONE."""
+    for index in range(len(actions)):
+        if not (0 <= actions[index] < 64 and has(legal[index], actions[index])):
+            return index
+    return NONE
+
+
+Logs = NDArray[np.int8]
+"""A `Log` for each of N games."""
+
+
+def history_rules(game: Game) -> HistoryRules:
+    rules = game.load_engine().history
+    if rules is None:
+        raise CardzooError(
+            f"{game.id} has no histories: its Engine was made without history=HistoryRules(...)."
+        )
+    return rules
+
+
+def history_shape(game: Game) -> tuple[int, int]:
+    return history_rules(game).max_events, 3
+
+
+def new_logs(game: Game, count: int, seats: int) -> Logs:
+    return np.zeros((count, seats, history_rules(game).max_events + 1, 3), np.int8)
+
+
+class HistoryDrivers:
+    """The compiled loops that keep logs. They run after the steps, so games without histories pay nothing."""
+
+    def __init__(self, game: Game) -> None:
+        rules, step = history_rules(game), game.load_engine().step
+        log_opening, log_step, history_size = rules.log_opening, rules.log_step, 3 * rules.max_events
+
+        @kernel
+        def begin_log(state: Any, log: Log) -> None:
+            for seat in range(len(log)):
+                for row in range(log.shape[1]):
+                    log[seat, row, KIND] = log[seat, row, SEAT] = log[seat, row, ITEM] = 0
+            log_opening(state, log)
+
+        @kernel
+        def begin_logs(states: StateArray, logs: Logs, rows: Indices) -> None:
+            for row in rows:
+                begin_log(states[row], logs[row])
+
+        @kernel
+        def log_steps(
+            before: StateArray,
+            actions: Indices,
+            dealt_anew: Flags,
+            states: StateArray,
+            logs: Logs,
+            rows: Indices,
+        ) -> None:
+            """The first three arguments have an entry for each of `rows`."""
+            for index, row in enumerate(rows):
+                if dealt_anew[index] or log_step(before[index], actions[index], states[row], logs[row]):
+                    begin_log(states[row], logs[row])
+
+        @kernel
+        def step_logged(pair: StateArray, log: Log, action: int) -> bool:
+            """Step `pair[0]`, with `pair[1]` to spare. Returns whether a new deal's log should begin."""
+            pair[1] = pair[0]
+            step(pair[0], action)
+            return log_step(pair[1], action, pair[0], log)
+
+        @kernel
+        def copy_histories(logs: Logs, rows: Indices, seats: Indices, out: Histories) -> None:
+            """Both arrays come with their last two axes joined, which makes the copy a quick one."""
+            for index, row in enumerate(rows):
+                source, target = logs[row, seats[index]], out[index]
+                for cell in range(history_size):
+                    target[cell] = source[cell]
+
+        self.begin_log, self.begin_logs, self.log_steps = begin_log, begin_logs, log_steps
+        self.step_logged, self.copy_histories = step_logged, copy_histories
+
+
+@cache
+def history_drivers_for(game: Game) -> HistoryDrivers:
+    return HistoryDrivers(game)
+
+
+def highest_values(game: Game, seats: int) -> NDArray[np.int8]:
+    """Of each of a history's three columns."""
+    items = max(len(game.action_names), len(game.load_engine().card_names))
+    return np.array([len(EVENT_NAMES) - 1, seats - 1, items], np.int8)
+
+
+def checked_histories(game: Game, given: Any, seats: int = 127) -> Histories:
+    """One history [T, 3] or a batch [N, T, 3], as kernels and networks can safely take it."""
+    array, shape = as_array("history", given), history_shape(game)
+    if array.ndim not in (2, 3) or array.shape[-2:] != shape:
+        raise CardzooError(
+            f"Expected a history of {game.id} of shape {shape} or (N, {shape[0]}, 3), not {array.shape}."
+        )
+    if array.dtype.kind not in "iuf":
+        raise CardzooError(f"A history holds integers, not {array.dtype}.")
+    with np.errstate(invalid="ignore"):
+        histories = array.astype(np.int8, order="C", copy=False)
+    if histories is not array and not np.array_equal(histories, array):
+        raise CardzooError("A history holds whole numbers from 0 to 127, and this one does not.")
+    events = histories.reshape(-1, 3)
+    bad = _first_bad_event(events, seats, len(game.load_engine().card_names), len(game.action_names))
+    if bad != NONE:
+        raise CardzooError(
+            f"Row {bad % shape[0]} of a history, {events[bad].tolist()}, is no event of {game.id}."
+        )
+    return histories
+
+
+@kernel
+def _first_bad_event(events: Histories, seats: int, cards: int, actions: int) -> int:
+    for row in range(len(events)):
+        kind, seat, item = events[row, KIND], events[row, SEAT], events[row, ITEM]
+        most = actions if kind == CALLED else 0 if kind in (0, OPENS) else cards
+        if not (0 <= kind <= CALLED and 0 <= seat < (seats if kind else 1) and 0 <= item <= most):
+            return row
+    return NONE
+
+
+def history_text(game: str | Game, history: Any) -> str:
+    """One history [T, 3] with an event a line, such as `+1 led AH`. `+1` is the seat after the observer."""
+    game = find_game(game)
+    events = checked_histories(game, history)
+    if events.ndim != 2:
+        raise CardzooError(f"history_text takes one history, not a batch of shape {events.shape}.")
+    lines = []
+    for kind, seat, item in events[events[:, KIND] != 0].tolist():
+        names = game.action_names if kind == CALLED else game.load_engine().card_names
+        who = "" if kind == TURNED_UP else f"+{seat}" if seat else "me"
+        what = "" if kind == OPENS else names[item - 1] if item else "??"
+        lines.append(f"{who:2} {EVENT_NAMES[kind].replace('_', ' ')} {what}".rstrip())
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""What compiled code is built from, and all that knows a device or Numba's insides."""

@@ -1,0 +1,135 @@
+"""Sets of cards or actions as the bits of an integer, and their way into and out of features."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from cardzoo.envs.kernels.cpu import read_set as read_set
+from cardzoo.envs.kernels.cpu import write_set as write_set
+from cardzoo.envs.kernels.jit import kernel
+from cardzoo.envs.kernels.structs import NONE, Ints
+
+if TYPE_CHECKING:
+
+    def count(bits: int) -> int: ...
+    def _trailing_zeros(bits: int) -> int: ...
+    def _leading_zeros(bits: int) -> int: ...
+    def _from_nth(bits: int, index: int) -> int: ...
+else:
+
+    @intrinsic
+    def count(typing_context, bits):
+        return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+    @intrinsic
+    def _trailing_zeros(typing_context, bits):
+        def generate(context, builder, _, args):
+            return builder.cttz(args[0], context.get_constant(types.boolean, False))
+
+        return types.int64(types.int64), generate
+
+    @intrinsic
+    def _leading_zeros(typing_context, bits):
+        def generate(context, builder, _, args):
+            return builder.ctlz(args[0], context.get_constant(types.boolean, False))
+
+        return types.int64(types.int64), generate
+
+    @intrinsic
+    def _from_nth(typing_context, bits, index):
+        """The set without its `index` lowest members. Where one instruction does that, it saves a loop."""
+
+        def generate(context, builder, _, args):
+            word = args[0].type
+            if "+bmi2" in context.codegen().magic_tuple()[2].split(","):
+                kind = ir.FunctionType(word, [word, word])
+                deposit = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.bmi.pdep.64")
+                return builder.call(deposit, [builder.shl(word(-1), args[1]), args[0]])
+            left = cgutils.alloca_once_value(builder, args[0])
+            with cgutils.for_range(builder, args[1]):
+                members = builder.load(left)
+                builder.store(builder.and_(members, builder.sub(members, word(1))), left)
+            return builder.load(left)
+
+        return types.int64(types.int64, types.int64), generate
+
+
+@kernel
+def only(member: int) -> int:
+    """The set of just `member`, or the empty set for NONE."""
+    return 1 << member if member >= 0 else 0
+
+
+@kernel
+def has(bits: int, member: int) -> bool:
+    return (bits >> member) & 1 != 0
+
+
+@kernel
+def lowest(bits: int) -> int:
+    return _trailing_zeros(bits) if bits else NONE
+
+
+@kernel
+def highest(bits: int) -> int:
+    return 63 - _leading_zeros(bits)
+
+
+@kernel
+def without_lowest(bits: int) -> int:
+    return bits & (bits - 1)
+
+
+@kernel
+def nth(bits: int, index: int) -> int:
+    """The member that has `index` members below it."""
+    return lowest(_from_nth(bits, index))
+
+
+@kernel
+def list_members(bits: int, out: Ints) -> int:
+    """Write them in rising order, and return how many they are."""
+    size = count(bits)
+    for index in range(size):
+        out[index], bits = _trailing_zeros(bits), without_lowest(bits)
+    return size
+
+
+@kernel
+def above(member: int) -> int:
+    """All numbers greater than `member`."""
+    return -2 << member
+
+
+@kernel
+def or_else(preferred: int, fallback: int) -> int:
+    return preferred if preferred else fallback
+
+
+@kernel
+def write_choice(out: NDArray[Any], start: int, choice: int) -> None:
+    """One-hot, into features that are zero so far. NONE leaves them so."""
+    if choice >= 0:
+        out[start + choice] = 1
+
+
+@kernel
+def read_choice(features: NDArray[Any], start: int, size: int) -> int:
+    return lowest(read_set(features, start, size))
+
+
+@kernel
+def write_number(out: NDArray[Any], index: int, number: int, scale: int) -> None:
+    """Write `number / scale`, which is quicker to work out in single precision."""
+    out[index] = np.float32(number) / np.float32(scale)
+
+
+@kernel
+def read_number(features: NDArray[Any], index: int, scale: int) -> int:
+    """The whole number that was written as `number / scale`."""
+    return int(features[index] * scale + 0.5)

@@ -1,1 +1,0 @@
-"""Playing one game or many on an engine."""

@@ -1,0 +1,1 @@
+"""Games for people to read: narration, scenes, pictures and records."""

@@ -1,0 +1,97 @@
+"""Objects that are named by a string and imported when first needed."""
+
+import hashlib
+import importlib
+import importlib.util
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from cardzoo.envs.errors import CardzooError, brief, unknown
+from cardzoo.envs.files import user_path
+
+PREFIX = "py:"
+_LOADED_BY_PATH = "cardzoo_user_"
+
+
+def resolve(target: Any) -> Any:
+    """What `package.module:name` names. Anything but a string is returned as it is."""
+    if not isinstance(target, str):
+        return target
+    module, _, name = target.partition(":")
+    return getattr(importlib.import_module(module), name)
+
+
+def load_user_object(reference: str) -> Any:
+    """What a user's `py:package.module:name` or `py:file.py:name` names."""
+    place, _, name = reference.removeprefix(PREFIX).rpartition(":")
+    if not reference.startswith(PREFIX) or not place or not name.isidentifier():
+        raise CardzooError(f"{reference!r} should read py:package.module:name or py:file.py:name.")
+    try:
+        module = _import_file(user_path(place)) if place.endswith(".py") else _import_module(place)
+    except CardzooError:
+        raise
+    except SystemExit as error:  # which would end the program as if all had gone well
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        cause = f"it called sys.exit({brief(error.code)}) at {frame.filename}:{frame.lineno}"
+        raise CardzooError(f"Could not import {place}: {cause}.") from error
+    except Exception as error:
+        raise CardzooError(f"Could not import {place}: {type(error).__name__}: {error}") from error
+    if not hasattr(module, name):
+        public = [each for each in vars(module) if not each.startswith("_")]
+        raise CardzooError(f"In {place}: {unknown('name', name, public)}")
+    return getattr(module, name)
+
+
+class Home(NamedTuple):
+    """A global variable, by which another process can find an object."""
+
+    module: str
+    file: Path | None
+    name: str
+
+    @property
+    def reference(self) -> str:
+        """What `load_user_object` takes."""
+        return f"{PREFIX}{self.file if self.module.startswith(_LOADED_BY_PATH) else self.module}:{self.name}"
+
+
+def home_of(value: object, likely_module: str) -> Home | None:
+    """A global variable that holds `value`, if there is one."""
+    for module in (likely_module, *reversed(list(sys.modules))):  # `__main__` comes last
+        variables = dict(getattr(sys.modules.get(module), "__dict__", {}))
+        for name, each in variables.items():
+            if each is value:
+                file = variables.get("__file__")
+                return Home(module, Path(file).resolve() if file else None, name)
+    return None
+
+
+def _import_module(name: str) -> ModuleType:
+    _search_also(Path.cwd())  # as `python -m` does, but the `cardzoo` script does not
+    return importlib.import_module(name)
+
+
+def _import_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise CardzooError(f"There is no file {path}.")
+    path = path.resolve()
+    name = f"{_LOADED_BY_PATH}{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec is not None and spec.loader is not None
+        _search_also(path.parent)  # the file may import its neighbours
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[name])
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def _search_also(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))

@@ -1,0 +1,1 @@
+"""Measuring agents: against each other, against a best response, and move by move."""

@@ -1,0 +1,119 @@
+"""Who is on a ladder, and which of them are seeds of one config."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cardzoo.baselines.agent import Agent, path_exists, with_settings
+from cardzoo.baselines.custom import CustomAgent
+from cardzoo.baselines.loading import AgentName, is_name
+from cardzoo.baselines.neural.checkpoint import policy_file, read_info
+from cardzoo.envs.errors import CardzooError, brief
+from cardzoo.evaluation.compare import group_names
+from cardzoo.training.config import Config
+from cardzoo.training.config_files import CONFIG_FILE, code_in, flattened, read_values
+
+_NO_PART_OF_A_RECIPE = ("seed", "device", "threads", "rank_timeout", "eval")
+_NAMED = re.compile(r"([^=:/\\]+)=(.*)", re.DOTALL)
+
+
+class Place(NamedTuple):
+    """Where a checkpoint stands among the runs."""
+
+    settings: dict[str, Any]
+    """Those of its config that make the recipe, by dotted keys, and those that it plays with."""
+    run: str
+    name: str
+    """What the run is called on the ladder."""
+    seed: object
+    stage: int
+    """Its number among the run's checkpoints. Seeds reach a stage at nearly, not exactly, the same steps."""
+    steps: int
+
+    @property
+    def recipe(self) -> str:
+        """The same for runs whose configs differ only in the seed, and that play with the same settings."""
+        return repr(sorted(self.settings.items()))
+
+
+class Entrant(NamedTuple):
+    agent: Any
+    """What `as_agent` takes."""
+    label: str | None = None
+    """In place of the agent's own name."""
+    place: Place | None = None
+
+    @property
+    def runs_users_code(self) -> bool:
+        if is_name(self.agent):
+            return bool(code_in(list(AgentName.parse(self.agent))))
+        is_ours = isinstance(self.agent, Agent) and type(self.agent).__module__.startswith("cardzoo.")
+        return not is_ours or isinstance(self.agent, CustomAgent)
+
+
+def entrants_from(agents: Iterable[Any], *, checkpoints: bool) -> list[Entrant]:
+    """With `checkpoints`, a run folder stands for each of its checkpoints and not just the last."""
+    if isinstance(agents, str) or not isinstance(agents, Iterable):
+        raise CardzooError(f"A ladder takes a list of agents, not {brief(agents)}.")
+    entrants: list[Entrant] = []
+    for label, agent in agents.items() if isinstance(agents, Mapping) else map(_with_label, agents):
+        if label is not None and not (isinstance(label, str) and label.strip() and label.isprintable()):
+            raise CardzooError(f"An entrant's name is one line of text, not {brief(label)}.")
+        name = AgentName.parse(agent) if isinstance(agent, str | os.PathLike) else None
+        folder = name and name.checkpoint
+        if name and folder and (folder / CONFIG_FILE).is_file():
+            entrants += _from_run(folder, name.settings, label, checkpoints)
+        else:
+            entrants.append(Entrant(agent, label or (None if name is None else os.fspath(agent))))
+    if checkpoints and not any(each.place for each in entrants):
+        raise CardzooError("Checkpoints were asked for, but none of the agents is a run folder.")
+    return entrants
+
+
+def _with_label(agent: Any) -> tuple[str | None, Any]:
+    """`NAME=AGENT` taken apart, unless the `=` belongs to a path or a setting."""
+    named = _NAMED.fullmatch(agent) if isinstance(agent, str) else None
+    if named is None or path_exists(AgentName.parse(agent).base):
+        return None, agent
+    return named[1].strip(), named[2].strip()
+
+
+def _from_run(folder: Path, settings: dict[str, Any], label: str | None, checkpoints: bool) -> list[Entrant]:
+    # Only compared, never validated: that would load any code that it names. An older run lacks newer keys.
+    config = read_values(folder / CONFIG_FILE)
+    keys = flattened(Config.model_construct(game="").model_dump()) | flattened(config)
+    recipe = {key: each for key, each in keys.items() if key.partition(".")[0] not in _NO_PART_OF_A_RECIPE}
+    run = with_settings(str(folder), settings)
+
+    files = sorted(folder.glob("checkpoints/step-*.safetensors")) if checkpoints else []
+    entrants = []
+    for stage, file in enumerate(files or [policy_file(folder)]):
+        steps = read_info(file).steps
+        stage = stage if files else steps // _checkpoint_interval(config)  # one seed may have stopped early
+        at = f"@{steps}" if files else ""
+        name = f"{label}{at}" if label else with_settings(f"{folder}{at}", settings)
+        place = Place(recipe | settings, run, label or run, config.get("seed"), stage, steps)
+        entrants.append(Entrant(AgentName.of_path(file, settings), name, place))
+    return entrants
+
+
+def _checkpoint_interval(config: dict[str, Any]) -> int:
+    every = config.get("checkpoint_every")
+    return every if isinstance(every, int) and every > 0 else 1
+
+
+def seed_groups(places: Sequence[Place | None]) -> list[list[int]]:
+    """The indices of entrants that are different seeds of one config at one stage, two or more to a group."""
+    groups: dict[tuple[str, int], dict[str, int]] = {}
+    for index, place in enumerate(places):
+        if place is not None:
+            groups.setdefault((place.recipe, place.stage), {}).setdefault(repr(place.seed), index)
+    return [list(by_seed.values()) for by_seed in groups.values() if len(by_seed) > 1]
+
+
+def recipe_names(places: Sequence[Place | None]) -> dict[str, str]:
+    """By the settings in which the recipes differ."""
+    recipes = {place.recipe: place.settings for place in places if place}
+    return dict(zip(recipes, group_names(list(recipes.values())), strict=True))

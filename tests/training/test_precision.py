@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+import torch
+from tiny_runs import NO_ANNEALING, tiny_config
+
+import cardzoo
+from cardzoo.training.config_files import load_config
+from cardzoo.training.distributed import Ranks
+from cardzoo.training.trainer import Trainer
+
+NETWORKS = [
+    {"hidden": [16]},
+    {"kind": "per_suit", "hidden": [16], "residual_blocks": 1, "history": "cards", "predict_cards": True},
+    {"hidden": [16], "history": "sequence", "sequence_width": 8},
+]
+
+
+def first_values(network, precision):
+    trainer = Trainer(
+        load_config(tiny_config(network=network, precision=precision)), Ranks(torch.device("cpu"))
+    )
+    trainer.collector.collect(np.random.default_rng(0))
+    return trainer.collector.experience.values[:32]
+
+
+@pytest.mark.parametrize("network", NETWORKS, ids=["mlp", "per_suit", "sequence"])
+def test_bfloat16_rounds_the_outputs_and_nothing_more(network):
+    exact, rounded = (first_values(network, each) for each in ("float32", "bfloat16"))
+    assert 0 < np.abs(exact - rounded).max() < 0.03 * np.abs(exact).max()
+
+
+def test_a_run_in_bfloat16_keeps_its_weights_in_32_bits_and_resumes_exactly(tmp_path):
+    config, magnet = tiny_config(precision="bfloat16", total_steps=2048), {"ppo.magnet": 0.1}
+    config["ppo"] |= NO_ANNEALING
+    whole = cardzoo.train(config, tmp_path / "whole", overrides=magnet)
+    cardzoo.train(config, tmp_path / "parts", overrides=magnet | {"total_steps": 1024})
+    parts = cardzoo.train(tmp_path / "parts", resume=True, overrides={"total_steps": 2048})
+    tensors = [cardzoo.load_agent(run).tensors() for run in (whole, parts)]
+    torch.testing.assert_close(*tensors, rtol=0, atol=0)
+    assert {each.dtype for each in tensors[0].values()} == {torch.float32}

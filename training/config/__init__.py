@@ -1,1 +1,0 @@
-"""Training configs: their keys, and how they are read."""

@@ -1,0 +1,395 @@
+"""Reading configs: shipped ones, files as people save them, and `key=value` overrides."""
+
+import io
+import itertools
+import json
+import os
+import re
+import shlex
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn
+
+from ruamel.yaml import YAML, MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.representer import SafeRepresenter
+from ruamel.yaml.resolver import VersionedResolver
+from ruamel.yaml.scanner import Scanner
+
+from cardzoo import configs
+from cardzoo.baselines.agent import split_settings, with_settings
+from cardzoo.envs.errors import CardzooError, brief, unknown
+from cardzoo.envs.files import read_text, user_path
+from cardzoo.envs.settings import (
+    MAX_DEPTH,
+    MAX_VALUES,
+    MAYBE_THOUSANDS,
+    TOO_DEEP,
+    TOO_MANY,
+    MaybeThousands,
+    plain_copy,
+)
+from cardzoo.envs.user_code import PREFIX
+from cardzoo.training.config import Config
+
+_TAG = "tag:yaml.org,2002:"
+_DIGITS = r"[0-9]+(?:_[0-9]+)*"
+_SCALARS = {
+    "null": r"~|null|Null|NULL|",
+    "bool": r"(?i:true|false|yes|no|on|off)",
+    "int": rf"[-+]?(?:{_DIGITS}|0x[0-9a-fA-F]+)",
+    "float": rf"[-+]?(?:(?:{_DIGITS}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|\.(?i:inf|nan))",
+    "str": r"(?s:.*)",
+}
+"""Unlike in YAML 1.2, `no` is false, and a folder may be called `2024-05-01` or `0.001_256`."""
+
+
+class _Resolver(VersionedResolver):
+    @property
+    def versioned_resolver(self) -> Any:
+        return {None: [(_TAG + kind, re.compile(rf"(?:{pattern})\Z")) for kind, pattern in _SCALARS.items()]}
+
+
+class _Scanner(Scanner):
+    def fetch_flow_collection_start(self, TokenClass: Any, to_push: str) -> None:
+        # The scanner takes quadratic time over brackets, so it can't wait for the check on the tree.
+        if self.flow_level > MAX_DEPTH:
+            raise MarkedYAMLError(problem=TOO_DEEP, problem_mark=self.reader.get_mark())
+        super().fetch_flow_collection_start(TokenClass, to_push)
+
+
+def parse_yaml(text: str, source: str) -> Any:
+    """Dicts with text keys, lists, numbers, booleans, text and None. Errors begin with `source`."""
+    # What can't be seen doesn't count: blanks at a line's end, and no-break spaces from a web page.
+    text = "\n".join(line.rstrip(" \t\xa0") for line in re.split("[\n\x85\u2028\u2029]", text))
+    text = re.sub(r"(?m)(?:^|(?<=[:,-]))[ \xa0]+", lambda spaces: " " * len(spaces[0]), text)
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Resolver, yaml.Scanner = _Resolver, _Scanner
+    try:
+        documents = [each for each in yaml.compose_all(text) if each.value != ""]
+        if len(documents) > 1:
+            _refuse(documents[1], "a second document begins, and there must be just one")
+        return _plain(documents[0], 0, itertools.count(1)) if documents else None
+    except MarkedYAMLError as error:
+        raise CardzooError(_explained(error, text, source)) from None
+    except RecursionError:
+        raise CardzooError(f"{source}: {TOO_DEEP}.") from None
+    except (YAMLError, ValueError, OverflowError, AssertionError) as error:  # a bad character or directive
+        raise CardzooError(f"{source} is not YAML: {str(error).splitlines()[0]}.") from None
+
+
+def _plain(node: Node, depth: int, count: Iterator[int]) -> Any:
+    """Counts as it goes, since aliases and merges can make a few lines stand for billions of values."""
+    if depth > MAX_DEPTH or next(count) > MAX_VALUES:
+        _refuse(node, TOO_DEEP if depth > MAX_DEPTH else TOO_MANY)
+    kind = str(node.tag).removeprefix(_TAG)
+    if isinstance(node, SequenceNode) and kind == "seq":
+        return [_plain(each, depth + 1, count) for each in node.value]
+    if isinstance(node, MappingNode) and kind == "map":
+        return _mapping([(key, _plain(value, depth + 1, count)) for key, value in node.value])
+    if not (isinstance(node, ScalarNode) and kind in _SCALARS and re.fullmatch(_SCALARS[kind], node.value)):
+        _refuse(node, f"the tag {brief(str(node.tag).replace(_TAG, '!!'))} is not allowed here")
+    return _scalar(node, kind)
+
+
+def _mapping(pairs: list[tuple[Node, Any]]) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    own: dict[str, Any] = {}
+    for key, value in pairs:
+        if not isinstance(key, ScalarNode):
+            _refuse(key, "a key must be a name, not a list or a mapping")
+        if key.value == "<<" and not key.style:
+            for other in value if isinstance(value, list) else [value]:
+                if not isinstance(other, dict):
+                    _refuse(key, "only keys and values can be merged")
+                merged |= other | merged  # the first to give a key wins
+        elif key.value in own:
+            _refuse(key, f"the key {brief(key.value)} is repeated")
+        else:
+            own[key.value] = value
+    return merged | own
+
+
+def _scalar(node: Node, kind: str) -> Any:
+    text = node.value
+    if kind in ("int", "float") and len(text) > 100:
+        _refuse(node, "the number has too many digits")
+    if kind == "int":
+        if re.fullmatch(r"[-+]?0[0-7_]+", text) and int(text, 8) != int(text):
+            _refuse(node, f"it could be {int(text)} or, in octal, {int(text, 8)}. Drop the leading zero")
+        return int(text, 16 if "x" in text else 10)
+    if kind == "float":
+        number = float(re.sub(r"\.(?=[iInN])", "", text))
+        return MaybeThousands(number) if MAYBE_THOUSANDS.fullmatch(text) else number
+    return {"null": None, "bool": text.lower() in ("true", "yes", "on"), "str": text}[kind]
+
+
+def _refuse(node: Node, problem: str) -> NoReturn:
+    raise MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
+
+
+_PLAINER = {
+    "'\\t'": "a tab, where YAML allows only spaces",
+    "could not find expected ':'": "a line must read 'key: value', with a space after the colon",
+    "mapping values are not": "a key can't begin here. Check the indentation, and the colon before",
+}
+
+
+def _explained(error: MarkedYAMLError, text: str, source: str) -> str:
+    problem = ", ".join(filter(None, (error.context, error.problem)))
+    # An open quote or a missing colon shows only later, and the context says where it began.
+    began_earlier = re.search("quoted scalar|simple key|flow (sequence|mapping)", problem)
+    mark = (began_earlier and error.context_mark) or error.problem_mark
+    problem = next((plainer for sign, plainer in _PLAINER.items() if sign in problem), problem)
+    lines, index = text.split("\n"), text.count("\n", 0, mark.index)
+    where = f", line {index + 1}" if len(lines) > 1 else ""
+    return f"{source}{where}: {problem}. The line reads {brief(lines[index])}."
+
+
+class _Representer(SafeRepresenter):
+    def represent_text(self, text: str) -> Node:
+        """Only a word goes without quotes, so that every YAML reader takes text for text."""
+        is_word = re.fullmatch(r"[a-z][a-z0-9_]*", text)
+        return self.represent_scalar(_TAG + "str", text, None if is_word else '"')
+
+
+_Representer.add_representer(str, _Representer.represent_text)
+_Representer.add_representer(MaybeThousands, _Representer.represent_float)
+
+
+def dump_yaml(data: dict[str, Any]) -> str:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Representer, yaml.sort_base_mapping_type_on_output = _Representer, False  # type: ignore[assignment]
+    yaml.default_flow_style, yaml.width = False, 2**20
+    yaml.version = (1, 1)  # which PyYAML reads: `no` gets quotes, and `1e-05` a point
+    yaml.dump(data, text := io.StringIO())
+    return text.getvalue().removeprefix("%YAML 1.1\n---").lstrip().replace("\xa0", r"\_")
+
+
+# A checkpoint's name may hold one too: `runs/own:network=py:network.py:Residual`.
+_REFERENCE = re.compile(rf"(?:^|[\s=]){PREFIX}")
+_FOLDERS = re.compile(rf"{PREFIX}[^=]*[/\\]")
+
+
+def code_in(value: Any) -> set[str]:
+    """Every text in `value`, keys included, that could make cardzoo import something."""
+    if isinstance(value, dict | list):
+        parts = [*value, *value.values()] if isinstance(value, dict) else value
+        return {text for part in parts for text in code_in(part)}
+    return {value} if isinstance(value, str) and _REFERENCE.search(value) else set()
+
+
+def without_folders(text: str) -> str:
+    """`py:/home/a/net.py:Net` as `py:net.py:Net`, since code may move to another folder or machine."""
+    return _FOLDERS.sub(PREFIX, text)
+
+
+def with_files_beside(folder: Path, value: Any) -> Any:
+    """`value`, with each `py:file.py:name` whose file lies in the config's `folder` pointing there."""
+    if isinstance(value, dict):
+        return {
+            with_files_beside(folder, key): with_files_beside(folder, each) for key, each in value.items()
+        }
+    if isinstance(value, list):
+        return [with_files_beside(folder, each) for each in value]
+    if isinstance(value, str) and value.startswith(PREFIX):
+        reference, settings = split_settings(value)
+        file, _, name = reference.removeprefix(PREFIX).rpartition(":")
+        if file.endswith(".py") and os.path.isfile(folder / file):  # noqa: PTH113 (Path's raises on long names)
+            return with_settings(f"{PREFIX}{folder / file}:{name}", settings)
+    return value
+
+
+def flattened(values: Mapping[str, Any]) -> dict[str, Any]:
+    """By dotted keys. The opponents stay together, since their order decides their games."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        is_section = isinstance(value, dict) and key != "opponents"
+        flat |= {f"{key}.{name}": each for name, each in value.items()} if is_section else {key: value}
+    return flat
+
+
+def overrides_naming_code(values: Mapping[str, Any]) -> list[str]:
+    """The `key=value` arguments with which a user names all the code in `values`, quoted for a shell."""
+    return [
+        shlex.quote(f"{key}={_as_yaml(value)}") for key, value in flattened(values).items() if code_in(value)
+    ]
+
+
+def require_code_named(values: dict[str, Any], overrides: Mapping[str, Any], file: Path) -> None:
+    """Refuse a run's config, with the `overrides` applied, if it still holds code that they don't name."""
+    named = code_in([*overrides.values(), *(key.removeprefix("opponents.") for key in overrides)])
+    if code_in(values) - named:
+        arguments = "".join(
+            each if each.isprintable() else "?" for each in " ".join(overrides_naming_code(values))
+        )
+        raise CardzooError(
+            f"{file} names code to run, and a run folder may have come from anybody. "
+            f"If you trust that code, name it yourself by adding: {arguments}"
+        )
+
+
+def _as_yaml(value: Any) -> str:
+    needs_no_quotes = isinstance(value, str) and re.fullmatch(r"\w[\w.:/\\=-]*\w", value)
+    return value if needs_no_quotes else json.dumps(value, ensure_ascii=False, default=repr)
+
+
+CONFIG_FILE = "config.yaml"
+METRICS_FILE = "metrics.jsonl"
+RESUME_FILE = "resume.safetensors"
+MAX_CONFIG_BYTES = 2**17
+ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | Config
+Overrides = Iterable[str] | Mapping[str, Any]
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """`["a.b=1", "c=[x, y]"]` as `{"a.b": 1, "c": ["x", "y"]}`."""
+    values = {}
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in str(assignment).partition("="))
+        if not equals or not key or not isinstance(assignment, str):
+            raise CardzooError(f"{brief(assignment)} should read key=value.")
+        if key in values:
+            raise CardzooError(f"{key!r} is given twice.")
+        values[key] = parse_yaml(text, f"The value of {key}")
+    return values
+
+
+def shipped_configs() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(configs.__file__).parent.glob("*.yaml"))}
+
+
+def config_path(name: str | os.PathLike[str]) -> Path:
+    """The file that `name` means: itself, a shipped config, or a run folder's."""
+    path = user_path(name)
+    if os.path.isfile(path):  # noqa: PTH113 (pathlib's tests raise on an overlong name)
+        return path
+    if isinstance(name, str) and (shipped := shipped_configs().get(name.strip().lower().replace("-", "_"))):
+        return shipped
+    if os.path.isdir(path):  # noqa: PTH112
+        if not (path / CONFIG_FILE).exists():
+            advice = f" Name the config that its run began with, and add --out {shlex.quote(str(path))}."
+            raise CardzooError(f"{path} is a folder, and has no {CONFIG_FILE}.{advice * holds_run(path)}")
+        return path / CONFIG_FILE
+    if os.path.exists(path):  # noqa: PTH110
+        return path  # and reading it says what it is
+    raise CardzooError(
+        f"There is no config file {path}. {unknown('shipped config', path.stem, shipped_configs())}"
+    )
+
+
+def holds_run(folder: Path) -> bool:
+    return any((folder / name).exists() for name in (METRICS_FILE, RESUME_FILE))
+
+
+def run_named_by(source: ConfigSource) -> Path | None:
+    """The run folder that `source` is, or whose config it is."""
+    if not isinstance(source, str | os.PathLike):
+        return None
+    file = config_path(source)
+    as_folder = file.parent == user_path(source)
+    return file.parent if as_folder or (file.name == CONFIG_FILE and holds_run(file.parent)) else None
+
+
+def read_values(path: Path) -> dict[str, Any]:
+    """A config file's keys and values. Nothing is validated, so no code runs."""
+    values = parse_yaml(read_text(path, max_bytes=MAX_CONFIG_BYTES), str(path))
+    if not isinstance(values, dict):
+        found = "is empty" if values is None else f"holds {brief(values)}"
+        raise CardzooError(f"{path} should hold keys and values, such as 'game: schnapsen', but {found}.")
+    with naming(path):
+        return _in_sections(values)
+
+
+def load_config(source: ConfigSource, overrides: Overrides = ()) -> Config:
+    changes, run = _override_values(overrides), run_named_by(source)
+    if isinstance(source, Config | Mapping):
+        given = source.model_dump() if isinstance(source, Config) else source
+        values = _in_sections(plain_copy(given, "The config"))
+    elif isinstance(source, str | os.PathLike):
+        values = read_values(path := config_path(source))
+        if run is None:
+            values = with_files_beside(path.resolve().parent, values)
+    else:
+        raise CardzooError(f"A config is a name, a path or a mapping, not {brief(source)}.")
+
+    for key, value in changes.items():
+        section, name = _place_of(key, values)
+        section[name] = value
+    if run is not None:
+        require_code_named(values, changes, run / CONFIG_FILE)
+    with naming(source):
+        return Config.parse(values, "config key")
+
+
+@contextmanager
+def naming(source: ConfigSource) -> Iterator[None]:
+    """Begins the message of a mistake with the config's file, if it has one."""
+    try:
+        yield
+    except CardzooError as error:
+        if not isinstance(source, str | os.PathLike):
+            raise
+        raise CardzooError(f"{os.fspath(source)}: {error}") from error.__cause__
+
+
+def _override_values(overrides: Overrides) -> dict[str, Any]:
+    if isinstance(overrides, Mapping):
+        return {str(key): value for key, value in plain_copy(overrides, "The overrides").items()}
+    if not isinstance(overrides, Iterable):
+        raise CardzooError(f"overrides are 'key=value' strings or a mapping, not {brief(overrides)}.")
+    return parse_assignments([overrides] if isinstance(overrides, str) else overrides)
+
+
+def _in_sections(given: dict[Any, Any]) -> dict[str, Any]:
+    """With each key such as `ppo.epochs` moved into its section."""
+    dotted = [key for key in given if isinstance(key, str) and "." in key]
+    values = {key: value for key, value in given.items() if key not in dotted}
+    for key in dotted:
+        section, name = _place_of(key, values)
+        if name in section:
+            raise CardzooError(f"The key {brief(key)} is repeated in its section.")
+        section[name] = given[key]
+    return values
+
+
+def _place_of(key: str, values: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    """The section of `values` that a dotted `key` belongs in, and its name there."""
+    # An opponent's name may be a path, with dots of its own.
+    *sections, name = key.split(".", 1 if key.startswith("opponents.") else -1)
+    if len(sections) > MAX_DEPTH:
+        raise CardzooError(f"Can't set {brief(key)}: {TOO_DEEP}.")
+    for section in sections:
+        if values.get(section) is None:
+            values[section] = {}
+        if not isinstance(values[section], dict):
+            raise CardzooError(f"Can't set {key!r}: {section!r} is {brief(values[section])}, not a section.")
+        values = values[section]
+    return values, name
+
+
+def differences(earlier: dict[str, Any], config: Config, *, free: Collection[str]) -> list[str]:
+    """In words, but for the top-level keys in `free`. No code that only `earlier` names is run."""
+    given = config.resolved()
+    if code_in(earlier.get("game")):
+        if _comparable(earlier["game"]) != _comparable(given["game"]):
+            return list(_changes({"game": earlier["game"]}, {"game": given["game"]}))
+        earlier = earlier | {"game": config.game}
+    resolved = Config.parse(earlier, "config key").resolved()
+    old, new = ({key: each[key] for key in each if key not in free} for each in (resolved, given))
+    return list(_changes(flattened(old), flattened(new)))
+
+
+def _changes(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
+    for key in old | new:
+        if _comparable(old.get(key)) != _comparable(new.get(key)):
+            yield f"{key} was {brief(old.get(key))} and is now {brief(new.get(key))}"
+
+
+def _comparable(value: Any) -> Any:
+    if isinstance(value, dict):  # as a list, since the order of the opponents decides their games
+        return [(_comparable(key), each) for key, each in value.items()]
+    if isinstance(value, list):
+        return [_comparable(each) for each in value]
+    return without_folders(value) if isinstance(value, str) else value

@@ -1,1 +1,0 @@
-"""A round robin among agents on shared deals."""

@@ -1,1 +1,0 @@
-"""PPO: collecting decisions, and learning from them."""

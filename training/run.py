@@ -1,0 +1,340 @@
+"""A training run from its config to its final evaluation."""
+
+import logging
+import os
+import shlex
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from cardzoo.baselines.loading import UnknownAgentError, load_agent
+from cardzoo.baselines.neural.encoding import Encoder
+from cardzoo.baselines.neural.isolation import isolated, torch_threads
+from cardzoo.baselines.neural.policy import checked_size, network_shapes
+from cardzoo.envs.drivers import history_shape
+from cardzoo.envs.errors import CardzooError, brief, whole_number
+from cardzoo.envs.files import user_path
+from cardzoo.envs.game import MAX_MEMBERS, find_game
+from cardzoo.envs.memory import require_memory
+from cardzoo.envs.states import bytes_for_games
+from cardzoo.envs.validation import agent_seed, derived_seed
+from cardzoo.evaluation.best_response import best_response, why_no_exact
+from cardzoo.evaluation.evaluate import MAX_DEALS, Evaluation, bytes_for_deals, evaluate
+from cardzoo.training import monitors
+from cardzoo.training.config import PAST, Config
+from cardzoo.training.config_files import (
+    CONFIG_FILE,
+    RESUME_FILE,
+    ConfigSource,
+    Overrides,
+    config_path,
+    differences,
+    load_config,
+    naming,
+    overrides_naming_code,
+    run_named_by,
+)
+from cardzoo.training.distributed import Ranks, join_ranks
+from cardzoo.training.interruption import Interrupted, stop_requests
+from cardzoo.training.monitors import draw_curves
+from cardzoo.training.resume import restore
+from cardzoo.training.run_folder import CURVES_FILE, RunFolder, default_folder, write_atomically
+from cardzoo.training.trainer import EVALUATION, DivergedError, Trainer
+
+MAX_POOL_SIZE = 10_000
+_COPIES_OF_WEIGHTS = 12
+"""Weights, gradients and Adam's two moments, and what saving them takes."""
+_GRU_VECTORS = 6
+"""Roughly how many of its width a GRU holds for each event."""
+
+
+def checked_trainer(config: Config, ranks: Ranks, *, resume: bool = False) -> Trainer:
+    """To `resume`, `start_from` is left unread: it may have moved since the run began."""
+    _require_one_config(config, ranks)
+    whole_number("pool.size", config.pool.size, 1, MAX_POOL_SIZE)
+    whole_number("eval.deals", config.eval.deals, 2, MAX_DEALS)
+    whole_number("eval.final_deals", config.eval.final_deals, 2, MAX_DEALS)
+    needs = memory_needs(config, ranks.device)
+    local_ranks = int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if ranks.count > 1 else 1
+    require_memory(local_ranks * sum(needs.values()), f"Lower {max(needs, key=needs.__getitem__)}: the run")
+    try:
+        trainer = Trainer(config, ranks)
+    except UnknownAgentError as error:
+        raise CardzooError(f"Bad config key 'opponents': {error}") from None
+    if not resume:
+        load_start_from(trainer)
+    if config.network.factory is not None:
+        checked_size({name: each.shape for name, each in trainer.network.state_dict().items()})
+    for name in config.eval.opponents:
+        try:
+            with trainer.seeded(0):
+                load_agent(name, config.game, seed=0, **config.options)
+        except CardzooError as error:
+            raise CardzooError(f"Bad config key 'eval.opponents': {error}") from error.__cause__
+    return trainer
+
+
+def load_start_from(trainer: Trainer) -> None:
+    if trainer.config.start_from is not None:
+        try:
+            trainer.start_from(trainer.config.start_from)
+        except UnknownAgentError as error:
+            raise CardzooError(f"Bad config key 'start_from': {error}") from None
+
+
+def memory_needs(config: Config, device: torch.device) -> dict[str, int]:
+    """Roughly the bytes that one rank takes, by the key that they grow with."""
+    game, ppo = find_game(config.game), config.ppo
+    seats = game.parse_options(config.options).seats
+    decision = 4 * Encoder(game, config.network).layout.size + len(game.action_names) + 80
+    sequence = history_shape(game)[0] if config.network.history == "sequence" else 0
+    decision += 3 * sequence + MAX_MEMBERS * config.network.predict_cards
+    weights = activations = 0  # of a user's own network, nothing is known
+    if config.network.factory is None:
+        weights = 4 * checked_size(network_shapes(game, config.network))
+        gru = _GRU_VECTORS * sequence * config.network.sequence_width
+        activations = 4 * (sum(config.network.hidden) + gru) if device.type == "cpu" else 0
+    pooled = min(config.pool.size, 1 + config.total_steps // config.pool.every)
+    return {
+        "ppo.num_envs": bytes_for_games(game, ppo.num_envs)
+        + ppo.num_envs * (3 * seats * decision + activations),
+        "ppo.batch_size": ppo.batch_size * decision,
+        "ppo.minibatch_size": ppo.minibatch_size * (decision + 3 * activations),
+        "network.hidden or network.sequence_width" if sequence else "network.hidden": (
+            _COPIES_OF_WEIGHTS + 3 * bool(ppo.magnet)
+        )
+        * weights,
+        "pool.size": 3 * weights * pooled if config.opponents.get(PAST) else 0,
+        "eval.deals or eval.final_deals": bytes_for_deals(
+            max(config.eval.deals, config.eval.final_deals), seats
+        ),
+    }
+
+
+def _require_one_config(config: Config, ranks: Ranks) -> None:
+    if ranks.count > 1:
+        changes = differences(ranks.from_leader(config.resolved), config, free=("device", "threads"))
+        if ranks.max(len(changes)):
+            found = f" From rank 0 to rank {ranks.rank}, {'; '.join(changes)}." if changes else ""
+            raise CardzooError(f"The ranks were not all given the same config.{found}")
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run. It serves as its folder's path, so `evaluate(run, "rule")` works."""
+
+    path: Path
+    steps: int
+    evaluations: dict[str, Evaluation]
+    """The final ones, by opponent. Under `torchrun`, only rank 0 has them."""
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+def train(
+    config: ConfigSource,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    overrides: Overrides = (),
+    resume: bool = False,
+    progress: bool = False,
+    on_update: Callable[[dict[str, float]], object] | None = None,
+) -> Run:
+    """Train PPO as `config` says: a shipped config's name, a file, a run folder or a mapping.
+
+    `overrides` are `"ppo.epochs=2"` strings or a mapping of such keys. `out` is the run folder, by default
+    a new one in `runs/`. With `resume`, the run in it goes on exactly as if it had never stopped.
+    `on_update` gets each row of metrics. If it raises, the run saves its state before the error goes on.
+    """
+    source, config = config, load_config(config, overrides)
+    if not isinstance(out, str | os.PathLike | None):
+        raise CardzooError(f"out is the path of a folder, not {brief(out)}.")
+    if on_update is not None and not callable(on_update):
+        raise CardzooError(f"on_update is a function that takes a row of metrics, not {brief(on_update)}.")
+    with torch_threads(config.threads):
+        return _run(source, config, out, resume, progress, monitors.Callback(on_update))
+
+
+@isolated
+def _run(
+    source: ConfigSource,
+    config: Config,
+    out: str | os.PathLike[str] | None,
+    resume: bool,
+    progress: bool,
+    callback: monitors.Callback,
+) -> Run:
+    with join_ranks(config.device, config.rank_timeout) as ranks, ExitStack() as cleanup:
+        with naming(source):
+            _require_exact_if_asked(config)
+            trainer = checked_trainer(config, ranks, resume=resume)
+
+        with stop_requests() as stop_requested:
+            path = ranks.from_leader(
+                lambda: _default_out(source, config, resume) if out is None else user_path(out)
+            )
+            folder = cleanup.enter_context(closing(RunFolder(path)))
+            seconds = (
+                _resume(trainer, folder) if resume else ranks.from_leader(lambda: folder.create(config)) or 0
+            )
+            with ExitStack() as shown:
+                watchers = (
+                    [folder.log, *_monitors(trainer, path, progress, shown), callback.show]
+                    if ranks.leads
+                    else []
+                )
+                _train(
+                    trainer, folder, watchers, seconds, lambda: stop_requested() or callback.error is not None
+                )
+            if ranks.leads:
+                _draw(trainer, folder)
+        if callback.error is not None:
+            callback.error.add_note(f"The run is saved. Go on with: {_resume_command(trainer, path)}")
+            raise callback.error
+        if not trainer.finished or stop_requested():
+            raise Interrupted(
+                f"Stopped at {trainer.steps:,} steps. Go on with: {_resume_command(trainer, path)}"
+            )
+        final = _evaluate(trainer, str(path), config.eval.final_deals, seed=0) if ranks.leads else {}
+        if ranks.leads:
+            folder.save_evaluations({opponent: each.to_dict() for opponent, each in final.items()})
+        return Run(path, trainer.steps, final)
+
+
+def _require_exact_if_asked(config: Config) -> None:
+    game = find_game(config.game)
+    if config.eval.exploitability and (reason := why_no_exact(game, game.parse_options(config.options))):
+        raise CardzooError(f"Bad config key 'eval.exploitability': {reason}")
+
+
+def _default_out(source: ConfigSource, config: Config, resume: bool) -> Path:
+    if resume and (run := run_named_by(source)) is not None:
+        return run
+    name = find_game(config.game).name
+    if isinstance(source, str | os.PathLike):
+        file = config_path(source)
+        name = (file.resolve().parent.name if file.name == CONFIG_FILE else file.stem) or name
+    return default_folder(name, resume)
+
+
+def _resume_command(trainer: Trainer, path: Path) -> str:
+    folder = str(path) if len(path.parts) > 1 else f"./{path}"  # a bare name may be a shipped config's
+    code = overrides_naming_code(trainer.config.resolved())
+    command = " ".join(["cardzoo train", shlex.quote(folder), "--resume", *code])
+    return command if trainer.ranks.count == 1 else f"torchrun as before, and -m {command}"
+
+
+def _resume(trainer: Trainer, folder: RunFolder) -> float:
+    """Go back to the last checkpoint, and return the seconds that it had taken to get there."""
+    saved = trainer.ranks.from_leader(lambda: folder.reopen(trainer.config))
+    if saved is None:
+        load_start_from(trainer)
+    else:
+        restore(trainer, saved.state, folder.path / RESUME_FILE)
+    if trainer.ranks.leads:
+        folder.go_back_to(trainer.updates)
+        folder.write_config(trainer.config)
+        if saved is not None:
+            folder.save_policy(trainer.policy())  # the run may have died between the files
+    return 0 if saved is None else saved.notes.seconds
+
+
+def _monitors(trainer: Trainer, path: Path, progress: bool, stack: ExitStack) -> list[monitors.Monitor]:
+    shown = [monitors.tensorboard(path, trainer.steps)] if monitors.has_tensorboard() else []
+    if progress:
+        bar = monitors.progress_bar(path.name[:24], trainer.steps, trainer.config.total_steps)
+        shown.append(stack.enter_context(bar))
+    return shown
+
+
+def _train(
+    trainer: Trainer,
+    folder: RunFolder,
+    watchers: list[monitors.Monitor],
+    seconds: float,
+    stop_requested: Callable[[], bool],
+) -> None:
+    """Until the run is finished or any rank is asked to stop. Either way its state is saved."""
+    config, ranks = trainer.config, trainer.ranks
+    began, stopping, has_checkpoint = time.perf_counter() - seconds, False, trainer.updates > 0
+    while not (trainer.finished or stopping):
+        steps_before, time_before = trainer.steps, time.perf_counter()
+        with _explaining_failures(has_checkpoint):
+            row = trainer.advance()
+        row["steps_per_second"] = (trainer.steps - steps_before) / (time.perf_counter() - time_before)
+        if ranks.leads and (trainer.finished or trainer.just_passed(config.eval.every)):
+            row |= _evaluation_metrics(trainer)
+        row["seconds"] = time.perf_counter() - began
+        for watcher in watchers:
+            watcher(row)
+
+        stopping = bool(ranks.max(stop_requested()))
+        if stopping or trainer.finished or trainer.just_passed(config.checkpoint_every):
+            state = trainer.snapshot()
+            if ranks.leads:
+                with _explaining_failures(has_checkpoint):
+                    _require_finite(state, trainer.updates)
+                folder.save_state(state, config, row["seconds"])
+                folder.save_policy(trainer.policy())
+            has_checkpoint = True
+
+
+@contextmanager
+def _explaining_failures(has_checkpoint: bool) -> Iterator[None]:
+    try:
+        yield
+    except DivergedError as error:
+        kept = "The last checkpoint is kept." if has_checkpoint else "No checkpoint had been saved yet."
+        raise CardzooError(f"{error} {kept}") from None
+    except torch.cuda.OutOfMemoryError as error:
+        raise CardzooError(
+            "The GPU is out of memory. Lower ppo.batch_size, ppo.minibatch_size or the network's size."
+        ) from error
+
+
+def _require_finite(state: dict[str, torch.Tensor], update: int) -> None:
+    """The trainer watches the loss and the weights, but a network's buffers can diverge first."""
+    for name, tensor in state.items():
+        if name.startswith("policy/") and not tensor.isfinite().all():
+            raise DivergedError(f"Training diverged in update {update}: {name} became NaN or infinite.")
+
+
+def _evaluate(trainer: Trainer, name: str, deals: int, seed: int) -> dict[str, Evaluation]:
+    policy, results = trainer.policy(), {}
+    policy.name = name
+    for opponent in trainer.config.eval.opponents:
+        policy.reseed(agent_seed(seed, 0))  # as `cardzoo eval` does, so that it repeats these figures
+        with trainer.seeded(seed):
+            results[opponent] = evaluate(policy, opponent, deals=deals, seed=seed, **trainer.config.options)
+    return results
+
+
+def _evaluation_metrics(trainer: Trainer) -> dict[str, Any]:
+    seed, metrics = derived_seed(trainer.config.seed, EVALUATION), {}
+    for opponent, result in _evaluate(trainer, "policy", trainer.config.eval.deals, seed).items():
+        figures = (result.mean_payoff, *result.ci95, result.win_rate)
+        for key, figure in zip(("mean_payoff", "ci95_low", "ci95_high", "win_rate"), figures, strict=True):
+            metrics[f"eval/{opponent}/{key}"] = figure
+    if trainer.config.eval.exploitability:
+        options = trainer.game.parse_options(trainer.config.options)
+        with trainer.seeded(seed):
+            metrics["eval/exploitability"] = best_response(
+                trainer.policy(), trainer.game, options
+            ).exploitability
+    return metrics
+
+
+def _draw(trainer: Trainer, folder: RunFolder) -> None:
+    title = f"{folder.path.name}: {trainer.game.id}, {trainer.collector.batch.options}"
+    try:
+        picture = draw_curves(folder.rows(), title.replace("$", r"\$"))  # or matplotlib sees a formula
+    except (ValueError, TypeError) as error:  # such as from edited rows, which must not cost the evaluation
+        logging.getLogger("cardzoo").warning("Could not draw %s: %s", folder.path / CURVES_FILE, error)
+    else:
+        write_atomically(folder.path / CURVES_FILE, picture)

@@ -1,1 +1,0 @@
-"""Training every combination of some settings for several seeds, and comparing them."""

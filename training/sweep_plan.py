@@ -1,0 +1,150 @@
+"""The runs that a sweep consists of, and all that can be refused before one of them trains."""
+
+import hashlib
+import itertools
+import math
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cardzoo.envs.errors import CardzooError, brief, whole_number
+from cardzoo.envs.files import user_path
+from cardzoo.envs.game import find_game
+from cardzoo.envs.settings import plain_copy
+from cardzoo.evaluation.compare import group_names, spelt
+from cardzoo.training.config import Config
+from cardzoo.training.config_files import ConfigSource, Overrides, config_path, load_config, parse_assignments
+
+MAX_RUNS = 10_000
+_LONGEST_FOLDER = 80
+Vary = Mapping[str, Iterable[Any]] | Iterable[str]
+
+
+class PlannedGroup(NamedTuple):
+    name: str
+    settings: dict[str, Any]
+    """The varied keys, with their values as the config has read them."""
+    runs: dict[Path, Config]
+    """By folder, one for each seed."""
+
+
+class Plan(NamedTuple):
+    path: Path
+    groups: list[PlannedGroup]
+
+
+def plan_sweep(
+    source: ConfigSource, vary: Vary, seeds: int, out: str | os.PathLike[str] | None, overrides: Overrides
+) -> Plan:
+    seeds, fixed = whole_number("seeds", seeds, 1, MAX_RUNS), _by_key(overrides, "overrides")
+    varied = _lists_of_values(vary, fixed)
+    whole_number("The number of runs", seeds * math.prod(map(len, varied.values())), 1, MAX_RUNS)
+    if not isinstance(out, str | os.PathLike | None):
+        raise CardzooError(f"out is the path of a folder, not {brief(out)}.")
+
+    configs, settings = [], []
+    for values in itertools.product(*varied.values()):
+        combination = dict(zip(varied, values, strict=True))
+        with naming_combination(combination):
+            configs.append(load_config(source, fixed | combination))
+        settings.append({key: _value_at(key, configs[-1].resolved()) for key in varied})
+    _require_comparable(configs, settings)
+
+    path = _default_out(source, configs[0], varied) if out is None else user_path(out)
+    names = group_names(settings) if len(settings) > 1 else [_assignments(settings[0]) or "all runs"]
+    folders = [path / each for each in _folder_names(settings)]
+    runs = [_runs_in(folder, config, seeds) for folder, config in zip(folders, configs, strict=True)]
+    return Plan(path, list(map(PlannedGroup, names, settings, runs)))
+
+
+@contextmanager
+def naming_combination(settings: Mapping[str, Any]) -> Iterator[None]:
+    try:
+        yield
+    except CardzooError as error:
+        if not settings:
+            raise
+        raise CardzooError(f"With {_assignments(settings)}: {error}") from error.__cause__
+
+
+def _assignments(settings: Mapping[str, Any]) -> str:
+    return " ".join(f"{key}={spelt(value)}" for key, value in settings.items())
+
+
+def _by_key(given: object, argument: str) -> dict[str, Any]:
+    if isinstance(given, Mapping):
+        return {str(key): value for key, value in plain_copy(given, argument).items()}
+    if not isinstance(given, Iterable):
+        raise CardzooError(f"{argument} takes 'key=value' strings or a mapping, not {brief(given)}.")
+    return parse_assignments([given] if isinstance(given, str) else given)
+
+
+def _lists_of_values(vary: Vary, fixed: Mapping[str, Any]) -> dict[str, list[Any]]:
+    varied = {
+        key: list(each) if isinstance(each, range) else each for key, each in _by_key(vary, "vary").items()
+    }
+    for key, values in varied.items():
+        if key == "seed":
+            raise CardzooError(
+                "A sweep varies the seed itself: give --seeds N, and seed=S for the first one."
+            )
+        if key in fixed:
+            raise CardzooError(f"{key!r} is both set and varied.")
+        if not isinstance(values, list) or not values:
+            raise CardzooError(f"To vary {key}, list its values, as in '{key}=[A,B]', not {brief(values)}.")
+    return varied
+
+
+def _value_at(key: str, values: Any) -> Any:
+    for part in key.split(".", 1 if key.startswith("opponents.") else -1):
+        values = values.get(part) if isinstance(values, dict) else None
+    return values
+
+
+def _require_comparable(configs: list[Config], settings: list[dict[str, Any]]) -> None:
+    if not configs[0].eval.opponents:
+        raise CardzooError("A sweep compares its runs against eval.opponents, and there are none.")
+    if len({(*each.eval.opponents, each.eval.final_deals) for each in configs}) > 1:
+        raise CardzooError(
+            "eval.opponents and eval.final_deals can't be varied: all runs are measured alike."
+        )
+    seen: set[str] = set()
+    for name in map(_assignments, settings):
+        if name in seen:
+            raise CardzooError(f"The sweep has {name} twice. List each value once.")
+        seen.add(name)
+
+
+def _default_out(source: ConfigSource, config: Config, keys: Iterable[str]) -> Path:
+    name = config_path(source).stem if isinstance(source, str | os.PathLike) else find_game(config.game).name
+    varied = sorted(key.rpartition(".")[2] for key in keys)
+    return Path("runs", _as_folder("-".join([name, "sweep", *varied])))
+
+
+def _folder_names(settings: list[dict[str, Any]]) -> list[str]:
+    """They depend on no order, so that a sweep can be resumed with more values."""
+    full = [",".join(f"{key}={spelt(each[key])}" for key in sorted(each)) or "all" for each in settings]
+    short = [_as_folder(each) for each in full]
+    folded = [each.casefold() for each in short]  # as some file systems compare them
+    return [
+        f"{name}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+        if folded.count(name.casefold()) > 1 or len(name) == _LONGEST_FOLDER
+        else name
+        for name, text in zip(short, full, strict=True)
+    ]
+
+
+def _as_folder(text: str) -> str:
+    """Safe in any file system and shell."""
+    return re.sub(r"[^\w.=,+-]", "_", re.sub(r'[\[\]{}" ]', "", text), flags=re.ASCII)[:_LONGEST_FOLDER]
+
+
+def _runs_in(folder: Path, config: Config, seeds: int) -> dict[Path, Config]:
+    """The threads are fixed, since a run's result depends on them, and must not on the number of jobs."""
+    return {
+        folder / f"seed-{seed}": config.model_copy(update={"seed": seed, "threads": config.threads or 1})
+        for seed in range(config.seed, config.seed + seeds)
+    }
