@@ -4,6 +4,7 @@ import copy
 import os
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeGuard
 
@@ -74,11 +75,20 @@ BUILT_IN: dict[str, Callable[[str, Game, GameOptions, int | None], Agent]] = {
     "random-v0": RandomAgent,
     "rule-v0": RuleAgent,
 }
-NETWORK = "ppo-v1"
-SHIPPED = ("ppo-v0", NETWORK)
+SHIPPED = ("ppo-v0", "ppo-v1", "ppo-v2")
+"""From the weakest to the strongest."""
 SEARCH = "search-v0"
 NETWORK_SEARCH = "search-v1"
 NAMES = (*BUILT_IN, SEARCH, NETWORK_SEARCH, *SHIPPED)
+
+
+def strongest_agent(game: Game, options: GameOptions) -> str:
+    """The name of the agent to use where the user names none. It answers at once, as it doesn't search."""
+    for name in reversed(SHIPPED):
+        with suppress(CardzooError):
+            weights_for(name, game, options)
+            return name
+    return "rule" if has_strategy(game) else "random"
 
 
 class UnknownAgentError(CardzooError):
@@ -158,8 +168,9 @@ def load_agent(
 ) -> Agent:
     """The agent called `name`, for `game` with `options`.
 
-    `name` is `random`, `rule`, `search`, `search-v1`, `ppo`, `ppo-v1`, the path of a checkpoint or run
-    folder, or `py:module:factory`. A checkpoint knows its game. Networks sample their moves unless `greedy`.
+    `name` is `random`, `rule`, `search`, `search-v1`, `ppo`, `ppo-v1`, `ppo-v2`, the path of a checkpoint
+    or run folder, or `py:module:factory`. A checkpoint knows its game. Networks sample their moves unless
+    `greedy`.
     """
     if not is_name(name):
         raise CardzooError(f"An agent's name is a string or a path, not a {type(name).__name__}.")
@@ -213,7 +224,7 @@ def _load_network_search(
     game: Game, options: GameOptions, seed: int | None, settings: NetworkSearchSettings
 ) -> Agent:
     name = settings.policy or (
-        NETWORK if shipped_weights(NETWORK, game) else "rule" if has_strategy(game) else "random"
+        "ppo-v1" if shipped_weights("ppo-v1", game) else "rule" if has_strategy(game) else "random"
     )
     model = as_agent(name, game, options.non_default_options(), seed)
     spelt = with_settings(NETWORK_SEARCH, settings.model_dump(exclude_defaults=True))
