@@ -22,7 +22,7 @@ from cardzoo.envs.options import GameOptions
 from cardzoo.envs.settings import Settings
 from cardzoo.envs.user_code import PREFIX
 
-WEIGHTS = Path(__file__).parents[1] / "weights"
+WEIGHTS = Path(__file__).with_name("weights")
 
 
 class ShippedSettings(Settings):
