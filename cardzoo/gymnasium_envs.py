@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from gymnasium.vector import AutoresetMode
+
 from cardzoo.baselines.custom import FactoryAgent
 from cardzoo.baselines.loading import as_agent
 from cardzoo.envs.drivers import Indices, Masks
@@ -10,31 +12,72 @@ from cardzoo.envs.gym import METADATA, OneSeatEnv, Opponent
 from cardzoo.envs.gym_vector import OneSeatVectorEnv
 from cardzoo.envs.history import Histories
 from cardzoo.envs.kernels.structs import Features
+from cardzoo.envs.options import AnyOptions, GameOptions, takes_options
 
-_ENV_SETTINGS = ("seat", "on_illegal", "render_mode", "render_view", "history")
 
-
-def make_env(game: str | Game, *, opponent: Any = "rule", **settings: Any) -> OneSeatEnv:
-    return OneSeatEnv(game, _opponent(opponent, game, settings, _ENV_SETTINGS), **settings)
+@takes_options
+def make_env(
+    game: str | Game,
+    *,
+    opponent: Any = "rule",
+    seat: int | str = "rotate",
+    on_illegal: str = "raise",
+    render_mode: str | None = None,
+    render_view: str = "seat",
+    history: bool = False,
+    options: AnyOptions = None,
+    **keywords: Any,
+) -> OneSeatEnv:
+    game = find_game(game)
+    options = game.parse_options(options)
+    return OneSeatEnv(
+        game,
+        _opponent(opponent, game, options),
+        options=options,
+        seat=seat,
+        on_illegal=on_illegal,
+        render_mode=render_mode,
+        render_view=render_view,
+        history=history,
+    )
 
 
 make_env.metadata = METADATA  # type: ignore[attr-defined]  # Gymnasium offers the *_list render modes by it
 
 
+@takes_options
 def make_vector_env(
-    game: str | Game, num_envs: int, *, opponent: Any = "rule", **settings: Any
+    game: str | Game,
+    num_envs: int,
+    *,
+    opponent: Any = "rule",
+    seat: int | str = "rotate",
+    on_illegal: str = "raise",
+    render_mode: str | None = None,
+    render_view: str = "seat",
+    history: bool = False,
+    autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+    options: AnyOptions = None,
+    **keywords: Any,
 ) -> OneSeatVectorEnv:
-    agent = _opponent(opponent, game, settings, (*_ENV_SETTINGS, "autoreset_mode"))
-    return OneSeatVectorEnv(game, agent, num_envs, **settings)
-
-
-def _opponent(
-    given: Any, game: str | Game, settings: dict[str, Any], not_options: tuple[str, ...]
-) -> Opponent:
     game = find_game(game)
-    options = {name: value for name, value in settings.items() if name not in not_options}
-    game.parse_options(options, beside=("opponent", *not_options))
-    agent = as_agent(given, game, options, 0)  # the first reset seeds it
+    options = game.parse_options(options)
+    return OneSeatVectorEnv(
+        game,
+        _opponent(opponent, game, options),
+        num_envs,
+        autoreset_mode=autoreset_mode,
+        options=options,
+        seat=seat,
+        on_illegal=on_illegal,
+        render_mode=render_mode,
+        render_view=render_view,
+        history=history,
+    )
+
+
+def _opponent(given: Any, game: Game, options: GameOptions) -> Opponent:
+    agent = as_agent(given, game, options.non_default_options(), 0)  # the first reset seeds it
     if isinstance(agent, FactoryAgent) and not hasattr(agent.own, "reseed"):
         return _RemadeForEachSeed(agent)
     return agent

@@ -23,6 +23,7 @@ from cardzoo.envs.errors import (
 )
 from cardzoo.envs.game import Game, find_game
 from cardzoo.envs.kernels.structs import NONE, Features, first_struct
+from cardzoo.envs.options import AnyOptions, takes_options
 from cardzoo.envs.states import States
 from cardzoo.envs.text.records import Record
 from cardzoo.envs.text.rendering import RENDER_FPS, RENDER_MODES, rendered
@@ -37,8 +38,6 @@ from cardzoo.envs.validation import (
 )
 from cardzoo.envs.view import agent_name
 
-SETTINGS = ("render_mode", "render_view", "on_illegal", "history")
-
 
 def history_space(game: Game, seats: int) -> spaces.Box:
     shape = history_shape(game)
@@ -50,6 +49,7 @@ def history_space(game: Game, seats: int) -> spaces.Box:
 class CardEnv(AECEnv):  # type: ignore[misc]
     """It checks the order of calls and the actions itself, so it needs no wrappers."""
 
+    @takes_options
     def __init__(
         self,
         game: str | Game,
@@ -58,10 +58,11 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         render_view: str = "turn",
         on_illegal: str = "raise",
         history: bool = False,
-        **options: Any,
+        options: AnyOptions = None,
+        **keywords: Any,
     ) -> None:
         self.game = find_game(game)
-        self.options = self.game.parse_options(options, beside=SETTINGS)
+        self.options = self.game.parse_options(options)
         self.possible_agents = [agent_name(seat) for seat in range(self.options.seats)]
         self.render_mode = one_of("render_mode", render_mode, (None, *RENDER_MODES))
         self.render_view = one_of("render_view", render_view, ("turn", "open", *self.possible_agents))
@@ -355,13 +356,21 @@ class ParallelCardEnv(ParallelEnv):  # type: ignore[misc]
         return self.aec_env.render()
 
 
-def sample_env(game: str | Game, observation: Any, *, seed: int | None = None, **options: Any) -> CardEnv:
+@takes_options
+def sample_env(
+    game: str | Game,
+    observation: Any,
+    *,
+    seed: int | None = None,
+    options: AnyOptions = None,
+    **keywords: Any,
+) -> CardEnv:
     """An AEC env in mid-game, in which the seat on turn sees `observation`.
 
     The cards that it can't see lie at random, every possible way equally likely. The observer is the
     env's `agent_selection`: seats are numbered from the one that opened the deal.
     """
-    env = CardEnv(game, **options)
+    env = CardEnv(game, options=options)
     if isinstance(observation, Mapping) and "observation" in observation:
         observation = observation["observation"]
     features = rows_of("observation", observation, env.game.observation.size, np.float32)

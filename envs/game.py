@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from cardzoo.envs.cards import name_meant, normal_spelling
 from cardzoo.envs.errors import CardzooError, brief, unknown, whole_number
-from cardzoo.envs.options import GameOptions, check_options_class
+from cardzoo.envs.options import AnyOptions, GameOptions, KeywordOptions, as_mapping, check_options_class
 from cardzoo.envs.user_code import PREFIX, Home, home_of, load_user_object, resolve
 
 IndexArray = NDArray[np.uint32]  # unsigned indices spare Numba its check for negative ones
@@ -144,13 +144,25 @@ class Game:
         engine: Engine = resolve(self.engine)
         return engine
 
-    def parse_options(self, options: Mapping[str, Any], *, beside: tuple[str, ...] = ()) -> GameOptions:
-        """`beside` names the caller's own keywords, since an unknown option may be one of those, misspelt."""
-        for key in options:
-            if key not in self.options.model_fields:
-                known = [*self.options.model_fields, *beside]
-                raise CardzooError(unknown(f"{self.name} option", key, known))
-        return self.options.parse(options, f"{self.name} option")
+    def parse_options(
+        self, options: AnyOptions, *, over: Mapping[str, Any] | None = None, beside: tuple[str, ...] = ()
+    ) -> GameOptions:
+        """Options that are parsed already come back as they are. Others are laid `over` those given there."""
+        if isinstance(options, self.options):
+            return options
+        fields = self.options.model_fields
+        if isinstance(options, KeywordOptions):
+            beside = options.own_keywords
+            if both := [name for name in options.swallowed if name in fields]:
+                raise CardzooError(
+                    f"{both[0]!r} is both an option of {self.name} and an argument of cardzoo's. Give the "
+                    f"game's as options={{{both[0]!r}: ...}}. If you mean cardzoo's, add options={{}}."
+                )
+        given = {**(over or {}), **as_mapping(options)}
+        for key in given:
+            if key not in fields:
+                raise CardzooError(unknown(f"{self.name} option", key, [*fields, *beside]))
+        return self.options.parse(given, f"{self.name} option")
 
     def action_index(self, name: str) -> int:
         """The index of an action's name, in any spelling that people use for cards."""

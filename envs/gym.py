@@ -14,6 +14,7 @@ from cardzoo.envs.errors import CallOrderError, CardzooError, IllegalActionError
 from cardzoo.envs.game import Game
 from cardzoo.envs.history import Histories
 from cardzoo.envs.kernels.structs import Features
+from cardzoo.envs.options import GameOptions
 from cardzoo.envs.states import WAIT, wait_only
 from cardzoo.envs.text.records import Record
 from cardzoo.envs.text.rendering import RENDER_FPS, RENDER_MODES, rendered
@@ -52,14 +53,14 @@ class OneSeatBase:
         game: str | Game,
         opponent: Opponent,
         *,
-        seat: int | str = "rotate",
-        on_illegal: str = "raise",
-        render_mode: str | None = None,
-        render_view: str = "seat",
-        history: bool = False,
-        **options: Any,
+        options: GameOptions,
+        seat: int | str,
+        on_illegal: str,
+        render_mode: str | None,
+        render_view: str,
+        history: bool,
     ) -> None:
-        self._dealer = CardEnv(game, **options)
+        self._dealer = CardEnv(game, options=options)
         self.game, self.options, self.opponent = self._dealer.game, self._dealer.options, opponent
         self.with_history = flag("history", history)
         if history or opponent.wants_history:

@@ -41,7 +41,7 @@ class OneSeatVectorEnv(OneSeatBase, VectorEnv[Observation, Any, NDArray[Any]]):
         opponent: Opponent,
         num_envs: int,
         *,
-        autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+        autoreset_mode: AutoresetMode | str,
         **settings: Any,
     ) -> None:
         super().__init__(game, opponent, **settings)

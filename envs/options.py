@@ -1,8 +1,10 @@
-"""The base classes of a game's options and positions."""
+"""A game's options and positions: their base classes, and how public functions take options."""
 
 import contextlib
-from collections.abc import Iterator, Set
-from typing import Annotated, Any, Self, TypeVar
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Set
+from typing import Annotated, Any, ParamSpec, Self, TypeVar
 
 from pydantic import BeforeValidator, field_validator
 
@@ -10,10 +12,11 @@ from cardzoo.envs.cards import split_names
 from cardzoo.envs.errors import CardzooError, brief
 from cardzoo.envs.settings import Int, Settings
 
-_ARGUMENTS = {"game", "seed", "threads", "copy", "num_envs", "render_mode", "render_view", "on_illegal"}
-_ARGUMENTS |= {"name", "greedy", "agent", "opponent", "seat", "deals", "observation", "episodes"}
-_ARGUMENTS |= {"agents", "checkpoints", "out", "overrides", "resume", "progress", "record"}
-"""Those of the functions that also take a game's options as keywords."""
+_RESERVED = ("game", "seed", "options")
+"""An agent's factory is called as `factory(game, seed=, **options)`, and passes them on to cardzoo."""
+
+P = ParamSpec("P")
+Result = TypeVar("Result")
 
 
 class GameOptions(Settings):
@@ -53,7 +56,48 @@ class GameOptions(Settings):
                     needed = rest
         return needed
 
-    unusual = non_default_options  # its name in release 0.1
+
+AnyOptions = GameOptions | Mapping[str, Any] | None
+
+
+class KeywordOptions(dict[str, Any]):
+    """Options on their way from a public function to `Game.parse_options`, which knows the game."""
+
+    own_keywords: tuple[str, ...] = ()
+    """The function's own, since an unknown option may be one of those, misspelt."""
+    swallowed: tuple[str, ...] = ()
+    """Those of them that the caller passed, and may have meant for the game."""
+
+
+def takes_options(function: Callable[P, Result]) -> Callable[P, Result]:
+    """For a public function whose parameters end in `options: AnyOptions = None, **keywords`.
+
+    Callers give a game's options as keywords or in `options`, and the function gets them all in `options`.
+    It hands that, as it is, to `Game.parse_options`.
+    """
+    own = tuple(name for name in inspect.signature(function).parameters if name not in ("self", "keywords"))
+
+    @functools.wraps(function)
+    def gathering(*arguments: Any, **named: Any) -> Result:
+        given = named.get("options")
+        loose = {name: named.pop(name) for name in list(named) if name not in own}
+        if not isinstance(given, GameOptions | Mapping | None):
+            raise CardzooError(f"options must map each option to its value, unlike {brief(given)}.")
+        if loose or not isinstance(given, GameOptions):
+            options = KeywordOptions(as_mapping(given))
+            if twice := options.keys() & loose:
+                raise CardzooError(f"The option {min(twice)!r} is given twice: as a keyword, and in options.")
+            options.update(loose)
+            options.own_keywords = own
+            options.swallowed = tuple(named) if given is None else getattr(given, "swallowed", ())
+            named["options"] = options
+        return function(*arguments, **named)
+
+    return gathering
+
+
+def as_mapping(options: AnyOptions) -> Mapping[str, Any]:
+    return options.non_default_options() if isinstance(options, GameOptions) else options or {}
 
 
 def check_options_class(options: Any) -> None:
@@ -64,7 +108,7 @@ def check_options_class(options: Any) -> None:
             raise CardzooError(f"{options.__name__}.{needed} can't be an option: derive it from one.")
         if getattr(options, needed) is getattr(GameOptions, needed):
             raise CardzooError(f"{options.__name__} must define {needed}.")
-    if taken := [name for name in options.model_fields if name in _ARGUMENTS]:
+    if taken := [name for name in options.model_fields if name in _RESERVED]:
         raise CardzooError(f"Rename the option {taken[0]!r}: cardzoo's functions take an argument so called.")
 
 

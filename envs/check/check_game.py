@@ -16,6 +16,7 @@ from cardzoo.envs.deals import why_no_deals
 from cardzoo.envs.engine import Engine
 from cardzoo.envs.errors import CardzooError, brief, whole_number
 from cardzoo.envs.game import Game, find_game
+from cardzoo.envs.options import AnyOptions, takes_options
 
 _MAX_SEATS = 127  # `player` is an int8
 _ENDGAME = 8
@@ -38,7 +39,10 @@ class CheckReport:
     """Pairs of histories that were compared with what their seat saw."""
 
 
-def check_game(game: str | Game, *, episodes: int = 50, seed: int = 0, **options: Any) -> CheckReport:
+@takes_options
+def check_game(
+    game: str | Game, *, episodes: int = 50, seed: int = 0, options: AnyOptions = None, **keywords: Any
+) -> CheckReport:
     """Play `episodes` random episodes of `game` with `options`, and raise GameCheckError at the first fault.
 
     The game need not be registered. The same arguments always give the same result. The error's `check`
@@ -96,7 +100,7 @@ def check_game(game: str | Game, *, episodes: int = 50, seed: int = 0, **options
     return report
 
 
-def _env(game: Game, given: dict[str, Any]) -> CardEnv:
+def _env(game: Game, given: AnyOptions) -> CardEnv:
     if not isinstance(engine := game.load_engine(), Engine):
         raise CardzooError(f"{game.id}'s engine must be an Engine, not {brief(engine)}.")
     options = game.parse_options(given)
@@ -104,7 +108,7 @@ def _env(game: Game, given: dict[str, Any]) -> CardEnv:
     for method in (options.worst_loss, options.typical_payoff):
         if not callable(method) or not 0 < method() < math.inf:
             raise CardzooError(f"{game.id}'s worst_loss and typical_payoff are methods that return over 0.")
-    return CardEnv(game, **given)
+    return CardEnv(game, options=options)
 
 
 def _long_episode(env: CardEnv, rng: np.random.Generator) -> int:

@@ -239,7 +239,7 @@ class Record:
         )
         if clashes := [key for key in settings if key in self.options]:
             raise CardzooError(f"The option {clashes[0]!r} is the record's own, and can't be changed.")
-        env = CardEnv(self.timeline.game, **self.options, **settings)
+        env = CardEnv(self.timeline.game, options=self.options, **settings)
         render_mode, env.render_mode = env.render_mode, None  # the way there is not to be printed
         env.start_from(recorded.restarted().states, deal_streams(None, 1), recorded.shuffle)
         for made, action in enumerate(recorded.actions[:moves], 1):
