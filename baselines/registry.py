@@ -8,6 +8,7 @@ from typing import TypeVar
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
 from cardzoo.envs.user_code import resolve
+from cardzoo.envs.user_folders import as_the_caller_means
 
 Strategy = Callable[..., int]
 Built = TypeVar("Built")
@@ -29,10 +30,10 @@ def add_baselines(
 ) -> None:
     """None leaves what the game had."""
     if rule is not None:
-        _strategies[game.id] = rule
+        _strategies[game.id] = as_the_caller_means(rule)
     for registered, name in ((SOLVERS, solver), (TACTICS, tactics), (DERIVED, derived)):
         if name is not None:
-            registered[game.id] = name
+            registered[game.id] = as_the_caller_means(name)
     _revisions[game.id] += 1
 
 

@@ -17,6 +17,7 @@ from cardzoo.envs.cards import name_meant, normal_spelling
 from cardzoo.envs.errors import CardzooError, brief, unknown, whole_number
 from cardzoo.envs.options import AnyOptions, GameOptions, KeywordOptions, as_mapping, check_options_class
 from cardzoo.envs.user_code import PREFIX, Home, home_of, load_user_object, resolve
+from cardzoo.envs.user_folders import as_the_caller_means
 
 IndexArray = NDArray[np.uint32]  # unsigned indices spare Numba its check for negative ones
 MAX_MEMBERS = 63
@@ -114,6 +115,7 @@ class Game:
         require_names("action", self.action_names, MAX_MEMBERS)
         if self.actions_by_suit:
             self._check_suits()
+        object.__setattr__(self, "engine", as_the_caller_means(self.engine))
 
     def _check_suits(self) -> None:
         sizes = [len(names) for names in self.actions_by_suit]

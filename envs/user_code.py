@@ -1,8 +1,6 @@
 """Objects that are named by a string and imported when first needed."""
 
-import hashlib
 import importlib
-import importlib.util
 import sys
 import traceback
 from pathlib import Path
@@ -11,9 +9,9 @@ from typing import Any, NamedTuple
 
 from cardzoo.envs.errors import CardzooError, brief, unknown
 from cardzoo.envs.files import user_path
+from cardzoo.envs.user_folders import import_file
 
 PREFIX = "py:"
-_LOADED_BY_PATH = "cardzoo_user_"
 
 
 def resolve(target: Any) -> Any:
@@ -55,7 +53,7 @@ class Home(NamedTuple):
     @property
     def reference(self) -> str:
         """What `load_user_object` takes."""
-        return f"{PREFIX}{self.file if self.module.startswith(_LOADED_BY_PATH) else self.module}:{self.name}"
+        return f"{PREFIX}{self.module}:{self.name}"
 
 
 def home_of(value: object, likely_module: str) -> Home | None:
@@ -70,28 +68,12 @@ def home_of(value: object, likely_module: str) -> Home | None:
 
 
 def _import_module(name: str) -> ModuleType:
-    _search_also(Path.cwd())  # as `python -m` does, but the `cardzoo` script does not
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # as `python -m` does, but the `cardzoo` script does not
     return importlib.import_module(name)
 
 
 def _import_file(path: Path) -> ModuleType:
     if not path.is_file():
         raise CardzooError(f"There is no file {path}.")
-    path = path.resolve()
-    name = f"{_LOADED_BY_PATH}{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
-    if name not in sys.modules:
-        spec = importlib.util.spec_from_file_location(name, path)
-        assert spec is not None and spec.loader is not None
-        _search_also(path.parent)  # the file may import its neighbours
-        sys.modules[name] = importlib.util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(sys.modules[name])
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
-
-
-def _search_also(folder: Path) -> None:
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
+    return import_file(path)

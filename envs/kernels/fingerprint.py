@@ -1,84 +1,75 @@
-"""A digest of everything that goes into a kernel's machine code.
-
-A kernel names only the function or attribute that is extended. The code behind it is in Numba's registries.
-"""
+"""A digest of everything that goes into a kernel's machine code."""
 
 import hashlib
 import sys
 from collections.abc import Iterator
-from itertools import chain
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from numba import types
 from numba.core import imputils
 from numba.core.typing import templates
 
-LIBRARIES = ("builtins", "math", "numpy", "numba", "llvmlite")
+from cardzoo.envs.user_folders import is_from_a_users_folder
+
+_LIBRARIES = {"builtins", "math", "numpy", "numba", "llvmlite"}
 """These change only with their version, which is part of the cache's key."""
+_UNKNOWN = "?"
 
 
-class Extension(NamedTuple):
-    target: Any
-    """A function, an operator, or the name of an attribute or method."""
-    implementation: FunctionType
-    jit_options: dict[str, Any]
+def fingerprint(function: FunctionType) -> str | None:
+    """Changes when `function` does, or any function or constant that it uses, in whichever file.
+
+    None if it may run code that can't be seen from here: a jitclass, a ufunc or an extension of Numba.
+    """
+    seen: set[Any] = set()
+    parts = list(_describe(function, (), seen))
+    if _UNKNOWN in parts or (any(map(_is_users, seen)) and any(map(_is_users, _extensions_of_numba()))):
+        return None
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()
 
 
-def users_extensions() -> list[Extension]:
-    return [each for each in _all_extensions() if _is_users(each.implementation) or _is_users(each.target)]
+def _is_library(module: object) -> bool:
+    return str(module).partition(".")[0] in _LIBRARIES
 
 
 def _is_users(function: Any) -> bool:
-    if not isinstance(function, FunctionType) or not function.__module__:  # Numba generates some with none
-        return False
-    package = function.__module__.partition(".")[0]
-    return package not in LIBRARIES and package not in sys.stdlib_module_names
+    if not isinstance(function, FunctionType) or not (module := function.__module__):
+        return False  # Numba generates some functions with no module
+    known = {"cardzoo", *_LIBRARIES, *sys.stdlib_module_names}
+    return is_from_a_users_folder(module) or module.partition(".")[0] not in known
 
 
-def _all_extensions() -> Iterator[Extension]:
+def _extensions_of_numba() -> Iterator[Any]:
+    """The targets and implementations of `@overload`, `@lower_builtin` and their kin."""
     for template in (*templates.builtin_registry.functions, *templates.builtin_registry.attributes):
-        if hasattr(template, "_overload_func"):
-            target = getattr(template, "_attr", template.key)
-            yield Extension(target, template._overload_func, getattr(template, "_jit_options", {}))
+        yield from (getattr(template, "key", None), getattr(template, "_overload_func", None))
     lowerings = imputils.builtin_registry
-    for implementation, target, _ in (*lowerings.functions, *lowerings.getattrs, *lowerings.setattrs):
-        yield Extension(target, implementation, {})
-
-
-def fingerprint(function: FunctionType) -> str:
-    """Changes when `function` does, or any function or constant that it uses, in whichever file."""
-    digest = hashlib.sha256()
-    seen: set[Any] = set()
-    for part in chain(_describe(function, (), seen), _describe_extensions(seen)):
-        digest.update(part.encode() + b"\0")
-    return digest.hexdigest()
+    for entry in (*lowerings.functions, *lowerings.getattrs, *lowerings.setattrs, *lowerings.casts):
+        yield from entry[:2]
 
 
 def _describe(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator[str]:
     """`names` are those in the code that refers to `value`: any of them may be a module's attribute."""
     if isinstance(value, ModuleType):
         yield value.__name__
-        if value.__name__.partition(".")[0] not in LIBRARIES and (value, names) not in seen:
+        if not _is_library(value.__name__) and (value, names) not in seen:
             seen.add((value, names))
             for name in names:
                 if name in vars(value):
                     yield from _describe(vars(value)[name], names, seen)
     elif hasattr(value, "py_func"):
-        yield repr(sorted(value.targetoptions.items()))
+        declared = () if value._can_compile else value.nopython_signatures  # as in @njit("int8(int64)")
+        yield repr((sorted(value.targetoptions.items()), sorted(value.locals.items()), declared))
         yield from _describe(value.py_func, names, seen)
     elif hasattr(value, "_defn"):  # a Numba intrinsic
         yield from _describe(value._defn, names, seen)
-    elif hasattr(value, "_dispatcher"):  # from @vectorize
-        yield from _describe(value._dispatcher, names, seen)
-    elif hasattr(value, "class_type"):  # a @jitclass
-        kind = value.class_type
-        accessors = (each for pair in kind.jit_props.values() for each in pair.values())
-        methods = (*kind.jit_methods.values(), *kind.jit_static_methods.values(), *accessors)
-        yield from _describe((dict(kind.struct), *methods), names, seen)
+    elif type(value).__module__.startswith("numba.") and not isinstance(value, types.Type):
+        yield _UNKNOWN
     elif isinstance(value, FunctionType):
         yield f"{value.__module__}.{value.__code__.co_qualname}"
-        if value not in seen and str(value.__module__).partition(".")[0] not in LIBRARIES:
+        if value not in seen and not _is_library(value.__module__):
             seen.add(value)
             yield from _describe_function(value, seen)
     elif isinstance(value, CodeType):
@@ -100,33 +91,6 @@ def _describe(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator[st
 def _describe_function(function: FunctionType, seen: set[Any]) -> Iterator[str]:
     parts = (function.__code__, function.__defaults__, *_values_used_by(function))
     yield from _describe(parts, tuple(_names_in(function.__code__)), seen)
-
-
-def _describe_extensions(seen: set[Any]) -> Iterator[str]:
-    """The extensions of Numba that users' functions among `seen` may call, and those that these may call."""
-    unused = users_extensions() if _users_functions(seen) else []
-    while True:
-        callers = _users_functions(seen)
-        used = [each for each in unused if any(_may_call(caller, each.target) for caller in callers)]
-        if not used:
-            return
-        unused = [each for each in unused if not any(each is other for other in used)]
-        for extension in used:
-            yield from _describe((extension.implementation, extension.jit_options), (), seen)
-
-
-def _users_functions(seen: set[Any]) -> list[FunctionType]:
-    functions = (each for each in seen if isinstance(each, FunctionType))
-    return [each for each in functions if not str(each.__module__).startswith("cardzoo.")]
-
-
-def _may_call(caller: FunctionType, target: Any) -> bool:
-    if getattr(target, "__module__", None) == "_operator":  # bytecode uses these without naming them
-        return True
-    names, values = set(_names_in(caller.__code__)), _values_used_by(caller)
-    values += [vars(each).get(name) for each in values if isinstance(each, ModuleType) for name in names]
-    name = target if isinstance(target, str) else getattr(target, "__name__", None)
-    return name in names or (target is not None and any(each is target for each in values))
 
 
 def _values_used_by(function: FunctionType) -> list[Any]:

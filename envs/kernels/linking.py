@@ -2,6 +2,7 @@
 
 Numba would give each small function a wrapper for Python and machine code of its own, and then make that
 code again in each caller. Here a callee stays LLVM code, which its outermost caller links in and optimises.
+This and the cache use private parts of Numba, which is why its version has an upper bound.
 """
 
 from typing import Any, ClassVar
@@ -10,9 +11,6 @@ from llvmlite.binding import Linkage
 from numba import types
 from numba.core.codegen import JITCodeLibrary, RuntimeLinker
 from numba.core.compiler import Compiler, Flags
-
-# Private API. If Numba drops either, this import fails, and `kernel` does without.
-_OVERRIDDEN = JITCodeLibrary._optimize_final_module, JITCodeLibrary._get_module_for_linking
 
 
 def calls_by_address(library: Any) -> bool:

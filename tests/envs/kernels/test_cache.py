@@ -59,7 +59,10 @@ def run(tmp_path):
 def test_kernels_compile_once_and_again_when_another_file_changes(run, tmp_path):
     assert run() == ([22, 33], 1)
     assert run() == ([22, 33], 0)
-    assert {path.name.partition("-")[0] for path in (tmp_path / "cache").iterdir()} == {"add_bonus", "scaled"}
+    assert {path.name.rpartition("_")[0] for path in (tmp_path / "cache").iterdir()} == {
+        "add_bonus",
+        "scaled",
+    }
 
     (tmp_path / "constants.py").write_text("BONUS = 2\n")
     assert run() == ([24, 36], 1)
@@ -79,26 +82,13 @@ def test_a_damaged_or_unwritable_cache_only_costs_a_compile(run, tmp_path):
     assert "can't be written" in run.stderr and "is kept" not in run.stderr
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        "numba.core.registry.cpu_target.target_context.refresh(); del numba.core.caching.NullCache",
-        "del numba.core.compiler.CompileResult._reduce",
-        "del numba.core.codegen.CPUCodegen.magic_tuple",
-    ],
-)
-def test_kernels_run_on_a_numba_with_another_private_api(run, change):
-    assert run("-c", f"import numba; {change}; import main")[0] == [22, 33]
-    assert run.stderr.count("the cache fails with Numba") == 1
-
-
 @pytest.mark.slow
 def test_a_kernel_from_no_importable_module_runs_twice(run):
     assert [run("-c", "exec(open('main.py').read(), {})")[0] for _ in range(2)] == [[22, 33]] * 2
 
 
 @pytest.mark.slow
-def test_an_edited_overload_is_compiled_again(run, tmp_path):
+def test_an_edited_overload_runs_as_edited(run, tmp_path):
     program = """
 import numba
 from numba.extending import overload
@@ -116,9 +106,18 @@ def total():
 
 print(total(), repr(numba.config.CACHE_DIR))
 """
-    for bonus, compiles in [(1, 1), (1, 0), (2, 1)]:
+    for bonus in (1, 2):
         (tmp_path / "main.py").write_text(program.replace("BONUS", str(bonus)))
-        assert run() == ([10 + bonus], compiles)
+        assert run()[0] == [10 + bonus] and "compile at every start" in run.stderr
+
+
+@pytest.mark.slow
+def test_an_edited_signature_is_compiled_again(run, tmp_path):
+    for result, expected in [("int8", [44, 88]), ("int64", [300, 600])]:
+        helper = f"import numba\nadd_bonus = numba.njit('{result}(int64)')(lambda number: 30 * number)"
+        (tmp_path / "inner.py").write_text(helper)
+        (tmp_path / "main.py").write_text(FILES["main.py"].replace("times(3)", "times(1)"))
+        assert run() == (expected[::-1], 1)
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ from numba.core.registry import cpu_target
 from numba.core.typing import templates
 
 from cardzoo.envs.kernels.bits import lowest
-from cardzoo.envs.kernels.fingerprint import fingerprint, users_extensions
+from cardzoo.envs.kernels.fingerprint import fingerprint
 
 PRELUDE = """
 import operator, numba, numpy as np
@@ -60,15 +60,19 @@ def fingerprints(call, extension, edit):
 
 
 @pytest.mark.parametrize("kind", EXTENSIONS)
-def test_it_follows_an_extension_of_numba(kind):
-    first, again, edited = (fingerprints(*EXTENSIONS[kind], edit) for edit in "112")
-    assert first == again and first[0] != edited[0]
-    assert first[1] == fingerprint(lowest.py_func)
+def test_code_that_may_use_an_extension_of_numba_has_none(kind):
+    assert fingerprints(*EXTENSIONS[kind], "1") == (None, fingerprint(lowest.py_func))
 
 
-def test_numbas_own_extensions_are_left_to_its_version():
-    assert not users_extensions()
-
-
-def test_an_overload_that_is_not_called_changes_nothing():
-    assert fingerprints("x", EXTENSIONS["overload"][1], "1") == fingerprints("x", "", "")
+@pytest.mark.parametrize(
+    "helper",
+    [
+        "numba.njit(lambda x: EDIT)",
+        "numba.njit('intEDIT(int64)')(lambda x: x)",
+        "numba.njit(locals={'x': types.intEDIT})(lambda x: x)",
+        "numba.njit(fastmath=EDIT == 8)(lambda x: x)",
+    ],
+)
+def test_it_follows_each_part_of_a_helper(helper):
+    first, again, edited = (fingerprints("own(x)", f"own = {helper}", edit)[0] for edit in ("8", "8", "16"))
+    assert first == again != edited
