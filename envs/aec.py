@@ -96,7 +96,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         return dict(self.game.state.slices)
 
     def action_index(self, name: str) -> int:
-        """The action called `name`, in any spelling: `TH`, `10h`, `10♥`."""
+        """The action called `name`, in any spelling: `TH`, `10h`, `10♥`, `marry hearts`."""
         return self.game.action_index(name)
 
     # Spaces are made on demand, which keeps copies of an env cheap.
@@ -147,7 +147,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
             if set_position is None:
                 raise CardzooError(f"{self.game.name} can't start from a position.")
             set_position(first_struct(states), self.options, position)
-        self.start_from(states, stream, shuffle)
+        self.take_over(Episode(self.game, self.options, states, shuffle), stream)
 
     def _position_in(self, options: Mapping[str, Any]) -> object:
         if not isinstance(options, Mapping):
@@ -162,10 +162,9 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         """An array of one state that holds the options and no cards."""
         return np.frombuffer(bytearray(self._blank), self.game.load_engine().dtype)
 
-    def start_from(self, states: StateArray, stream: Streams, shuffle: int | None = None) -> None:
-        """Begin an episode at a state that the engine made, and take later deals from `stream`."""
-        self._stream = stream
-        self._episode = Episode(self.game, self.options, states, shuffle)
+    def take_over(self, episode: Episode, stream: Streams) -> None:
+        """Go on from where `episode` stands, and take later deals from `stream`."""
+        self._stream, self._episode = stream, episode
         self.agents = self.possible_agents.copy()
         self.agent_selection = self.agents[self._episode.player]
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -174,8 +173,16 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         self.truncations = self.terminations.copy()
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
         self._steps += 1
+        if not episode.legal:
+            self._pay()
         if self.render_mode == "human":
             self.render()
+
+    def _pay(self) -> None:
+        self.rewards = dict(zip(self.agents, self.episode.payoffs(), strict=True))
+        self._cumulative_rewards = self.rewards.copy()
+        self.terminations = dict.fromkeys(self.agents, True)
+        self.agent_selection = self.agents[0]
 
     def step(self, action: Any) -> None:
         episode = self._episode or self.episode  # the property is slower, and here only raises its error
@@ -194,10 +201,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         if episode.legal:
             self.agent_selection = self.possible_agents[episode.player]
         else:
-            self.rewards = dict(zip(self.agents, episode.payoffs(), strict=True))
-            self._cumulative_rewards = self.rewards.copy()
-            self.terminations = dict.fromkeys(self.agents, True)
-            self.agent_selection = self.agents[0]
+            self._pay()
         if self.render_mode == "human":
             self.render()
 
@@ -381,7 +385,7 @@ def sample_env(
     states, stream = env.blank_state(), deal_streams(seed, 1)
     seat = drivers_for(env.game).sample_one(states, stream, features)
     if seat != NONE:
-        env.start_from(states, stream)
+        env.take_over(Episode(env.game, env.options, states), stream)
         seen, mask = env.episode.observe(seat)
         if mask.any() and np.array_equal(seen, features):
             return env

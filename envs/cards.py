@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from cardzoo.envs.errors import CardzooError, brief
 
 SUITS = "SHDC"
+SUIT_WORDS = ("spades", "hearts", "diamonds", "clubs")
 _WORDS = {  # English, German, and the German-suited pack
     "S": "spades spade pik grün gruen laub blatt ♠ ♤",
     "H": "hearts heart herz rot ♥ ♡",
@@ -65,6 +66,19 @@ def name_meant(text: object, names: Sequence[str]) -> str | None:
     return by_spelling.get(spelling) if suits <= set(SUITS) else None
 
 
+def actions_meant(text: object, names: Sequence[str]) -> list[str]:
+    """The action `names` that `text` may mean: `marry:H` is also `marry hearts`, `marry` and `♥`."""
+    if not isinstance(text, str):
+        return []
+    if name := name_meant(text, names):
+        return [name]
+    # Only a last word can be a suit here. In `Herz Ass` the card has been looked for already.
+    text = re.sub(r"(?i)\b(?:in )?(\w+)$", lambda last: suit_named(last[1]) or last[0], text.strip())
+    spelling = normal_spelling(text).replace(":", "")
+    whole = [name for name in names if normal_spelling(name).replace(":", "") == spelling]
+    return whole or [name for name in names if spelling in normal_spelling(name).split(":")]
+
+
 def split_names(text: str) -> list[str]:
     """At commas, semicolons and spaces, but for those within a card such as `ace of hearts`."""
     names = []
@@ -101,9 +115,6 @@ def _cards() -> dict[str, str]:
             for spelling in (name + suit_name, suit_name + name, f"{name}of{suit_name}"):
                 cards[spelling] = rank + suit
     return cards
-
-
-SUIT_WORDS = ("spades", "hearts", "diamonds", "clubs")
 
 
 def suit_number(name: object) -> int:

@@ -1,7 +1,7 @@
 """One game in progress, with every state that it has passed through."""
 
 import hashlib
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -27,9 +27,11 @@ from cardzoo.envs.states import StateBatch, whole_tables
 from cardzoo.envs.validation import forfeit_payoffs
 from cardzoo.envs.view import TableView, agent_name, as_text
 
+_FLOAT, _BYTE = np.dtype(np.float32), np.dtype(np.int8)
 
-class Recall:
-    """Replays the episode on a copy of its own."""
+
+class _Recall:
+    """What each seat remembers of an episode. It catches up when asked, so steps cost nothing more."""
 
     def __init__(self, game: Game, seats: int, opening: bytes) -> None:
         self._game, self._engine = game, game.load_engine()
@@ -81,9 +83,6 @@ class Recall:
         return history[: np.count_nonzero(history[:, KIND])].tobytes()
 
 
-_FLOAT, _BYTE = np.dtype(np.float32), np.dtype(np.int8)
-
-
 class _Kernels:
     """A game's drivers, for one state. Calling them costs more than running them, so they check no types."""
 
@@ -114,7 +113,7 @@ class Episode:
         self.actions: list[int] = []
         self.forfeited_by: Seat | None = None
         self._kernels = _kernels_for(game)
-        self._recall: Recall | None = None
+        self._recall: _Recall | None = None
         self.player, self.legal = self._kernels.turn(states, 0)
 
     @classmethod
@@ -149,6 +148,16 @@ class Episode:
         """A copy, as it was before the first action."""
         states = np.frombuffer(bytearray(self.opening), self.states.dtype)
         return Episode(self.game, self.options, states, self.shuffle)
+
+    def replay(self) -> Iterator["Episode"]:
+        """A copy that goes through the episode again. It is given at the start, and after each action."""
+        copy = self.restarted()
+        yield copy
+        for made, action in enumerate(self.actions, 1):
+            copy.step(action)
+            if made in self.given:
+                copy.lay_out(self.given[made])
+            yield copy
 
     def forfeit(self) -> None:
         self.forfeited_by, self.legal = self.player, 0
@@ -205,9 +214,9 @@ class Episode:
         assert logs is not None
         return logs
 
-    def _recalled(self) -> Recall:
+    def _recalled(self) -> _Recall:
         if self._recall is None:
-            self._recall = Recall(self.game, self.options.seats, self.opening)
+            self._recall = _Recall(self.game, self.options.seats, self.opening)
         self._recall.catch_up(self.actions, self.given)
         return self._recall
 
@@ -257,20 +266,22 @@ class Timeline:
 
     def __init__(self, episode: Episode) -> None:
         self.game, self.options, self.engine = episode.game, episode.options, episode.game.load_engine()
-        self.episode = episode.restarted()
+        replay = episode.replay()
+        self.episode = next(replay)
         self.moments = [Moment(self.episode.states.copy(), None, 1, 0)]
-        for action in episode.actions:
-            self.step(action)
-            if state := episode.given.get(len(self.episode.actions)):
-                self._lay_out(state)
+        for _ in replay:
+            self._note_last_action()
         if episode.forfeited_by is not None:
             self.episode.player = episode.forfeited_by
             self.episode.forfeit()
 
     def step(self, action: int) -> None:
-        before, _, deal, moves = self.moments[-1]
         self.episode.step(action)
-        after = self.episode.states.copy()
+        self._note_last_action()
+
+    def _note_last_action(self) -> None:
+        before, _, deal, moves = self.moments[-1]
+        action, after = self.episode.actions[-1], self.episode.states.copy()
         ending = self._end_of_deal(before, action, after)
         self.moments.append(Moment(after if ending is None else ending, action, deal, moves + 1))
         if ending is not None:
@@ -295,8 +306,5 @@ class Timeline:
             raise CardzooError(f"{self.game.name} can't start from a position.")
         states = self.episode.states.copy()
         self.engine.set_position(first_struct(states), self.options, position)
-        self._lay_out(states.tobytes())
-
-    def _lay_out(self, state: bytes) -> None:
-        self.episode.lay_out(state)
-        self.moments[-1] = self.moments[-1]._replace(states=self.episode.states.copy())
+        self.episode.lay_out(states.tobytes())
+        self.moments[-1] = self.moments[-1]._replace(states=states)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.envs.cards import name_meant, normal_spelling
+from cardzoo.envs.cards import actions_meant, normal_spelling
 from cardzoo.envs.errors import CardzooError, brief, unknown, whole_number
 from cardzoo.envs.options import AnyOptions, GameOptions, KeywordOptions, as_mapping, check_options_class
 from cardzoo.envs.user_code import PREFIX, Home, home_of, load_user_object, resolve
@@ -167,10 +167,14 @@ class Game:
         return self.options.parse(given, f"{self.name} option")
 
     def action_index(self, name: str) -> int:
-        """The index of an action's name, in any spelling that people use for cards."""
-        if (action := name_meant(name, self.action_names)) is None:
-            raise CardzooError(unknown("action", name, self.action_names))
-        return self.action_names.index(action)
+        """The index of an action, in any spelling that people use for cards and moves."""
+        match actions_meant(name, self.action_names):
+            case []:
+                raise CardzooError(unknown("action", name, self.action_names))
+            case [action]:
+                return self.action_names.index(action)
+            case several:
+                raise CardzooError(f"{brief(name)} could mean {' or '.join(several)}.")
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Game":
         return self

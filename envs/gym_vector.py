@@ -1,6 +1,6 @@
 """Many one-seat games as a Gymnasium vector env, on the batch engine."""
 
-import warnings
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, runtime_checkable
 
@@ -8,20 +8,23 @@ import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from gymnasium.wrappers.vector import RecordEpisodeStatistics
 from numpy.typing import NDArray
 
 from cardzoo.envs.drivers import Flags, Indices, Masks, first_illegal
 from cardzoo.envs.episode import EpisodeBatch
-from cardzoo.envs.errors import CallOrderError, CardzooError, IllegalActionError, brief, unknown
+from cardzoo.envs.errors import CallOrderError, CardzooError, IllegalActionError, brief, unknown, whole_number
 from cardzoo.envs.game import Game
 from cardzoo.envs.gym import ONLY_WAIT, Observation, OneSeatBase, Opponent, not_wait
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.structs import NONE, Features
-from cardzoo.envs.states import WAIT, StateBatch, checked_num_envs, wait_only
+from cardzoo.envs.states import WAIT, StateBatch, wait_only
 from cardzoo.envs.text.rendering import no_render_mode
 from cardzoo.envs.validation import action_array, checked_seed, deal_streams, illegal_action
 from cardzoo.envs.view import agent_name
 
+MAX_ENVS = 2**20
+"""Lower than the batch env's limit, since the spaces hold four arrays of bounds as large as a step."""
 Infos = dict[str, Any]
 
 
@@ -45,10 +48,8 @@ class OneSeatVectorEnv(OneSeatBase, VectorEnv[Observation, Any, NDArray[Any]]):
         **settings: Any,
     ) -> None:
         super().__init__(game, opponent, **settings)
-        # The spaces hold bounds for each feature too.
-        self.num_envs = checked_num_envs(self.game, num_envs, observations=5)
+        self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ENVS)
         self.autoreset_mode = self.metadata["autoreset_mode"] = _autoreset_mode(autoreset_mode)
-        _warn_of_wrong_statistics(self.autoreset_mode)
         self.single_observation_space, self.single_action_space = self._new_spaces()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -266,11 +267,23 @@ def _autoreset_mode(given: AutoresetMode | str) -> AutoresetMode:
     raise CardzooError(unknown("autoreset_mode", given, [mode.value for mode in AutoresetMode]))
 
 
-def _warn_of_wrong_statistics(mode: AutoresetMode) -> None:
-    if mode is AutoresetMode.SAME_STEP and gymnasium.__version__.startswith(("1.1.", "1.2.", "1.3.")):
-        warnings.warn(
-            f"In Gymnasium {gymnasium.__version__}, wrappers.vector.RecordEpisodeStatistics reports wrong "
-            "returns and lengths under same-step autoreset. If you use it, upgrade to Gymnasium 1.4, or make "
-            "the envs with autoreset_mode='next_step'. The env's own rewards are right.",
-            stacklevel=2,
-        )
+def _mend_episode_statistics() -> None:
+    """Before 1.4, Gymnasium's wrapper takes the step after each end for a reset, and drops its reward.
+
+    The mended one differs only over our envs, and only under same-step autoreset.
+    """
+    plain_step = RecordEpisodeStatistics.step
+
+    def step(self: Any, actions: Any) -> Any:
+        env = self.unwrapped
+        if isinstance(env, OneSeatVectorEnv) and env.autoreset_mode is AutoresetMode.SAME_STEP:
+            ended, self.prev_dones = self.prev_dones, np.zeros_like(self.prev_dones)
+            self.episode_returns[ended] = self.episode_lengths[ended] = 0
+            self.episode_start_times[ended] = time.perf_counter()
+        return plain_step(self, actions)
+
+    RecordEpisodeStatistics.step = step  # type: ignore[method-assign]
+
+
+if gymnasium.__version__.startswith(("1.1.", "1.2.", "1.3.")):
+    _mend_episode_statistics()

@@ -98,13 +98,14 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
     def max_chance_nodes_in_history(self) -> int:
         return sum(self.deals.sizes)
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "Observer":
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "Observer | None":
+        """None, as OpenSpiel expects, unless it is for all that one seat sees, public and private."""
         if not isinstance(iig_obs_type, pyspiel.IIGObservationType):  # C++ may pass the parameters alone
             iig_obs_type, params = pyspiel.IIGObservationType(perfect_recall=False), params or iig_obs_type
-        if params or not iig_obs_type.public_info or iig_obs_type.private_info.name != "SINGLE_PLAYER":
-            raise CardzooError(
-                "Observers show all that one seat sees, public and private, with no parameters."
-            )
+        if params:
+            raise CardzooError(f"Observers take no parameters, not {brief(params)}.")
+        if not iig_obs_type.public_info or iig_obs_type.private_info.name != "SINGLE_PLAYER":
+            return None
         return RecallObserver(self) if iig_obs_type.perfect_recall else Observer(self)
 
     def sample_states(

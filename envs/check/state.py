@@ -12,6 +12,7 @@ from cardzoo.envs.aec import CardEnv
 from cardzoo.envs.cards import members
 from cardzoo.envs.drivers import Masks, drivers_for
 from cardzoo.envs.engine import StateArray
+from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Layout
 from cardzoo.envs.kernels.structs import NONE, Features, Seat, first_struct
@@ -156,7 +157,7 @@ class CheckedState:
         """The shared env, at a copy of this state."""
         states = self.env.blank_state()
         states.view(np.uint8)[:] = self.states.view(np.uint8)
-        self.env.start_from(states, deal_streams(self.origin.seed, 1))
+        self.env.take_over(Episode(self.game, self.env.options, states), deal_streams(self.origin.seed, 1))
         return self.env
 
     def fault(self, check: str, cause: str) -> GameCheckError:

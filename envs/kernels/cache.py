@@ -10,6 +10,7 @@ import os
 import pickle
 import sys
 import tempfile
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from types import FunctionType
@@ -32,8 +33,74 @@ _VERSIONS = (sys.version, numba.__version__, llvmlite.__version__, np.__version_
 """Of all that shapes the machine code of every kernel."""
 
 
+def cache_folder() -> Path:
+    if chosen := os.environ.get("CARDZOO_CACHE_DIR"):
+        return user_path(chosen)
+    return user_path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "cardzoo"
+
+
+def cached_bytes(function: FunctionType, settings: object, make: Callable[[], bytes]) -> bytes:
+    """What `make` compiles from `function`. The `repr` of `settings` covers all else that this depends on."""
+    name = _unique_name(function, settings)
+    if (code := _load(name)) is None:
+        _save(name, code := make())
+    return code
+
+
+class ContentCache(NullCache):  # type: ignore[misc]
+    """One file for each function, signature and machine, so that processes can share the folder."""
+
+    def __init__(self, function: FunctionType, options: dict[str, Any]) -> None:
+        self._function, self._options = function, options
+
+    def unique_name(self, signature: Any, context: Any) -> str | None:
+        machine = context.codegen().magic_tuple()
+        return _unique_name(self._function, (signature, machine, sorted(self._options.items())))
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        if (code := _load(self.unique_name(sig, target_context))) is None:
+            return None
+        if self._options["_nrt"]:
+            target_context.refresh()
+        else:
+            rtsys.initialize(target_context)  # all that such a kernel needs, and far quicker to load
+        return CompileResult._rebuild(target_context, *pickle.loads(code))
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        holds_addresses = cres.library.has_dynamic_globals or linking.calls_by_address(cres.library)
+        if holds_addresses or cres.fndesc.modname not in sys.modules:
+            return  # it holds addresses, or needs a module, that only this process has
+        _save(self.unique_name(sig, cres.target_context), serialize.dumps(cres._reduce()))
+
+
+def _unique_name(function: FunctionType, settings: object) -> str | None:
+    """None for a kernel that can't be kept, since a change to it might go unnoticed."""
+    if (code := fingerprint(function)) is None:
+        return None
+    parts = (code, settings, config.BOUNDSCHECK, int(config.OPT), config.DEBUGINFO_DEFAULT, _VERSIONS)
+    return f"{function.__name__}_{hashlib.sha256(repr(parts).encode()).hexdigest()[:24]}"
+
+
+def _load(name: str | None) -> bytes | None:
+    if name is None:
+        _say_once("kernels that may use a jitclass, a ufunc or an overload of yours compile at every start")
+        return None
+    with contextlib.suppress(OSError):
+        stored = (cache_folder() / f"{name}.kernel").read_bytes()
+        if hashlib.sha256(stored[32:]).digest() == stored[:32]:  # which a torn file fails too
+            return stored[32:]
+    _announce_compiling(cache_folder())
+    return None
+
+
+def _save(name: str | None, code: bytes) -> None:
+    if name is not None:
+        with contextlib.suppress(OSError):  # the next start just compiles again
+            (cache_folder() / f"{name}.kernel").write_bytes(hashlib.sha256(code).digest() + code)
+
+
 @cache
-def announce_compiling(folder: Path) -> None:
+def _announce_compiling(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         tempfile.TemporaryFile(dir=folder).close()
@@ -49,58 +116,3 @@ def announce_compiling(folder: Path) -> None:
 @cache
 def _say_once(message: str) -> None:
     print(f"cardzoo: {message}", file=sys.stderr)
-
-
-def cache_folder() -> Path:
-    if chosen := os.environ.get("CARDZOO_CACHE_DIR"):
-        return user_path(chosen)
-    return user_path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "cardzoo"
-
-
-class ContentCache(NullCache):  # type: ignore[misc]
-    """One file for each function, signature and machine, so that processes can share the folder."""
-
-    def __init__(self, function: FunctionType, options: dict[str, Any]) -> None:
-        self._function = function
-        self._options = sorted(options.items())
-
-    def unique_name(self, signature: Any, context: Any) -> str | None:
-        """None for a kernel that can't be kept, since a change to it might go unnoticed."""
-        if (code := fingerprint(self._function)) is None:
-            return None
-        settings = (config.BOUNDSCHECK, int(config.OPT), config.DEBUGINFO_DEFAULT, self._options)
-        parts = (code, signature, context.codegen().magic_tuple(), _VERSIONS, settings)
-        return f"{self._function.__name__}_{hashlib.sha256(repr(parts).encode()).hexdigest()[:24]}"
-
-    def _path(self, signature: Any, context: Any) -> Path | None:
-        name = self.unique_name(signature, context)
-        return None if name is None else cache_folder() / f"{name}.kernel"
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        if (path := self._path(sig, target_context)) is None:
-            _say_once(
-                "kernels that may use a jitclass, a ufunc or an overload of yours compile at every start"
-            )
-            return None
-        try:
-            stored = path.read_bytes()
-        except OSError:
-            stored = b""
-        checksum, payload = stored[:32], stored[32:]
-        if hashlib.sha256(payload).digest() != checksum:
-            announce_compiling(cache_folder())
-            return None
-        if dict(self._options)["_nrt"]:
-            target_context.refresh()
-        else:
-            rtsys.initialize(target_context)  # all that such a kernel needs, and far quicker to load
-        return CompileResult._rebuild(target_context, *pickle.loads(payload))
-
-    def save_overload(self, sig: Any, cres: Any) -> None:
-        holds_addresses = cres.library.has_dynamic_globals or linking.calls_by_address(cres.library)
-        if holds_addresses or cres.fndesc.modname not in sys.modules:
-            return  # it holds addresses, or needs a module, that only this process has
-        if (path := self._path(sig, cres.target_context)) is not None:
-            payload = serialize.dumps(cres._reduce())
-            with contextlib.suppress(OSError):  # the next start just compiles again
-                path.write_bytes(hashlib.sha256(payload).digest() + payload)  # a torn file fails its checksum

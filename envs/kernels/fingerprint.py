@@ -13,7 +13,7 @@ from numba.core.typing import templates
 
 from cardzoo.envs.user_folders import is_from_a_users_folder
 
-_LIBRARIES = {"builtins", "math", "numpy", "numba", "llvmlite"}
+LIBRARIES = {"builtins", "math", "numpy", "numba", "llvmlite"}
 """These change only with their version, which is part of the cache's key."""
 _UNKNOWN = "?"
 
@@ -31,13 +31,13 @@ def fingerprint(function: FunctionType) -> str | None:
 
 
 def _is_library(module: object) -> bool:
-    return str(module).partition(".")[0] in _LIBRARIES
+    return str(module).partition(".")[0] in LIBRARIES
 
 
 def _is_users(function: Any) -> bool:
     if not isinstance(function, FunctionType) or not (module := function.__module__):
         return False  # Numba generates some functions with no module
-    known = {"cardzoo", *_LIBRARIES, *sys.stdlib_module_names}
+    known = {"cardzoo", *LIBRARIES, *sys.stdlib_module_names}
     return is_from_a_users_folder(module) or module.partition(".")[0] not in known
 
 
@@ -90,18 +90,18 @@ def _describe(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator[st
 
 def _describe_function(function: FunctionType, seen: set[Any]) -> Iterator[str]:
     parts = (function.__code__, function.__defaults__, *_values_used_by(function))
-    yield from _describe(parts, tuple(_names_in(function.__code__)), seen)
+    yield from _describe(parts, tuple(names_in(function.__code__)), seen)
 
 
 def _values_used_by(function: FunctionType) -> list[Any]:
     used = [
-        function.__globals__[name] for name in _names_in(function.__code__) if name in function.__globals__
+        function.__globals__[name] for name in names_in(function.__code__) if name in function.__globals__
     ]
     return used + [cell.cell_contents for cell in function.__closure__ or ()]
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
+def names_in(code: CodeType) -> Iterator[str]:
     yield from code.co_names
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names_in(constant)
+            yield from names_in(constant)

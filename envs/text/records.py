@@ -1,22 +1,21 @@
 """Game records: the deals and actions of an episode, by name, which replay exactly."""
 
 import contextlib
-import copy
 import json
-import logging
 import math
 import os
 import random
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import Field, field_validator
 
-from cardzoo.envs.cards import members, normal_spelling
+from cardzoo.envs.cards import members, name_meant, normal_spelling
 from cardzoo.envs.episode import Episode, Timeline
 from cardzoo.envs.errors import CardzooError, brief, whole_number
 from cardzoo.envs.files import create_file, read_text, user_path
@@ -28,6 +27,9 @@ from cardzoo.envs.user_code import PREFIX
 from cardzoo.envs.validation import deal_streams
 from cardzoo.envs.view import agent_name
 
+if TYPE_CHECKING:
+    from cardzoo.envs.aec import CardEnv
+
 FORMAT = "cardzoo-record"
 VERSION = 1
 MAX_BYTES = 4 * 2**20
@@ -38,19 +40,19 @@ MAX_PART = 16_384
 """Characters in a record apart from its deals, and in a deal apart from its actions."""
 
 
-class Deal(Settings):
+class _Deal(Settings):
     position: dict[str, Any] | None = None
     actions: CardNames = Field(default_factory=list)
 
 
-class RecordFile(Settings):
+class _RecordFile(Settings):
     format: str = FORMAT
     version: Int = VERSION
     game: str
     options: dict[str, Any] | None = None
     players: list[str] | None = None
     shuffle: str | None = None
-    deals: list[Deal] = Field(min_length=1)
+    deals: list[_Deal] = Field(min_length=1)
     payoffs: list[Float] | None = None
 
     @field_validator("shuffle")
@@ -61,7 +63,7 @@ class RecordFile(Settings):
         return shuffle
 
     @classmethod
-    def from_json(cls, text: str) -> "RecordFile":
+    def from_json(cls, text: str) -> "_RecordFile":
         values = _parse_json(text)
         if not isinstance(values, dict) or str(values.get("format")).strip().lower() != FORMAT:
             raise CardzooError(f'This is not a game record: it lacks "format": "{FORMAT}".')
@@ -97,11 +99,11 @@ def errors_prefixed(place: str) -> Iterator[None]:
         raise CardzooError(f"{place}: {error}") from None
 
 
-def _parse_deal(number: int, values: object) -> Deal:
+def _parse_deal(number: int, values: object) -> _Deal:
     with errors_prefixed(f"deal {number}"):
         if isinstance(values, dict):
             _require_small(values, "actions")
-        return Deal.parse(values, "deal key")
+        return _Deal.parse(values, "deal key")
 
 
 def _require_small(values: dict[str, Any], long_key: str) -> None:
@@ -155,10 +157,6 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return values
 
 
-if TYPE_CHECKING:
-    from cardzoo.envs.aec import CardEnv
-
-
 class Record:
     """An episode, finished or not. Get one from `Record.load` or from an env's `record()`."""
 
@@ -184,11 +182,9 @@ class Record:
     @classmethod
     def of(cls, episode: Episode, players: Sequence[str] | None = None) -> "Record":
         if len(episode.actions) > MAX_MOVES:
-            logging.getLogger("cardzoo").warning(
-                f"The record is full: it has only the first {MAX_MOVES:,} of {len(episode.actions):,} moves."
+            raise CardzooError(
+                f"A record holds up to {MAX_MOVES:,} moves, and this game has {len(episode.actions):,}."
             )
-            episode = copy.copy(episode)
-            episode.actions, episode.forfeited_by = episode.actions[:MAX_MOVES], None
         record = cls(Timeline(episode), players)
         _require_writable(record.timeline)
         return record
@@ -202,7 +198,7 @@ class Record:
     def from_json(cls, text: str, source: str = "The record") -> "Record":
         """Errors call it `source`."""
         with errors_prefixed(source):
-            file = RecordFile.from_json(text)
+            file = _RecordFile.from_json(text)
             return cls(_replayed(file), file.players)
 
     def to_json(self) -> str:
@@ -211,10 +207,12 @@ class Record:
         position_of, shuffle = timeline.engine.position_of, timeline.episode.shuffle
         for moment in timeline.moments:
             if moment.action is None:
-                deals.append(Deal(position=position_of(first_struct(moment.states)) if position_of else None))
+                deals.append(
+                    _Deal(position=position_of(first_struct(moment.states)) if position_of else None)
+                )
             else:
                 deals[-1].actions.append(timeline.game.action_names[moment.action])
-        return RecordFile(
+        text = _RecordFile(
             game=self.game,
             options={key: value for key, value in self.options.items() if value is not None},
             players=self.players,
@@ -222,6 +220,9 @@ class Record:
             deals=deals,
             payoffs=self.payoffs and [payoff + 0 for payoff in self.payoffs],  # never -0.0
         ).to_json()
+        if (size := len(text.encode())) > MAX_BYTES:
+            raise CardzooError(f"A record holds up to {MAX_BYTES:,} bytes, and this game takes {size:,}.")
+        return text
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it to a new file. An existing one is never replaced."""
@@ -239,13 +240,9 @@ class Record:
         )
         if clashes := [key for key in settings if key in self.options]:
             raise CardzooError(f"The option {clashes[0]!r} is the record's own, and can't be changed.")
-        env = CardEnv(self.timeline.game, options=self.options, **settings)
-        render_mode, env.render_mode = env.render_mode, None  # the way there is not to be printed
-        env.start_from(recorded.restarted().states, deal_streams(None, 1), recorded.shuffle)
-        for made, action in enumerate(recorded.actions[:moves], 1):
-            env.step(action)
-            if state := recorded.given.get(made):
-                env.episode.lay_out(state)
+        env = CardEnv(self.timeline.game, options=self.timeline.options, **settings)
+        render_mode, env.render_mode = env.render_mode, None  # nothing is printed before the first step
+        env.take_over(next(islice(recorded.replay(), moves, None)), deal_streams(None, 1))
         env.render_mode = render_mode
         return env
 
@@ -299,7 +296,7 @@ def _game_named(name: str) -> Game:
         raise CardzooError(f"{error} For a game of your own, add --game {PREFIX}file.py:GAME.") from None
 
 
-def _replayed(file: RecordFile) -> Timeline:
+def _replayed(file: _RecordFile) -> Timeline:
     game = _game_named(file.game)
     options = game.parse_options(file.options or {})
     actions = [_action_names(deal, game) for deal in file.deals]
@@ -319,18 +316,20 @@ def _replayed(file: RecordFile) -> Timeline:
     return timeline
 
 
-def _action_names(deal: Deal, game: Game) -> list[Any]:
-    """`king hearts` reads as one card, unless both words are actions of the game."""
+def _action_names(deal: _Deal, game: Game) -> list[Any]:
+    """`king hearts` is one card, unless both words are actions of the game. `marry hearts` is one move."""
     own = {normal_spelling(name) for name in game.action_names}
     names: list[Any] = []
     for name in deal.actions:
+        if names and name_meant(f"{names[-1]}:{name}", game.action_names):
+            name = f"{names.pop()}:{name}"
         words = name.split() if isinstance(name, str) else []
         are_several = len(words) > 1 and normal_spelling(name) not in own
         names += words if are_several and own.issuperset(map(normal_spelling, words)) else [name]
     return names
 
 
-def _begin_deal(timeline: Timeline, number: int, deal: Deal, *, shuffled: bool) -> None:
+def _begin_deal(timeline: Timeline, number: int, deal: _Deal, *, shuffled: bool) -> None:
     episode = timeline.episode
     if timeline.moments[-1].deal != number:
         state = f"deal {number - 1} is unfinished" if episode.legal else "the game is over"
@@ -378,18 +377,14 @@ def _check_payoffs(episode: Episode, stated: list[float]) -> None:
         raise CardzooError(f"Its 'payoffs' are {brief(stated)}, but move {moves} ends the game with {paid}.")
 
 
-_MARGIN = 3
-"""A strong player wins a match sooner than random play ends one."""
-
-
 def require_recordable(game: Game, options: GameOptions) -> None:
     """Judges by one episode of random play."""
     episode, rng = Episode.dealt(game, options, 0), random.Random(0)
     while episode.legal:
-        if len(episode.actions) > _MARGIN * MAX_MOVES:
+        if len(episode.actions) > MAX_MOVES:
             chosen = ", ".join(f"{key}={value}" for key, value in options.non_default_options().items())
             raise CardzooError(
-                f"A record holds up to {MAX_MOVES:,} moves, and a game of {game.short_id} takes far more"
+                f"A record holds up to {MAX_MOVES:,} moves, and a game of {game.short_id} can take more"
                 f"{chosen and f' with {chosen}'}. Choose shorter games, or don't record them."
             )
         episode.step(rng.choice(members(episode.legal)))

@@ -2,15 +2,12 @@
 
 import subprocess
 import sys
-import warnings
 
 import gymnasium
 import numpy as np
 import pytest
 
 import cardzoo  # noqa: F401 (registers the ids)
-
-WRAPPER_IS_WRONG = tuple(map(int, gymnasium.__version__.split(".")[:2])) < (1, 4)
 
 
 @pytest.mark.parametrize(("mode", "kind"), [("ansi_list", str), ("rgb_array_list", np.ndarray)])
@@ -22,22 +19,20 @@ def test_frames_can_be_collected(mode, kind):
 
 
 @pytest.mark.parametrize("mode", ["same_step", "next_step"])
-def test_recorded_returns_are_true_or_warned_of(mode):
-    # The wrapper loses an episode's first reward, and only here is the first step often the last.
-    game = "cardzoo/snip_snap_snorum-v0"
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        envs = gymnasium.make_vec(game, 64, opponent="random", autoreset_mode=mode)
+def test_recorded_returns_and_lengths_are_true(mode):
+    # An older wrapper loses an episode's first step, and only here is the first step often the last.
+    envs = gymnasium.make_vec("cardzoo/snip_snap_snorum-v0", 64, opponent="random", autoreset_mode=mode)
     envs = gymnasium.wrappers.vector.RecordEpisodeStatistics(envs)
     _, infos = envs.reset(seed=0)
-    true, recorded = [], []
+    true, recorded, lengths = [], [], np.zeros(64, int)
     for _ in range(40):
         _, rewards, ended, _, infos = envs.step(infos["action_mask"].argmax(axis=1))
-        true += rewards[ended].tolist()  # only the last step pays
-        recorded += infos["episode"]["r"][ended].tolist() if ended.any() else []
-    warned = any("autoreset_mode='next_step'" in str(each.message) for each in caught)
-    assert len(true) > 100 and warned == (WRAPPER_IS_WRONG and mode == "same_step")
-    assert (recorded == true) != warned
+        lengths += 1
+        for row in np.flatnonzero(ended):
+            true.append((rewards[row], lengths[row]))  # only the last step pays
+            recorded.append((infos["episode"]["r"][row], infos["episode"]["l"][row]))
+        lengths[ended] = 0 if mode == "same_step" else -1
+    assert len(true) > 100 and recorded == true
 
 
 def test_an_id_with_the_module_works_where_cardzoo_was_never_imported():

@@ -4,19 +4,21 @@ import copy
 import pickle
 import subprocess
 import sys
+import unittest
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pyspiel
 import pytest
-from open_spiel.python.algorithms import cfr, exploitability
+from open_spiel.python.algorithms import cfr, exploitability, generate_playthrough
 
 import cardzoo
 from cardzoo.envs.cards import members
 from cardzoo.envs.deals import packets_in
 from cardzoo.envs.openspiel import to_openspiel
 
+KUHN = f"py:{Path(__file__).parents[2] / 'examples/kuhn_poker/kuhn_poker.py'}:GAME"
 every_game = pytest.mark.parametrize(
     ("name", "options"),
     [
@@ -50,6 +52,21 @@ def in_step(name, options, seed):
 @every_game
 def test_random_sim_test(name, options):
     pyspiel.random_sim_test(to_openspiel(name, **options), num_sims=2, serialize=True, verbose=False)
+
+
+@every_game
+def test_generate_playthrough(name, options):
+    game = to_openspiel(name, **options)
+    assert "IsTerminal() = True" in generate_playthrough.playthrough(game.get_type().short_name, None, seed=0)
+
+
+def test_api_test():
+    from open_spiel.integration_tests.api_test import EnforceAPIOnPartialTreeBase
+
+    game = to_openspiel("schnapsen", cards=8)
+    case = type("Case", (EnforceAPIOnPartialTreeBase,), {"game": game, "game_name": str(game)})
+    result = unittest.defaultTestLoader.loadTestsFromTestCase(case).run(unittest.TestResult())
+    assert result.testsRun > 3 and not result.errors + result.failures
 
 
 @every_game
@@ -114,7 +131,7 @@ def test_openspiel_finds_it_by_name():
 
 
 def test_cfr_solves_a_game_without_histories(own_registry):
-    game = to_openspiel(f"py:{Path(__file__).parents[2] / 'examples/kuhn_poker/kuhn_poker.py'}:GAME")
+    game = to_openspiel(KUHN)
     pyspiel.random_sim_test(game, num_sims=2, serialize=True, verbose=False)
     solver = cfr.CFRPlusSolver(game)
     assert exploitability.exploitability(game, solver.average_policy()) == pytest.approx(11 / 24)

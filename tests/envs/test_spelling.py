@@ -6,9 +6,8 @@ import pytest
 
 import cardzoo
 from cardzoo import CardzooError
-from cardzoo.envs.cards import Deck, name_meant, split_names, suit_number
+from cardzoo.envs.cards import Deck, actions_meant, name_meant, split_names, suit_number
 from cardzoo.envs.game import find_game
-from cardzoo.terminal import _meant
 
 PACK = Deck("A23456789TJQK")
 SPELLINGS = {
@@ -28,7 +27,7 @@ def test_a_card_in_any_spelling(card):
     game = find_game("snip_snap_snorum")
     for text in SPELLINGS[card]:
         assert PACK.names[PACK.number(text)] == game.action_names[game.action_index(text)] == card
-        assert _meant(text, game.action_names) == [card]
+        assert actions_meant(text, game.action_names) == [card]
         assert [name_meant(each, PACK.names) for each in split_names(f"2D {text} Herz Drei")] == [
             *("2D", card, "3H")
         ]
@@ -45,7 +44,15 @@ def test_suits_by_their_words():
     game = find_game("dreierschnapsen")
     assert game.action_names[game.action_index("Marry: Herz")] == "marry:H"
     for typed in ("marry Karo", "marry in diamonds", "Schellen"):
-        assert _meant(typed, ["AD", "marry:D", "marry:S"]) == ["marry:D"]
+        assert actions_meant(typed, ["AD", "marry:D", "marry:S"]) == ["marry:D"]
+
+
+def test_an_env_takes_the_moves_that_people_type():
+    env = cardzoo.make("dreierschnapsen")
+    typed = {"marry hearts": "marry:H", "Marry in Pik ": "marry:S", "gang": "bid:gang", "trump ♣": "trump:C"}
+    assert {text: env.action_names[env.action_index(text)] for text in typed} == typed
+    with pytest.raises(CardzooError, match="'hearts' could mean marry:H or trump:H"):
+        env.action_index("hearts")
 
 
 def test_a_position_in_words():
@@ -61,7 +68,7 @@ def test_a_games_own_names_come_first():
     names = ("SA", "AS", "hearts", "king", "Herz Ass", "AH")
     game = dataclasses.replace(find_game("schnapsen"), action_names=names, actions_by_suit=())
     assert [game.action_index(name.lower()) for name in names] == list(range(6))
-    assert _meant("Hearts", names) == ["hearts"]
+    assert actions_meant("Hearts", names) == ["hearts"]
     assert split_names("K C 2 S") == ["K", "C", "2", "S"]
 
 

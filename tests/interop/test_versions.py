@@ -12,9 +12,9 @@ from interop.processes import PIP, ROOT, run
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-NOT_ON_THE_TOUR = ("dev", "docs", "openspiel", "onnx")
-"""The lower bounds of the last two are the versions that the other tests run on."""
-STATISTICS = "tests/envs/adapters/test_gym_contracts.py::test_recorded_returns_are_true_or_warned_of"
+NOT_ON_THE_TOUR = ("dev", "docs", "cuda", "openspiel", "onnx")
+"""The lower bounds of the last three are the versions that the other tests run on."""
+STATISTICS = "tests/envs/test_gym_contracts.py::test_recorded_returns_and_lengths_are_true"
 
 
 def lower_bounds():

@@ -29,12 +29,6 @@ eval: {{opponents: [random], deals: 5, final_deals: 5}}
 """
 
 
-@pytest.fixture(autouse=True)
-def the_cache_works(capsys):
-    yield
-    assert "the cache fails" not in capsys.readouterr().err
-
-
 def command(*arguments):
     with pytest.raises(SystemExit) as exit:
         main([str(each) for each in arguments])

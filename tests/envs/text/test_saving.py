@@ -1,4 +1,4 @@
-"""Where records and their GIFs are written, and what is never lost."""
+"""Where records are written, and what is never lost."""
 
 import dataclasses
 import os
@@ -14,9 +14,7 @@ from cardzoo.cli import main
 from cardzoo.envs.files import create_file
 from cardzoo.envs.game import find_game
 from cardzoo.envs.kernels.cache import cache_folder
-from cardzoo.envs.text import records as length
-from cardzoo.envs.text import records as record
-from cardzoo.envs.text.records import Deal
+from cardzoo.envs.text import records
 
 POSITION = Path(__file__).parents[2] / "fixtures" / "records" / "schnapsen-position.json"
 
@@ -60,29 +58,28 @@ def test_a_file_that_appears_meanwhile_is_not_replaced(tmp_path, monkeypatch, ha
 
 
 @pytest.mark.parametrize("command", ["play", "watch"])
-def test_a_game_far_too_long_to_record_is_refused_before_it_begins(tmp_path, monkeypatch, capsys, command):
-    monkeypatch.setattr(length, "MAX_MOVES", 100)
+def test_a_game_too_long_to_record_is_refused_before_it_begins(tmp_path, monkeypatch, capsys, command):
+    monkeypatch.setattr(records, "MAX_MOVES", 100)
     assert run(command, "-o", "episode=match", "-o", "target=1000", "--record", tmp_path / "long.json") == 1
     output = capsys.readouterr()
-    assert not output.out and "takes far more with episode=match, target=1000" in output.err
+    assert not output.out and "can take more with episode=match, target=1000" in output.err
 
 
-def test_a_game_that_outgrows_a_record_keeps_its_beginning(monkeypatch, caplog):
+@pytest.mark.parametrize("limit", ["MAX_MOVES", "MAX_BYTES"])
+def test_a_game_that_outgrows_a_record_is_refused(tmp_path, monkeypatch, limit):
     finish(env := dealt("schnapsen", {"episode": "match"}, seed=0))
-    actions = env.record().actions
-    monkeypatch.setattr(record, "MAX_MOVES", 30)
-    shortened = Record.from_json(env.record().to_json())
-    assert (shortened.actions, shortened.payoffs) == (actions[:30], None)
-    assert f"first 30 of {len(actions)} moves" in caplog.text and len(env.episode.actions) == len(actions)
+    monkeypatch.setattr(records, limit, 30)
+    with pytest.raises(cardzoo.CardzooError, match="A record holds up to 30"):
+        env.record().save(tmp_path / "long.json")
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_move_in_two_words_is_one_action():
+    deal = records._Deal(actions="trump hearts bid gang pass double Herz Ass")
+    names = records._action_names(deal, find_game("dreierschnapsen"))
+    assert names == ["trump:hearts", "bid:gang", "pass", "double", "Herz Ass"]
 
 
 def test_actions_of_ones_own_game_are_not_joined_into_a_card():
     own = dataclasses.replace(find_game("schnapsen"), action_names=("king", "hearts"), actions_by_suit=())
-    assert record._action_names(Deal(actions="King hearts"), own) == ["King", "hearts"]
-
-
-def test_a_gif_says_when_it_replaces_a_file(tmp_path, capsys):
-    (gif := tmp_path / "deal.gif").write_bytes(b"old")
-    assert run("replay", POSITION, "--gif", gif) == 0
-    assert "in place of the file that was there" in capsys.readouterr().out
-    assert gif.read_bytes().startswith(b"GIF")
+    assert records._action_names(records._Deal(actions="King hearts"), own) == ["King", "hearts"]
