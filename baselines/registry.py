@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
@@ -13,27 +13,19 @@ from cardzoo.envs.user_folders import as_the_caller_means
 Strategy = Callable[..., int]
 Built = TypeVar("Built")
 
-_strategies: dict[str, Strategy | str] = {}
-SOLVERS: dict[str, str] = {}
-TACTICS: dict[str, str] = {}
-DERIVED: dict[str, str] = {}
-"""By the game's id, as `module:name`, so that registering a game loads no Numba."""
+_strategies: dict[str, Any] = {}
+SOLVERS: dict[str, Any] = {}
+TACTICS: dict[str, Any] = {}
+DERIVED: dict[str, Any] = {}
+"""By the game's id: the object, or its `module:name`, with which registering a game loads no Numba."""
 _revisions: Counter[str] = Counter()
 
 
-def add_baselines(
-    game: Game,
-    rule: Strategy | str | None,
-    solver: str | None,
-    tactics: str | None,
-    derived: str | None = None,
-) -> None:
+def add_baselines(game: Game, rule: Any, solver: Any, tactics: Any, derived: Any = None) -> None:
     """None leaves what the game had."""
-    if rule is not None:
-        _strategies[game.id] = as_the_caller_means(rule)
-    for registered, name in ((SOLVERS, solver), (TACTICS, tactics), (DERIVED, derived)):
-        if name is not None:
-            registered[game.id] = as_the_caller_means(name)
+    for registered, given in ((_strategies, rule), (SOLVERS, solver), (TACTICS, tactics), (DERIVED, derived)):
+        if given is not None:
+            registered[game.id] = as_the_caller_means(given)
     _revisions[game.id] += 1
 
 

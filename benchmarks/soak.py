@@ -19,8 +19,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 from numpy.typing import NDArray
+from ruamel.yaml import YAML
 
 import cardzoo
 from cardzoo.envs.batch import BatchEnv, BatchStep
@@ -130,7 +130,7 @@ def soak(game: str, options: dict[str, Any], decisions: int, seed: int) -> tuple
 
 
 def all_options(game: str) -> Iterator[dict[str, Any]]:
-    grid = yaml.safe_load((SETUPS / f"{game}.yaml").read_text())["grid"]
+    grid = YAML(typ="safe").load(SETUPS / f"{game}.yaml")["grid"]
     return (dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values()))
 
 

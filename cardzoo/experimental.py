@@ -1,5 +1,7 @@
 """All that it takes to add a game."""
 
+from cardzoo.baselines.search.solver import NO_KEY, Solver
+from cardzoo.baselines.search.tactics import Tactics
 from cardzoo.envs.cards import SUITS, Deck, card_set, members
 from cardzoo.envs.check.check_game import CheckReport, check_game
 from cardzoo.envs.check.state import GameCheckError
@@ -74,6 +76,7 @@ __all__ = [
     "FOLLOWED",
     "LED",
     "NONE",
+    "NO_KEY",
     "OPENS",
     "PRIVATE",
     "PUBLIC",
@@ -111,9 +114,11 @@ __all__ = [
     "Position",
     "Seat",
     "Small",
+    "Solver",
     "Step",
     "Suit",
     "TableView",
+    "Tactics",
     "Topic",
     "Voice",
     "above",

@@ -1,6 +1,7 @@
 """Making a game known to cardzoo and to the other libraries' registries."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import gymnasium
 import pettingzoo
@@ -8,22 +9,25 @@ import pettingzoo
 from cardzoo.baselines.registry import add_baselines
 from cardzoo.envs.game import Game, add_game
 
+if TYPE_CHECKING:
+    from cardzoo.baselines.search.solver import Solver
+    from cardzoo.baselines.search.tactics import Tactics
+
 
 def register_game(
     game: Game,
     *,
     rule: Callable[..., int] | str | None = None,
-    solver: str | None = None,
-    tactics: str | None = None,
-    derived: str | None = None,
+    solver: "Solver | str | None" = None,
+    tactics: "Tactics | str | None" = None,
+    derived: Callable[..., object] | str | None = None,
 ) -> None:
-    """`rule` is the kernel behind the game's `rule` agent, or `module:name` to import it when needed.
-    It is `choose(observation, legal, settings) -> action`, where `legal` is a bit set and `settings` a
-    state that holds the options and no cards.
+    """Make `game` known by its name. Each other argument may be `module:name`, to import it when needed.
 
-    `solver` and `tactics` are the `module:name` of its `Solver`, and of its `Tactics` for `search`.
-    `search` plays a game without them too. baselines/schnapsen/ has examples.
-    `derived` likewise names the function behind `network.derived`.
+    `rule` is the kernel behind the game's `rule` agent: `choose(observation, legal, settings) -> action`,
+    where `legal` is a bit set and `settings` a state that holds the options and no cards.
+    `solver` serves `cardzoo.solve`, and `tactics` the agent `search`, which plays a game without them too.
+    `derived` is the function behind `network.derived`. baselines/schnapsen/ has an example of each.
     """
     add_game(game)
     add_baselines(game, rule, solver, tactics, derived)

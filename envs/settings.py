@@ -18,6 +18,8 @@ MAX_DEPTH = 32
 MAX_VALUES = 10_000
 TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep"
 TOO_MANY = f"there are more than {MAX_VALUES:,} values"
+MAYBE_THOUSANDS = re.compile(r"\s*[1-9][0-9]{0,2}\.000\s*")
+_MOST_COMPLAINTS = 10
 
 
 def plain_copy(data: Any, source: str) -> Any:
@@ -29,9 +31,9 @@ def plain_copy(data: Any, source: str) -> Any:
         count += 1
         if depth > MAX_DEPTH or count > MAX_VALUES:
             raise CardzooError(f"{source}: {TOO_DEEP if depth > MAX_DEPTH else TOO_MANY}.")
-        value = _simple(value)
+        value = _plain(value)
         if isinstance(value, Mapping):
-            return {_simple(key): copied(each, depth + 1) for key, each in value.items()}
+            return {_plain(key): copied(each, depth + 1) for key, each in value.items()}
         if isinstance(value, list | tuple):
             return [copied(each, depth + 1) for each in value]
         return value
@@ -39,22 +41,14 @@ def plain_copy(data: Any, source: str) -> Any:
     return copied(data, 0)
 
 
-def _simple(value: Any) -> Any:
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-
-
-MAYBE_THOUSANDS = re.compile(r"\s*[1-9][0-9]{0,2}\.000\s*")
-_MOST_COMPLAINTS = 10
-
-
 class MaybeThousands(float):
     """A number that was written like `10.000`, which in much of the world is ten thousand."""
 
 
 def _plain(value: Any) -> Any:
-    """NumPy's values as Python's, which compare and validate like any others."""
+    """A path as text, and NumPy's values as Python's, which compare and validate like any others."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
@@ -116,22 +110,12 @@ def _with_canonical_choices(value: Any, kind: Any) -> Any:
 
 def _cause(error: ErrorDetails) -> str:
     """pydantic's message, or ours where that speaks of Python."""
-    given, limits = brief(error["input"]), error.get("ctx", {})
     if error["input"] is None:
         return "it has no value"
-    match error["type"]:
-        case "model_type" | "dict_type":
-            return f"should hold keys and values, not {given}"
-        case "list_type" | "tuple_type":
-            return f"should be a list, not {given}"
-        case "too_short":
-            return f"should list at least {limits['min_length']}, not {given}"
-        case "too_long":
-            return f"should list at most {limits['max_length']}, not {given}"
-        case "int_parsing_size":
-            return f"{given} is too large"
     cause = error["msg"].replace("Input should", "should").split(", unable")[0].split(", got")[0]
-    return f"{cause[0].lower()}{cause[1:]}, not {given}"
+    if error["type"] in ("model_type", "dict_type"):
+        cause = "should hold keys and values"
+    return f"{cause[0].lower()}{cause[1:].partition(' after validation')[0]}, not {brief(error['input'])}"
 
 
 class Settings(BaseModel):

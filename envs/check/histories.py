@@ -7,6 +7,7 @@ import numpy as np
 from cardzoo.envs.cards import members
 from cardzoo.envs.check.leaks import Unseen
 from cardzoo.envs.check.state import CheckedState
+from cardzoo.envs.deals import why_no_deals
 from cardzoo.envs.drivers import checked_histories, history_drivers_for, history_rules, history_text, new_logs
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.history import Histories, event_count
@@ -48,14 +49,27 @@ class _Logged:
         return b"".join(each.tobytes() for each in self.checked.observe(seat))
 
 
-def check_histories(opening: CheckedState, end: CheckedState, rng: np.random.Generator) -> int:
-    """Check the first deal of an episode. Returns the number of pairs of histories that were compared."""
-    moments, actions = [_Logged(opening)], end.origin.actions
-    for action in actions:
+def check_histories(episodes: list[tuple[CheckedState, CheckedState]], rng: np.random.Generator) -> int:
+    """Check each episode's first deal. Returns the number of pairs of histories that were compared."""
+    deals = [_first_deal(*ends) for ends in episodes]
+    compared = sum(_check_deal(moments, rng) for moments in deals)
+    if history_rules(episodes[0][0].game).rewind is not None:  # last, since any other fault fails it too
+        for moments in deals:
+            _check_rewind(moments[0].checked, moments[rng.integers(max(len(moments) - 1, 1))], rng)
+    return compared
+
+
+def _first_deal(opening: CheckedState, end: CheckedState) -> list[_Logged]:
+    moments = [_Logged(opening)]
+    for action in end.origin.actions:
         if (later := moments[-1].after(action)) is None:
             break
         moments.append(later)
-    seat = int(rng.integers(opening.seats))
+    return moments
+
+
+def _check_deal(moments: list[_Logged], rng: np.random.Generator) -> int:
+    seat = int(rng.integers(moments[0].checked.seats))
     histories = [moment.history(seat).tobytes() for moment in moments]
     for steps in range(1, len(moments)):
         if histories[steps] == histories[steps - 1]:
@@ -65,10 +79,7 @@ def check_histories(opening: CheckedState, end: CheckedState, rng: np.random.Gen
 
     playing = [moment for moment in moments if not moment.checked.over]
     compared = _check_other_actions(playing[rng.integers(len(playing))], seat)
-    compared += _check_other_deal(moments, actions, seat, rng)
-    if history_rules(opening.game).rewind is not None:
-        _check_rewind(playing[rng.integers(len(playing))], rng)
-    return compared
+    return compared + _check_other_deal(moments, seat, rng)
 
 
 def _check_other_actions(moment: _Logged, seat: Seat) -> int:
@@ -84,11 +95,9 @@ def _check_other_actions(moment: _Logged, seat: Seat) -> int:
     return max(len(branches) - 1, 0)
 
 
-def _check_other_deal(
-    moments: list[_Logged], actions: tuple[int, ...], seat: Seat, rng: np.random.Generator
-) -> int:
+def _check_other_deal(moments: list[_Logged], seat: Seat, rng: np.random.Generator) -> int:
     """Two cards that `seat` can't see change places, and the same actions follow while they are legal."""
-    opening = moments[0].checked
+    opening, actions = moments[0].checked, moments[-1].checked.origin.actions
     unseen = Unseen(opening, opening.piles(seat))
     if len(unseen.cards) < 2:
         return 0
@@ -130,15 +139,22 @@ def _compare(one: _Logged, other: _Logged, seat: Seat, alike: bool, change: str)
     )
 
 
-def _check_rewind(moment: _Logged, rng: np.random.Generator) -> None:
+def _check_rewind(opening: CheckedState, moment: _Logged, rng: np.random.Generator) -> None:
     """The sampler keeps only states whose replay gives the history and the observation back."""
     checked = moment.checked
     observation, history = checked.observe(checked.player)[0], moment.history(checked.player)
     try:
-        sample_worlds_with_pasts(
-            checked.game, checked.env.options, observation[None], history[None], _WORLDS, rng
+        _, pasts = sample_worlds_with_pasts(
+            checked.game, checked.options, observation[None], history[None], _WORLDS, rng
         )
     except CardzooError:
         raise checked.fault(
             "history", "rewind gives no start that replays to the history of the seat on turn"
         ) from None
+    is_listed = (
+        why_no_deals(checked.game, checked.options) is None
+    )  # then a past is told as packets and actions
+    if is_listed and (pasts.openings["player"] != opening.player).any():
+        raise checked.fault(
+            "history", "a sampled past has another first seat. Number seats in sample as deal does"
+        )

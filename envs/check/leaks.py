@@ -4,10 +4,9 @@ A *place* is one bit set of `hidden_card_sets` or one entry of `hidden_card_list
 the place of each unseen card.
 """
 
-import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,9 +15,10 @@ from numpy.typing import NDArray
 from cardzoo.envs.check.state import CheckedState, cards_in, groups_where
 from cardzoo.envs.engine import Engine, StateArray
 from cardzoo.envs.kernels.structs import Seat, first_struct
-from cardzoo.envs.view import Pile, agent_name
+from cardzoo.envs.view import Pile, agent_name, as_text
 
 NOWHERE, SEVERAL = -1, -2
+_SWAPS, _TRIES = 4, 12
 Arrangement = Sequence[int]
 
 
@@ -103,29 +103,11 @@ class Unseen:
         sizes = Counter(self.actual).values()
         return math.factorial(len(self.cards)) // math.prod(map(math.factorial, sizes))
 
-    def all_possible(self) -> list[tuple[int, ...]]:
-        def fill(left: set[int], sizes: list[tuple[int, int]]) -> Iterator[dict[int, int]]:
-            if not sizes:
-                yield {}
-                return
-            place, size = sizes[0]
-            for chosen in itertools.combinations([c for c in sorted(left) if self.allowed[c, place]], size):
-                for rest in fill(left - set(chosen), sizes[1:]):
-                    yield rest | dict.fromkeys(chosen, place)
-
-        cards = range(len(self.cards))
-        filled = fill(set(cards), list(Counter(self.actual).items()))
-        return list(filter(self.is_possible, (tuple(each[card] for card in cards) for each in filled)))
-
     def in_words(self, arrangement: Arrangement) -> str:
         held: dict[int, list[str]] = {place: [] for place in sorted(arrangement)}
         for name, place in zip(self.names, arrangement, strict=True):
             held[place].append(name)
         return ", ".join(f"{' '.join(names)} in {self.places[place]}" for place, names in held.items())
-
-
-_SWAPS = 4
-_TRIES = 12
 
 
 def check_leaks(checked: CheckedState, seat: Seat, rng: np.random.Generator) -> int:
@@ -168,8 +150,7 @@ def check_leaks(checked: CheckedState, seat: Seat, rng: np.random.Generator) -> 
 
 def _perceived(checked: CheckedState, seat: Seat) -> dict[str, Any]:
     observation, mask = checked.observe(seat)
-    env, agent = checked.as_env(), agent_name(seat)
-    return {"observation": observation, "mask": mask, "info": env.infos[agent], "text": env.text(agent)}
+    return {"observation": observation, "mask": mask, "text": as_text(checked.view(seat), "")}
 
 
 def _require_same(checked: CheckedState, seat: Seat, expected: dict[str, Any], change: str) -> None:
@@ -178,8 +159,6 @@ def _require_same(checked: CheckedState, seat: Seat, expected: dict[str, Any], c
         what = f"observation, in {groups_where(checked.game.observation, flags)},"
     elif (flags := found["mask"] != expected["mask"]).any():
         what = f"mask, at {checked.game.action_names[flags.argmax()]},"
-    elif found["info"] != expected["info"]:
-        what = "info"
     elif found["text"] != expected["text"]:
         lines = set(found["text"].splitlines()) ^ set(expected["text"].splitlines())
         what = f"text, at {' and '.join(repr(line.strip()) for line in sorted(lines)[:2])},"

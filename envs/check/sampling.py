@@ -1,10 +1,11 @@
 """Sampled worlds and listed deals must be the possible ones, each equally likely.
 
-Both tests use Chernoff's bound, which holds at any sample size, summed over all the counts that they make.
+The tests use Chernoff's bound, which holds at any sample size, summed over all the counts that they make.
 """
 
 import math
-from collections import Counter
+from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,14 @@ from cardzoo.envs.kernels.structs import first_struct
 from cardzoo.envs.states import StateBatch
 from cardzoo.envs.validation import deal_streams
 from cardzoo.envs.view import agent_name
+
+FALSE_ALARM = 1e-9
+"""The most that the chance can be that one test fails an even sampler."""
+FEW = 120
+"""Up to this many arrangements are counted one by one."""
+_SAMPLES, _SAMPLES_OF_FEW = 2000, 8000
+_SUSPECTS = 8
+_DEALS_SAMPLED = 500
 
 
 def any_seed(rng: np.random.Generator) -> int:
@@ -33,11 +42,11 @@ def checked_sample(checked: CheckedState, seed: int) -> CheckedState:
     again = checked.sampled(observation, seed)
     if again is None or again.states.tobytes() != world.states.tobytes():
         raise world.fault("seeding", "one seed gives two samples. Take all chance from the state's generator")
-    check_world(checked, world)
+    _check_world(checked, world)
     return world
 
 
-def check_world(checked: CheckedState, world: CheckedState) -> None:
+def _check_world(checked: CheckedState, world: CheckedState) -> None:
     """`world` has been sampled from `checked`, and may number its seats from another one."""
     piles = world.piles(None, shift=checked.player - world.player)
     check_cards(world, piles, cards_in(checked.piles(None)), "sampling")
@@ -96,15 +105,6 @@ def check_symmetry(checked: CheckedState, rng: np.random.Generator) -> None:
     )
 
 
-FALSE_ALARM = 1e-9
-"""The most that the chance can be that one test fails an even sampler."""
-FEW = 120
-"""Up to this many arrangements are listed and counted."""
-_SAMPLES = 2000
-_SAMPLES_EACH = 60
-_SUSPECTS = 8
-
-
 def is_too_far(hits: int, trials: int, chance: float, tests: int) -> bool:
     """Whether `hits` is too far from `trials * chance` for luck, if it is the worst of `tests` counts."""
     outcomes = ((hits, chance), (trials - hits, 1 - chance))
@@ -117,59 +117,54 @@ def unseen_in(checked: CheckedState, world: CheckedState) -> Unseen:
     return Unseen(world, checked.piles(checked.player), shift=checked.player - world.player)
 
 
-def check_each_arrangement(checked: CheckedState, unseen: Unseen, rng: np.random.Generator) -> None:
-    possible = unseen.all_possible()
-    samples = _draw(checked, unseen, max(_SAMPLES, _SAMPLES_EACH * len(possible)), rng)
-    counts = Counter(map(tuple, samples.tolist()))
-    if impossible := counts.keys() - set(possible):
-        words = unseen.in_words(min(impossible))
-        raise unseen.checked.fault(
-            "sampling", f"sample gives {words}, which the view or is_possible rules out"
-        )
-    for arrangement in sorted(possible, key=lambda each: counts[each]):
-        if is_too_far(counts[arrangement], len(samples), 1 / len(possible), len(possible)):
+def check_evenness(checked: CheckedState, unseen: Unseen, rng: np.random.Generator) -> None:
+    """If samples are even, then shuffling them ends a thing as often as it brings it about.
+
+    The things are each card's lying in each place, and each whole arrangement where those are few.
+    """
+    few, is_possible = unseen.ways() <= FEW, cache(unseen.is_possible)
+    samples = _draw(checked, unseen, _SAMPLES_OF_FEW if few else _SAMPLES, rng)
+    shuffled = _shuffled(samples, unseen.allowed, rng)
+    if checked.engine.is_possible is not None:
+        undone = [not is_possible(tuple(row)) for row in shuffled.tolist()]
+        shuffled[undone] = samples[undone]
+
+    both = np.concatenate([samples, shuffled])
+    things = [
+        (f"{name} in {unseen.places[place]}", both[:, card] == place)
+        for card, name in enumerate(unseen.names)
+        for place in set(unseen.actual)
+    ]
+    for arrangement in set(map(tuple, both.tolist())) if few else ():
+        if not is_possible(arrangement):
+            words = unseen.in_words(arrangement)
+            raise unseen.checked.fault("sampling", f"sample gives {words}, which is_possible refuses")
+        things.append((unseen.in_words(arrangement), (both == arrangement).all(axis=1)))
+    for words, holds in things:
+        before, after = holds.reshape(2, -1)
+        if is_too_far(int((before & ~after).sum()), int((before != after).sum()), 0.5, len(things)):
             raise unseen.checked.fault(
                 "sampling",
-                f"sample is biased: of {len(possible)} possible arrangements, {unseen.in_words(arrangement)} "
-                f"comes {counts[arrangement]:,} times in {len(samples):,}, "
-                f"not about {len(samples) / len(possible):,.0f}",
+                f"sample is biased: it puts {words} {before.sum():,} times in {len(samples):,}, "
+                f"and shuffling the unseen cards makes that {after.sum():,}",
             )
 
 
-def check_each_card(checked: CheckedState, unseen: Unseen, rng: np.random.Generator) -> None:
-    """For any number of arrangements: shuffling even samples moves a card to a place as often as from it.
-
-    Only cards that may lie in the same places are shuffled, and a shuffle that is impossible is undone.
-    """
-    samples = _draw(checked, unseen, _SAMPLES, rng)
-    shuffled = samples.copy()
-    kinds = [row.tobytes() for row in unseen.allowed]
-    for kind in dict.fromkeys(kinds):
-        alike = [card for card, each in enumerate(kinds) if each == kind]
-        shuffled[:, alike] = rng.permuted(samples[:, alike], axis=1)
-    if checked.engine.is_possible is not None:
-        undone = [not unseen.is_possible(row) for row in shuffled.tolist()]
-        shuffled[undone] = samples[undone]
-
-    for card, name in enumerate(unseen.names):
-        moved = samples[:, card] != shuffled[:, card]
-        left, came = (
-            np.bincount(each[moved, card], minlength=len(unseen.places)) for each in (samples, shuffled)
-        )
-        for place in np.flatnonzero(left + came):
-            if is_too_far(int(left[place]), int(left[place] + came[place]), 0.5, unseen.allowed.size):
-                raise unseen.checked.fault(
-                    "sampling",
-                    f"sample is biased: it puts {name} in {unseen.places[place]} "
-                    f"{(samples[:, card] == place).sum():,} times in {len(samples):,}, and shuffling "
-                    f"the unseen cards makes that {(shuffled[:, card] == place).sum():,}",
-                )
+def _shuffled(samples: NDArray[np.int64], allowed: NDArray[np.bool_], rng: np.random.Generator) -> Any:
+    """By random swaps that are `allowed`. Each way from one arrangement to another is as likely backwards."""
+    shuffled, rows = samples.copy(), np.arange(len(samples))
+    for _ in range(2 * len(allowed)):
+        first, second = rng.integers(len(allowed), size=(2, len(rows)))
+        here, there = shuffled[rows, first], shuffled[rows, second]
+        swap = allowed[first, there] & allowed[second, here]
+        shuffled[rows, first], shuffled[rows, second] = np.where(swap, (there, here), (here, there))
+    return shuffled
 
 
 def _draw(checked: CheckedState, unseen: Unseen, count: int, rng: np.random.Generator) -> NDArray[np.int64]:
     """Arrangements [sample, unseen card], of those samples that are otherwise like `unseen.checked`."""
     like, seed, observation = unseen.checked, any_seed(rng), checked.observe(checked.player)[0]
-    states, stream = checked.engine.blank_states(checked.env.options, count), deal_streams(seed, 1)
+    states, stream = checked.engine.blank_states(checked.options, count), deal_streams(seed, 1)
     seats = np.array([checked.drivers.sample_one(each, stream, observation) for each in states[:, None]])
 
     found, expected = locate(checked.engine, states), locate(checked.engine, like.states)[0]
@@ -181,25 +176,22 @@ def _draw(checked: CheckedState, unseen: Unseen, count: int, rng: np.random.Gene
         world = checked.copy(f"# one of {count:,} samples: try cardzoo.sample_env with many seeds")
         if seats[row] < 0:
             raise world.fault("sampling", "sample sometimes finds no world for the seat on turn")
-        check_world(checked, CheckedState(checked.env, world.origin, states[row : row + 1]))
+        _check_world(checked, world.copy(states=states[row : row + 1]))
     kept: NDArray[np.int64] = samples[alike]
     return kept
-
-
-_DEALS_SAMPLED = 500
 
 
 def check_deals(episodes: list[tuple[CheckedState, CheckedState]], rng: np.random.Generator) -> None:
     """`episodes` has the first and the last position of each."""
     first = episodes[0][0]
-    deals = Deals(first.game, first.env.options)
+    deals = Deals(first.game, first.options)
     for start, _ in episodes:
         _check_packets(start, deals)
     for start, end in episodes:
         _check_round_trip(start, deals)
         if start.states["rng"] != end.states["rng"]:
             raise end.fault("deals", "step draws random numbers, so the packets are not all of its chance")
-    _check_evenness(first, deals, rng)
+    _check_deal_is_even(first, deals, rng)
 
 
 def _check_packets(start: CheckedState, deals: Deals) -> None:
@@ -224,7 +216,7 @@ def _check_round_trip(start: CheckedState, deals: Deals) -> None:
             )
 
 
-def _check_evenness(first: CheckedState, deals: Deals, rng: np.random.Generator) -> None:
+def _check_deal_is_even(first: CheckedState, deals: Deals, rng: np.random.Generator) -> None:
     """Each card must come to each packet in proportion to the packet's size."""
     games = StateBatch(deals.game, deals.options, _DEALS_SAMPLED, any_seed(rng))
     games.deal(games.all)
@@ -237,5 +229,5 @@ def _check_evenness(first: CheckedState, deals: Deals, rng: np.random.Generator)
                 raise first.fault(
                     "deals",
                     f"deal is biased: {first.engine.card_names[card]} comes to packet {packet} "
-                    f"{hits} times in {_DEALS_SAMPLED}, not about {_SAMPLES * chance:.0f}",
+                    f"{hits} times in {_DEALS_SAMPLED}, not about {_DEALS_SAMPLED * chance:.0f}",
                 )

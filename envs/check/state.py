@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.envs.aec import CardEnv
 from cardzoo.envs.cards import members
 from cardzoo.envs.drivers import Masks, drivers_for
 from cardzoo.envs.engine import StateArray
-from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import CardzooError
-from cardzoo.envs.game import Layout
+from cardzoo.envs.game import Game, Layout
 from cardzoo.envs.kernels.structs import NONE, Features, Seat, first_struct
+from cardzoo.envs.options import GameOptions
 from cardzoo.envs.validation import deal_streams
 from cardzoo.envs.view import Pile, TableView, agent_name
 
 # Kernels check no bounds, so each array that they write to lies between two marked margins.
-MARGIN = 1024
-_MARK = np.full(MARGIN, -7.25, np.float32).tobytes()
+_MARK = np.full(1024, -7.25, np.float32).tobytes()
 _LONGEST_SCRIPT = 500
+MAX_STEPS = 10_000
+_BIASED_STEPS = 1000
 
 
 class GameCheckError(CardzooError):
@@ -34,7 +34,7 @@ class GameCheckError(CardzooError):
         """invariants, bounds, seeding, copying, leaks, sampling, symmetry, history or deals."""
 
 
-class GuardedArray:
+class _GuardedArray:
     """An array of zeros that notices writes just before or after it."""
 
     def __init__(self, size: int, dtype: Any) -> None:
@@ -56,34 +56,35 @@ class Origin:
 
 
 class CheckedState:
-    """One state. `env` gives the game and its options, and is shared by all the states of a check."""
+    """One state, whose every kernel call is watched."""
 
-    def __init__(self, env: CardEnv, origin: Origin, states: StateArray) -> None:
-        self.env, self.game, self.origin = env, env.game, origin
-        self.engine, self.drivers = self.game.load_engine(), drivers_for(self.game)
-        self.seats = env.options.seats
-        self._guarded = GuardedArray(1, self.engine.dtype)
+    def __init__(self, game: Game, options: GameOptions, origin: Origin, states: StateArray) -> None:
+        self.game, self.options, self.origin, self.seats = game, options, origin, options.seats
+        self.engine, self.drivers = game.load_engine(), drivers_for(game)
+        self._guarded = _GuardedArray(1, self.engine.dtype)
         self.states: StateArray = self._guarded.array
         self.states.view(np.uint8)[:] = states.view(np.uint8)
 
-    @classmethod
-    def dealt(cls, env: CardEnv, seed: int) -> "CheckedState":
-        checked = cls(env, Origin(seed), env.blank_state())
+    def copy(self, *then: str, states: StateArray | None = None) -> "CheckedState":
+        """`then` is what will be done to the copy, as lines of a script."""
+        origin = replace(self.origin, then=self.origin.then + then)
+        return CheckedState(self.game, self.options, origin, self.states if states is None else states)
+
+    def blank(self, *then: str) -> "CheckedState":
+        return self.copy(*then, states=self.engine.blank_states(self.options))
+
+    def dealt(self, seed: int) -> "CheckedState":
+        """A copy with a new episode dealt into it."""
+        checked = CheckedState(self.game, self.options, Origin(seed), self.states)
         checked.drivers.deal_one(checked.states, deal_streams(seed, 1), 0)
         checked._require_intact("deal")
         return checked
 
-    def copy(self, *then: str) -> "CheckedState":
-        return CheckedState(self.env, replace(self.origin, then=self.origin.then + then), self.states)
-
     def sampled(self, observation: Features, seed: int, source: str = "observation") -> "CheckedState | None":
         """A world from `sample`, or None if it finds none. `source` is `observation` in a script."""
-        lines = (
+        world = self.blank(
             "observation = env.last()[0]['observation']",
-            f"env = cardzoo.sample_env(GAME, {source}, seed={seed}, **options)",
-        )
-        world = CheckedState(
-            self.env, replace(self.origin, then=self.origin.then + lines), self.env.blank_state()
+            f"env = cardzoo.sample_env(GAME, {source}, seed={seed}, options=options)",
         )
         seat = self.drivers.sample_one(world.states, deal_streams(seed, 1), observation.copy())
         world._require_intact("sample")
@@ -153,20 +154,13 @@ class CheckedState:
         areas |= {agent_name((each + shift) % self.seats): area for each, area in enumerate(view.seats)}
         return {f"{who}'s {name}": pile for who, area in areas.items() for name, pile in area.piles.items()}
 
-    def as_env(self) -> CardEnv:
-        """The shared env, at a copy of this state."""
-        states = self.env.blank_state()
-        states.view(np.uint8)[:] = self.states.view(np.uint8)
-        self.env.take_over(Episode(self.game, self.env.options, states), deal_streams(self.origin.seed, 1))
-        return self.env
-
     def fault(self, check: str, cause: str) -> GameCheckError:
         origin = self.origin
         script = [
-            f"options = {self.env.options.non_default_options()}",
-            "env = cardzoo.make(GAME, **options)",
+            f"options = {self.options.non_default_options()}",
+            "env = cardzoo.make(GAME, options=options)",
+            f"env.reset(seed={origin.seed})",
         ]
-        script.append(f"env.reset(seed={origin.seed})")
         if len(origin.actions) > _LONGEST_SCRIPT:
             script.append(f"# {len(origin.actions):,} actions, beginning with {list(origin.actions[:20])}")
         elif origin.actions:
@@ -187,7 +181,7 @@ class CheckedState:
         return result
 
     def _features(self, function: str, layout: Layout, write: Callable[[Features], None]) -> Features:
-        out = GuardedArray(layout.size, np.float32)
+        out = _GuardedArray(layout.size, np.float32)
         self._reading(function, lambda: write(out.array))
         if not out.intact():
             raise self.fault("bounds", f"{function} writes outside the {layout.size} features of its layout")
@@ -197,10 +191,6 @@ class CheckedState:
 def groups_where(layout: Layout, flags: NDArray[np.bool_]) -> str:
     """The names of the groups that have a flagged feature."""
     return ", ".join(repr(name) for name, span in layout.slices.items() if flags[span].any())
-
-
-MAX_STEPS = 10_000
-_BIASED_STEPS = 1000
 
 
 def walk(start: CheckedState, seed: int) -> Iterator[CheckedState]:
@@ -222,13 +212,13 @@ def play_out(start: CheckedState, deck: set[str], seed: int) -> list[CheckedStat
     """Check each position of a `walk`, and return them."""
     positions = []
     for checked in walk(start, seed):
-        check_position(checked)
+        _check_position(checked)
         check_cards(checked, checked.piles(None), deck, "invariants")
         positions.append(checked.copy())
     return positions
 
 
-def check_position(checked: CheckedState) -> None:
+def _check_position(checked: CheckedState) -> None:
     if not 0 <= checked.player < checked.seats:
         raise checked.fault(
             "invariants", f"player is {checked.player}, which is none of the {checked.seats} seats"
@@ -261,7 +251,7 @@ def _legal_actions(checked: CheckedState) -> list[int]:
 
 
 def _check_payoffs(checked: CheckedState) -> None:
-    payoffs, worst = checked.payoffs(), checked.env.options.worst_loss()
+    payoffs, worst = checked.payoffs(), checked.options.worst_loss()
     listed = ", ".join(f"{payoff:+g}" for payoff in payoffs)
     if not np.isfinite(payoffs).all() or abs(payoffs.sum()) > 1e-5 * abs(payoffs).sum():
         raise checked.fault("invariants", f"the payoffs {listed} add up to {payoffs.sum():+g}, not to zero")

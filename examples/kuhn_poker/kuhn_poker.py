@@ -47,7 +47,7 @@ OBSERVATION = Layout(
     Group("moves", 6, "for each of the up to three moves so far: pass or bet"),
     Group("shown", 3, "the other seat's card, after a showdown"),
 )
-STATE = Layout(*OBSERVATION.groups, Group("other_card", 3, "seat 1's card"))
+STATE = Layout(*OBSERVATION.groups, Group("other_card", 3, "the other seat's card"))
 AT = STATE.starts
 
 
@@ -136,9 +136,9 @@ def observe(state: State, seat: Seat, out: Features) -> None:
 
 
 @kernel
-def observe_table(state: State, out: Features) -> None:
-    observe(state, 0, out)
-    write_choice(out, AT.other_card, state.cards[1])
+def observe_table(state: State, seat: Seat, out: Features) -> None:
+    observe(state, seat, out)
+    write_choice(out, AT.other_card, state.cards[1 - seat])
 
 
 @kernel

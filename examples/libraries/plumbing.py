@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 import torch
-import yaml
 from numpy.typing import NDArray
+from ruamel.yaml import YAML
 from safetensors.torch import load_model, save_model
 
 import cardzoo
@@ -33,7 +33,7 @@ def masked(logits: torch.Tensor, mask: Any) -> torch.Tensor:
 
 def sizes(game: str, options: dict[str, Any]) -> tuple[int, int]:
     """The numbers of features and of actions."""
-    batch = cardzoo.make_batch(game, 1, **options)
+    batch = cardzoo.make_batch(game, 1, options=options)
     return batch.num_features, batch.num_actions
 
 
@@ -64,7 +64,7 @@ def main(library: str, train: Callable[..., torch.nn.Module], steps: int) -> Non
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_intermixed_args()
     pairs = (each.partition("=") for each in given.options)
-    options = {key: yaml.safe_load(value) for key, _, value in pairs}
+    options = {key: YAML(typ="safe").load(value) for key, _, value in pairs}
     try:
         sizes(given.game, options)
     except cardzoo.CardzooError as error:

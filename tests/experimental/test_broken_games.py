@@ -194,7 +194,7 @@ def test_a_biased_sampler():
             state.cards[1 - seat], state.cards[2] = state.cards[2], state.cards[1 - seat]
         return seat
 
-    fault_of(changed(KUHN, sample=pessimistic), "sampling", "biased: of 2 possible arrangements", episodes=4)
+    fault_of(changed(KUHN, sample=pessimistic), "sampling", r"biased: it puts . in cards\[\d\]", episodes=4)
 
 
 def test_a_sampler_that_is_biased_only_in_the_order_of_the_talon():
@@ -224,7 +224,7 @@ def test_is_possible_says_what_the_view_cannot():
         return seat
 
     game = changed(KUHN, deal=deal_seat_1_no_king, sample=sample_seat_1_no_king)
-    fault_of(game, "sampling", "biased: .* comes 0 times", episodes=10)
+    fault_of(game, "sampling", r"biased: it puts . in cards\[\d\] (0|8,000) times", episodes=10)
     game = changed(game, is_possible=lambda state: state.cards[1] != 2)
     fault_of(game, "deals", "deal is biased: . comes to packet", episodes=10)
     game = changed(game, packets_of=None, lay_out=None)
@@ -404,7 +404,7 @@ def test_a_deal_that_keeps_something_from_the_last_episode():
         deal(state)
         state.player = won_before
 
-    fault_of(changed(KUHN, deal=careless), "seeding", "batch and the AEC env differ in the seat on turn")
+    fault_of(changed(KUHN, deal=careless), "seeding", "as in a batch, changes the seat on turn")
 
 
 def test_a_view_that_keeps_notes_outside_the_state():
@@ -415,7 +415,7 @@ def test_a_view_that_keeps_notes_outside_the_state():
         table = view(state, viewer)
         return replace(table, middle=replace(table.middle, facts={"looks": str(len(calls))}))
 
-    fault_of(changed(KUHN, view=counting), "copying", "after copy.deepcopy")
+    fault_of(changed(KUHN, view=counting), "copying", "a copy of the state has another view")
 
 
 # Deals

@@ -97,5 +97,21 @@ def test_a_game_without_events_says_so_and_still_has_information_states(kuhn):
         keys.add(play(env, "pass").information_state("player_1"))
     assert len(keys) == 3
     assert np.array_equal(env.states().state()[0], env.state())
+
+
+def test_a_table_without_a_seat_is_seat_0s(kuhn):
+    with_a_seat = kuhn.engine.observe_table
+
+    @kernel
+    def observe_table(state, out):
+        with_a_seat(state, 0, out)
+
+    game = replace(kuhn, engine=replace(kuhn.engine, observe_table=observe_table))
+    env, usual = cardzoo.make(game), cardzoo.make(kuhn)
+    for each in (env, usual):
+        each.reset(seed=0)
+        each.step(0)
+    assert np.array_equal(env.state(), usual.state())
+    assert np.array_equal(usual.state("mover")[:14], usual.last()[0]["observation"])
     with pytest.raises(cardzoo.CardzooError, match=r"must take \(state, seat, out\)"):
         env.state("mover")

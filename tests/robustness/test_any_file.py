@@ -4,7 +4,6 @@ import copy
 
 import numpy as np
 import pytest
-import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from robustness.fuzzing import junk, seeded
@@ -85,7 +84,7 @@ def test_any_bytes_as_a_config(file, content):
 @seeded(100)
 @given(st.dictionaries(st.text(max_size=5), plain_data, max_size=3))
 def test_what_is_dumped_is_parsed_the_same(data):
-    assert parse_yaml(dump_yaml(data), "it") == yaml.safe_load(dump_yaml(data)) == data
+    assert parse_yaml(dump_yaml(data), "it") == data
 
 
 @seeded(100)

@@ -8,11 +8,9 @@ import itertools
 from pathlib import Path
 
 import pytest
-import yaml
+from ruamel.yaml import YAML
 
-_FILES = {
-    path.stem: yaml.safe_load(path.read_text()) for path in sorted(Path(__file__).parent.glob("*.yaml"))
-}
+_FILES = {path.stem: YAML(typ="safe").load(path) for path in sorted(Path(__file__).parent.glob("*.yaml"))}
 
 
 def setup_id(game, options):
