@@ -1,8 +1,9 @@
-"""What every agent offers, the checks on what it is given, and the settings in its name."""
+"""What every agent offers, whose turn it is, and the settings in an agent's name."""
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -10,42 +11,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cardzoo.envs.drivers import Indices, Masks, checked_histories
-from cardzoo.envs.errors import CardzooError
+from cardzoo.envs.errors import CardzooError, IllegalActionError
 from cardzoo.envs.files import user_path
 from cardzoo.envs.game import Game
 from cardzoo.envs.history import Histories
 from cardzoo.envs.kernels.bits import read_set
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.structs import NONE, Features
+from cardzoo.envs.states import StateBatch
 from cardzoo.envs.validation import checked_seed, rows_of
 
-
-def path_exists(path: str) -> bool:
-    return bool(path) and os.path.exists(user_path(path))  # noqa: PTH110 (Path.exists raises on long names)
-
-
-def split_settings(name: str) -> tuple[str, dict[str, str]]:
-    """A path may itself look as if it had settings: the longest that exists is meant."""
-    if path_exists(name):
-        return name, {}
-    name = name.strip()
-    ends = [*(colon.start() for colon in re.finditer(r":(?=\w+=)", name)), len(name)]
-    end = next((each for each in reversed(ends) if path_exists(name[:each])), ends[0])
-    return name[:end], _parse_settings(name[end + 1 :])
+FORFEIT = -1
+"""In place of an action."""
 
 
-def with_settings(base: str, settings: Mapping[str, Any]) -> str:
-    return base + ":" * bool(settings) + ",".join(f"{key}={value}" for key, value in settings.items())
+class Fault(IllegalActionError):
+    """An agent has no legal move for some games of a batch. Where faults forfeit, the other games go on."""
 
-
-def _parse_settings(text: str) -> dict[str, str]:
-    """A value that is a path, as a search's guide may be, can hold commas."""
-    settings, pieces = {}, re.split(r",(?=\w+=)", text) if text else []
-    while pieces:
-        key, _, pieces[0] = pieces[0].partition("=")
-        taken = next((n for n in range(len(pieces), 1, -1) if path_exists(",".join(pieces[:n]))), 1)
-        settings[key], pieces = ",".join(pieces[:taken]), pieces[taken:]
-    return settings
+    def __init__(self, message: str, actions: Indices | None = None) -> None:
+        super().__init__(message)
+        self.actions = actions
+        """[N], with FORFEIT for those games. None if it has no move for any."""
 
 
 class Agent:
@@ -63,6 +49,8 @@ class Agent:
         self.name, self.game = name, game
         self.options: dict[str, Any] = {}
         """The game's options that it was loaded with."""
+        self.tallies: Counter[str] = Counter()
+        """Whatever it counts as it plays, such as unusable replies. Results say by how much these grew."""
         self.rng = np.random.default_rng(checked_seed(seed))
 
     def __repr__(self) -> str:
@@ -140,3 +128,47 @@ def _empty_row_finder(action_count: int) -> Callable[[Masks], int]:
         return NONE
 
     return first_empty_row
+
+
+def turns(games: StateBatch, players: Sequence[Agent], first: int = 0) -> Iterator[tuple[Agent, Indices]]:
+    """Each agent with the games in which it is on turn, until all are over. The caller steps those games.
+
+    `players` has an agent for each seat. The seat `first` is asked first, and by itself. Other seats that
+    have one agent are asked together.
+    """
+    is_first = np.arange(len(players)) == first
+    others = dict.fromkeys(agent for seat, agent in enumerate(players) if seat != first)
+    holders = [(players[first], is_first)]
+    holders += [(agent, np.array([each is agent for each in players]) & ~is_first) for agent in others]
+    while games.legal.any():
+        for agent, seats in holders:
+            if len(rows := np.flatnonzero((games.legal != 0) & seats.take(games.players, mode="clip"))):
+                yield agent, rows
+
+
+def path_exists(path: str) -> bool:
+    return bool(path) and os.path.exists(user_path(path))  # noqa: PTH110 (Path.exists raises on long names)
+
+
+def split_settings(name: str) -> tuple[str, dict[str, str]]:
+    """A path may itself look as if it had settings: the longest that exists is meant."""
+    if path_exists(name):
+        return name, {}
+    name = name.strip()
+    ends = [*(colon.start() for colon in re.finditer(r":(?=\w+=)", name)), len(name)]
+    end = next((each for each in reversed(ends) if path_exists(name[:each])), ends[0])
+    return name[:end], _parse_settings(name[end + 1 :])
+
+
+def with_settings(base: str, settings: Mapping[str, Any]) -> str:
+    return base + ":" * bool(settings) + ",".join(f"{key}={value}" for key, value in settings.items())
+
+
+def _parse_settings(text: str) -> dict[str, str]:
+    """A value that is a path, as a search's guide may be, can hold commas."""
+    settings, pieces = {}, re.split(r",(?=\w+=)", text) if text else []
+    while pieces:
+        key, _, pieces[0] = pieces[0].partition("=")
+        taken = next((n for n in range(len(pieces), 1, -1) if path_exists(",".join(pieces[:n]))), 1)
+        settings[key], pieces = ",".join(pieces[:taken]), pieces[taken:]
+    return settings

@@ -1,6 +1,7 @@
 """Users' own agents, held to the same checks as ours."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -8,16 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.baselines.agent import Agent, split_settings
+from cardzoo.baselines.agent import FORFEIT, Agent, Fault, split_settings
 from cardzoo.envs.cards import card_set
 from cardzoo.envs.drivers import Indices, Masks
 from cardzoo.envs.errors import CardzooError, IllegalActionError, brief
 from cardzoo.envs.files import user_path
-from cardzoo.envs.game import Game
+from cardzoo.envs.game import Game, find_game
 from cardzoo.envs.history import Histories
 from cardzoo.envs.kernels.structs import Features
 from cardzoo.envs.user_code import PREFIX, load_user_object
 from cardzoo.envs.validation import action_array, checked_seed, illegal_action
+
+_LONGEST_MODE = 20
 
 
 class CustomAgent(Agent):
@@ -32,9 +35,12 @@ class CustomAgent(Agent):
             raise CardzooError(
                 f"An agent needs a method act(observation, action_mask); {brief(own)} has none."
             )
+        _require_support(name, own, game)
         self.own = own
-        self.mode = str(getattr(own, "mode", "custom"))
+        self.mode = one_line(str(getattr(own, "mode", "custom")), _LONGEST_MODE)
         self.wants_history = bool(getattr(own, "wants_history", False))
+        if isinstance(getattr(own, "tallies", None), Counter):
+            self.tallies = own.tallies
 
     def reseed(self, seed: int) -> None:
         if hasattr(self.own, "reseed"):
@@ -42,19 +48,7 @@ class CustomAgent(Agent):
                 self.own.reseed(seed)
 
     def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
-        chosen = self._call("act", observations, masks, histories)
-        try:
-            actions = action_array(chosen, len(masks))
-        except IllegalActionError as error:
-            raise IllegalActionError(f"From {self.name}: {error}") from None
-        in_range = (actions >= 0) & (actions < masks.shape[1])
-        legal = in_range & (masks[np.arange(len(masks)), actions * in_range] != 0)
-        if not legal.all():
-            row = legal.argmin()
-            raise illegal_action(
-                self.game, actions[row], card_set(masks[row].nonzero()[0].tolist()), self.name
-            )
-        return actions
+        return legal_actions(self, self._call("act", observations, masks, histories), masks)
 
     def action_probabilities(
         self, observations: Features, masks: Masks, histories: Histories | None = None
@@ -84,7 +78,8 @@ class FactoryAgent(CustomAgent):
                 "game's options by such names."
             )
         settings = {key: _setting_value(text) for key, text in typed.items()}
-        factory = load_user_object(f"{PREFIX}{user_path(reference.removeprefix(PREFIX))}")
+        factory = load_factory(reference)
+        _require_support(name, factory, game)
         with _users_code(f"{name}, called as factory(game, seed=, **options),"):
             own = factory(game.short_id, seed=seed, **options, **settings)
         super().__init__(name, game, own)
@@ -93,6 +88,52 @@ class FactoryAgent(CustomAgent):
     def __reduce__(self) -> tuple[Any, ...]:
         # A class from a file that was loaded by its path can't be found in another process: call the factory.
         return FactoryAgent, self._recipe
+
+
+def load_factory(reference: str) -> Any:
+    return load_user_object(f"{PREFIX}{user_path(reference.removeprefix(PREFIX))}")
+
+
+def supports(own: object, game: Game) -> bool:
+    """Whether `game` is among a factory's or an agent's `supported_games`. Without those it plays any."""
+    named = getattr(own, "supported_games", game)
+    games = named if isinstance(named, list | tuple | set | frozenset) else [named]
+    return any(each == game.short_id or _is_game(each, game) for each in games)
+
+
+def _is_game(name: Any, game: Game) -> bool:
+    try:
+        return find_game(name) is find_game(game)
+    except CardzooError:  # such as a user's game that this program has not loaded
+        return False
+
+
+def _require_support(name: str, own: Any, game: Game) -> None:
+    if not supports(own, game):
+        supported = brief(own.supported_games)
+        raise CardzooError(f"{name} can't play {game.short_id}: its supported_games are {supported}.")
+
+
+def legal_actions(agent: Agent, chosen: Any, masks: Masks) -> Indices:
+    """What `agent` has `chosen` as an array, or a Fault."""
+    try:
+        actions = action_array(chosen, len(masks))
+    except IllegalActionError as error:
+        raise Fault(f"From {agent.name}: {one_line(str(error))}") from None
+    in_range = (actions >= 0) & (actions < masks.shape[1])
+    legal = in_range & (masks[np.arange(len(masks)), actions * in_range] != 0)
+    if not legal.all():
+        row = legal.argmin()
+        allowed = card_set(masks[row].nonzero()[0].tolist())
+        message = str(illegal_action(agent.game, actions[row], allowed, agent.name))
+        raise Fault(message, np.where(legal, actions, FORFEIT))
+    return actions
+
+
+def one_line(text: str, longest: int = 400) -> str:
+    """Of a user's text, which could otherwise fill or repaint the terminal."""
+    printable = "".join(each if each.isprintable() else " " for each in text[:longest])
+    return printable + "..." * (len(text) > longest)
 
 
 def _setting_value(text: str) -> Any:
@@ -107,8 +148,11 @@ def _setting_value(text: str) -> Any:
 def _users_code(what: str) -> Iterator[None]:
     try:
         yield
+    except Fault:  # from one of our agents, inside the user's
+        raise
     except Exception as error:
-        raise CardzooError(f"{what} failed{_place_of(error)}: {type(error).__name__}: {error}") from error
+        cause = one_line(f"{type(error).__name__}: {error}", 2000)
+        raise CardzooError(f"{what} failed{_place_of(error)}: {cause}") from error
     except SystemExit as error:  # which would end the program as if all had gone well
         raise CardzooError(f"{what} called sys.exit({brief(error.code)}){_place_of(error)}.") from error
 

@@ -1,15 +1,14 @@
-"""Agents by name."""
+"""Agents by name, and the game and options that they bring with them."""
 
 import copy
 import os
-import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeGuard
 
 from cardzoo.baselines.agent import Agent, path_exists, split_settings, with_settings
-from cardzoo.baselines.custom import CustomAgent, FactoryAgent
+from cardzoo.baselines.custom import CustomAgent, FactoryAgent, load_factory, supports
 from cardzoo.baselines.neural.checkpoint import PolicyInfo, read_info
 from cardzoo.baselines.registry import has_strategy
 from cardzoo.baselines.search.search_v0 import SearchAgent, SearchSettings
@@ -17,78 +16,20 @@ from cardzoo.baselines.search.search_v1 import NetworkSearchAgent, NetworkSearch
 from cardzoo.baselines.simple import RandomAgent, RuleAgent
 from cardzoo.envs.errors import CardzooError, unknown
 from cardzoo.envs.files import user_path
-from cardzoo.envs.game import Game, find_game
-from cardzoo.envs.options import GameOptions
+from cardzoo.envs.game import Game, find_game, game_by_id
+from cardzoo.envs.options import AnyOptions, GameOptions, takes_options
 from cardzoo.envs.settings import Settings
 from cardzoo.envs.user_code import PREFIX
 
 WEIGHTS = Path(__file__).with_name("weights")
-
-
-class ShippedSettings(Settings):
-    greedy: bool = False
-    """Always take the likeliest action."""
-
-
-def shipped_weights(name: str, game: Game) -> dict[Path, PolicyInfo]:
-    """The files of the versioned agent `name` for `game`."""
-    infos = {path: read_info(path) for path in sorted(WEIGHTS.glob(f"{name}-*.safetensors"))}
-    return {path: info for path, info in infos.items() if info.game == game.id}
-
-
-def weights_for(name: str, game: Game, options: GameOptions) -> Path:
-    """The file that was trained for the plainest form of `options`, or else one whose network reads them."""
-    infos, wanted = shipped_weights(name, game), options.plainest().model_dump()
-    trained = {path: game.parse_options(info.options) for path, info in infos.items()}
-    fitting = [path for path, each in trained.items() if each.model_dump() == wanted]
-    if found := fitting or [path for path, info in infos.items() if info.network.read_options]:
-        return found[0]
-    if not trained:
-        raise CardzooError(f"{name} was not trained for {game.id}. Train a policy with `cardzoo train`.")
-    choices = "; ".join(_spelt(each) for each in trained.values())
-    raise CardzooError(
-        f"{name} was not trained for {game.id} with {_spelt(options)}, only with: {choices}. "
-        f"Train a policy with `cardzoo train`, or give the path of a file in {WEIGHTS} to play it anyway."
-    )
-
-
-def load_shipped(
-    name: str, game: Game, options: GameOptions, seed: int | None, settings: Mapping[str, Any]
-) -> Agent:
-    greedy = ShippedSettings.parse(settings, f"{name} setting").greedy
-    path = weights_for(name, game, options)
-    from cardzoo.baselines.neural.policy import load_policy  # torch loads only now
-
-    policy = load_policy(path, game, seed=seed, greedy=greedy, factory=None)
-    policy.name = name
-    return policy
-
-
-def _spelt(options: GameOptions) -> str:
-    return (
-        ", ".join(f"{key}={value}" for key, value in options.non_default_options().items())
-        or "the default options"
-    )
-
-
-BUILT_IN: dict[str, Callable[[str, Game, GameOptions, int | None], Agent]] = {
+SHIPPED = ("ppo-v0", "ppo-v1", "ppo-v2")
+"""From the weakest to the strongest."""
+SEARCH, NETWORK_SEARCH = "search-v0", "search-v1"
+_SIMPLE: dict[str, Callable[[str, Game, GameOptions, int | None], Agent]] = {
     "random-v0": RandomAgent,
     "rule-v0": RuleAgent,
 }
-SHIPPED = ("ppo-v0", "ppo-v1", "ppo-v2")
-"""From the weakest to the strongest."""
-SEARCH = "search-v0"
-NETWORK_SEARCH = "search-v1"
-NAMES = (*BUILT_IN, SEARCH, NETWORK_SEARCH, *SHIPPED)
-
-
-def strongest_agent(game: Game, options: GameOptions) -> str:
-    """The name of the agent to use where the user names none. It answers at once, as it doesn't search."""
-    for name in reversed(SHIPPED):
-        with suppress(CardzooError):
-            weights_for(name, game, options)
-            return name
-    return "rule" if has_strategy(game) else "random"
+NAMES = (*_SIMPLE, SEARCH, NETWORK_SEARCH, *SHIPPED)
 
 
 class UnknownAgentError(CardzooError):
@@ -99,13 +40,6 @@ class UnknownAgentError(CardzooError):
         name, also_valid = self.args
         names = [*(each.removesuffix("-v0") for each in NAMES), *also_valid]
         return f"{unknown('agent', name, names)} Or give a checkpoint, a run folder or py:module:factory."
-
-
-class PolicySettings(Settings):
-    greedy: bool = False
-    """Always take the likeliest action."""
-    network: str | None = None
-    """For a checkpoint of a user's own network: its `py:` factory. A file alone never names code to run."""
 
 
 class AgentName(NamedTuple):
@@ -152,19 +86,25 @@ def is_name(agent: object) -> TypeGuard[AnyName]:
     return isinstance(agent, str | os.PathLike | AgentName)
 
 
-def trained_for(agent: object) -> PolicyInfo | None:
-    """What `agent` says about itself if it is the name of a checkpoint, and otherwise None."""
-    path = AgentName.parse(agent).checkpoint if is_name(agent) else None
-    return None if path is None else read_info(path)
+class _ShippedSettings(Settings):
+    greedy: bool = False
+    """Always take the likeliest action."""
 
 
+class _CheckpointSettings(_ShippedSettings):
+    network: str | None = None
+    """For a checkpoint of a user's own network: its `py:` factory. A file alone never names code to run."""
+
+
+@takes_options
 def load_agent(
     name: AnyName,
     game: str | Game | None = None,
     *,
     seed: int | None = None,
     greedy: bool | None = None,
-    **options: Any,
+    options: AnyOptions = None,
+    **keywords: Any,
 ) -> Agent:
     """The agent called `name`, for `game` with `options`.
 
@@ -175,121 +115,211 @@ def load_agent(
     if not is_name(name):
         raise CardzooError(f"An agent's name is a string or a path, not a {type(name).__name__}.")
     parsed = AgentName.parse(name)
-    settings = parsed.settings | ({} if greedy is None else {"greedy": greedy})
-    if (path := parsed.checkpoint) is not None:
-        from cardzoo.baselines.neural.policy import load_policy  # torch loads only now
-
-        chosen = PolicySettings.parse(settings, "policy setting")
-        policy = load_policy(path, game, seed=seed, greedy=chosen.greedy, factory=chosen.network)
-        policy.options = policy.game.parse_options(policy.info.options).non_default_options() | options
-        policy.game.parse_options(policy.options)
-        return policy
-
-    if game is None:
+    if greedy or (greedy is not None and "greedy" in parsed.settings):
+        parsed = parsed._replace(settings=parsed.settings | {"greedy": greedy})
+    if game is None and parsed.checkpoint is None:
         raise CardzooError(f"Say which game {parsed.base!r} is to play.")
-    game = find_game(game)
-    resolved = game.parse_options(options)
-    given = resolved.model_dump(include=set(options))
-    asked_for = parsed.settings | ({"greedy": True} if greedy else {})
+    return _load(parsed, *game_and_options([parsed], game, options), seed)
+
+
+def _load(name: AgentName, game: Game, options: GameOptions, seed: int | None) -> Agent:
+    given = _as_given(game, options)
     agent: Agent
-    if parsed.built_in in SHIPPED:
-        agent = load_shipped(parsed.built_in, game, resolved, seed, settings)
-    elif parsed.built_in == SEARCH:
-        agent = _load_search(game, resolved, given, seed, asked_for)
-    elif parsed.built_in == NETWORK_SEARCH:
-        chosen_search = NetworkSearchSettings.parse(asked_for, "search-v1 setting")
-        agent = _load_network_search(game, resolved, seed, chosen_search)
-    elif not parsed.built_in:
-        agent = FactoryAgent(with_settings(parsed.base, asked_for), game, given, seed)
-    elif asked_for:
-        raise CardzooError(f"The agent {parsed.base!r} takes no settings, but got: {', '.join(asked_for)}.")
+    if (path := name.checkpoint) is not None:
+        chosen = _CheckpointSettings.parse(name.settings, "policy setting")
+        agent = _load_policy(path, game, seed, chosen.greedy, chosen.network)
+    elif name.built_in is None:
+        agent = FactoryAgent(with_settings(*name), game, given, seed)
+    elif name.built_in in SHIPPED:
+        greedy = _ShippedSettings.parse(name.settings, f"{name.built_in} setting").greedy
+        agent = _load_policy(weights_for(name.built_in, game, options), game, seed, greedy)
+        agent.name = name.built_in
+    elif name.built_in == SEARCH:
+        agent = _load_search(game, options, seed, SearchSettings.parse(name.settings, "search setting"))
+    elif name.built_in == NETWORK_SEARCH:
+        settings = NetworkSearchSettings.parse(name.settings, "search-v1 setting")
+        agent = _load_network_search(game, options, seed, settings)
+    elif name.settings:
+        raise CardzooError(f"The agent {name.base!r} takes no settings, but got: {', '.join(name.settings)}.")
     else:
-        agent = BUILT_IN[parsed.built_in](parsed.built_in, game, resolved, seed)
+        agent = _SIMPLE[name.built_in](name.built_in, game, options, seed)
     agent.options = given
     return agent
 
 
-def _load_search(
-    game: Game, options: GameOptions, given: Mapping[str, Any], seed: int | None, settings: Mapping[str, Any]
-) -> Agent:
+def _as_given(game: Game, options: GameOptions) -> dict[str, Any]:
+    """Those that differ from the defaults, and any that the user has named. A factory need take no others."""
+    needed = options.non_default_options()
+    named = options.model_fields_set - game.parse_options(needed).model_fields_set
+    return needed | options.model_dump(include=named)
+
+
+def _load_policy(path: Path, game: Game, seed: int | None, greedy: bool, factory: str | None = None) -> Agent:
+    from cardzoo.baselines.neural.policy import load_policy  # torch loads only now
+
+    return load_policy(path, game, seed=seed, greedy=greedy, factory=factory)
+
+
+def _load_search(game: Game, options: GameOptions, seed: int | None, settings: SearchSettings) -> Agent:
     """Its name keeps the settings, so that a result says what played."""
-    chosen = SearchSettings.parse(settings, "search setting")
-    default_guide = "rule" if has_strategy(game) else "random"
-    guide = as_agent(default_guide if chosen.guide is None else chosen.guide, game, given, seed)
-    name = with_settings(SEARCH, chosen.model_dump(exclude_none=True))
-    return SearchAgent(name, game, options, seed, chosen, guide)
+    guide = as_agent(_rule_or_random(game) if settings.guide is None else settings.guide, game, options, seed)
+    name = with_settings(SEARCH, settings.model_dump(exclude_none=True))
+    return SearchAgent(name, game, options, seed, settings, guide)
 
 
 def _load_network_search(
     game: Game, options: GameOptions, seed: int | None, settings: NetworkSearchSettings
 ) -> Agent:
-    name = settings.policy or (
-        "ppo-v1" if shipped_weights("ppo-v1", game) else "rule" if has_strategy(game) else "random"
+    policy = settings.policy or ("ppo-v1" if shipped_weights("ppo-v1", game) else _rule_or_random(game))
+    name = with_settings(NETWORK_SEARCH, settings.model_dump(exclude_defaults=True))
+    return NetworkSearchAgent(name, game, options, settings, as_agent(policy, game, options, seed), seed)
+
+
+def _rule_or_random(game: Game) -> str:
+    return "rule" if has_strategy(game) else "random"
+
+
+def shipped_weights(name: str, game: Game) -> dict[Path, PolicyInfo]:
+    """The files of the versioned agent `name` for `game`."""
+    infos = {path: read_info(path) for path in sorted(WEIGHTS.glob(f"{name}-*.safetensors"))}
+    return {path: info for path, info in infos.items() if info.game == game.id}
+
+
+def weights_for(name: str, game: Game, options: GameOptions) -> Path:
+    """The file that was trained for the plainest form of `options`, or else one whose network reads them."""
+    infos, wanted = shipped_weights(name, game), options.plainest().model_dump()
+    trained = {path: game.parse_options(info.options) for path, info in infos.items()}
+    fitting = [path for path, each in trained.items() if each.model_dump() == wanted]
+    if found := fitting or [path for path, info in infos.items() if info.network.read_options]:
+        return found[0]
+    if not trained:
+        raise CardzooError(f"{name} was not trained for {game.id}. Train a policy with `cardzoo train`.")
+    choices = "; ".join(_spelt(each) for each in trained.values())
+    raise CardzooError(
+        f"{name} was not trained for {game.id} with {_spelt(options)}, only with: {choices}. "
+        f"Train a policy with `cardzoo train`, or give the path of a file in {WEIGHTS} to play it anyway."
     )
-    model = as_agent(name, game, options.non_default_options(), seed)
-    spelt = with_settings(NETWORK_SEARCH, settings.model_dump(exclude_defaults=True))
-    return NetworkSearchAgent(spelt, game, options, settings, model, seed)
 
 
-def as_agent(agent: Any, game: Game, options: Mapping[str, Any], seed: int | None) -> Agent:
+def _spelt(options: GameOptions) -> str:
+    assignments = (f"{key}={value}" for key, value in options.non_default_options().items())
+    return ", ".join(assignments) or "the default options"
+
+
+def strongest_agent(game: Game, options: GameOptions) -> str:
+    """The name of the agent to use where the user names none. It answers at once, as it doesn't search."""
+    for name in reversed(SHIPPED):
+        with suppress(CardzooError):
+            weights_for(name, game, options)
+            return name
+    return _rule_or_random(game)
+
+
+def trained_for(agent: object) -> PolicyInfo | None:
+    """What `agent` says about itself if it is the name of a checkpoint, and otherwise None."""
+    path = AgentName.parse(agent).checkpoint if is_name(agent) else None
+    return None if path is None else read_info(path)
+
+
+def plays_game(name: AnyName, game: Game) -> bool:
+    """False for a checkpoint of another game, and for a factory whose `supported_games` lack this one."""
+    if (info := trained_for(name)) is not None:
+        return info.game == game.id
+    parsed = AgentName.parse(name)
+    return parsed.built_in is not None or supports(load_factory(parsed.base), game)
+
+
+def is_network(agent: object) -> bool:
+    """Whether it is a `Policy`, without loading torch."""
+    return isinstance(getattr(agent, "info", None), PolicyInfo)
+
+
+def game_and_options(
+    agents: Iterable[Any], game: str | Game | None, options: AnyOptions
+) -> tuple[Game, GameOptions]:
+    """What to play: what was asked for, on top of what checkpoints and loaded agents bring.
+
+    Their order must not decide, so where they bring different options, those asked for have to settle it.
+    """
+    found = None if game is None else find_game(game)
+    brought: dict[str, Mapping[str, Any]] = {}
+    for number, agent in enumerate(agents):
+        if (info := trained_for(agent)) is not None:
+            found = found or _game_of(AgentName.parse(agent).base, info)
+            if info.game == found.id:  # otherwise loading it says what is wrong
+                brought[AgentName.parse(agent).base] = found.parse_options(info.options).non_default_options()
+        elif isinstance(agent, Agent):
+            found = found or agent.game
+            if agent.game is found and (agent.options or (is_network(agent) and agent.name not in SHIPPED)):
+                brought[f"{agent.name} (number {number + 1})"] = agent.options
+    if found is None:
+        raise CardzooError("Say which game to play, with --game or game=: only a checkpoint knows its own.")
+
+    wanted = {name: found.parse_options(options, over=own) for name, own in brought.items()}
+    first, settled = next(iter(wanted.items()), None) or ("", found.parse_options(options))
+    for name, other in wanted.items():
+        if differing := [key for key, value in other if value != getattr(settled, key)]:
+            one, another = (f"{differing[0]}={getattr(each, differing[0])}" for each in (settled, other))
+            raise CardzooError(
+                f"{first} is for {one}, but {name} is for {another}. Say which to play, with -o {one} or "
+                f"-o {another}; in Python, as a keyword."
+            )
+    return found, settled
+
+
+def _game_of(name: str, info: PolicyInfo) -> Game:
+    try:
+        return game_by_id(info.game)
+    except CardzooError as error:
+        raise CardzooError(f"{name}: {error}") from None
+
+
+def as_agent(agent: Any, game: Game, options: AnyOptions, seed: int | None) -> Agent:
     """An agent from a name, a path, a loaded agent, or any object with `act`.
 
-    A loaded agent plays as its name would under `options`. Where that can't be had, it plays as it is, with a
-    warning. The object that was passed keeps its options either way.
+    A loaded agent plays as its name would under `options`, or is refused. The object itself is not changed.
     """
+    wanted = game.parse_options(options)
     if is_name(agent):
-        loaded = load_agent(agent, game, seed=seed, **options)
-        if _reads_options(loaded):  # a checkpoint would fill in the others as it was trained
-            loaded.options = dict(options)
-        return loaded
+        return _load(AgentName.parse(agent), game, wanted, seed)
     if not isinstance(agent, Agent):
         return CustomAgent(type(agent).__name__, game, agent)
     if agent.game is not game:
         raise CardzooError(f"{agent.name} was loaded for {agent.game.id}, and can't play {game.id}.")
-    loaded_for, wanted = game.parse_options(agent.options), game.parse_options(options)
-    if loaded_for.model_dump() == wanted.model_dump():
+    if game.parse_options(agent.options).model_dump() == wanted.model_dump():
         return agent
-    try:
-        other = _for_options(agent, wanted)
-    except CardzooError as error:
-        mismatch = f"was loaded for {game.id} with {loaded_for}, and plays unchanged with {wanted}"
-        warnings.warn(f"{agent.name} {mismatch}. {error}", stacklevel=2)
-        return agent
+    other = _for_options(agent, wanted)
     if other is not agent:
-        other.options, other.rng = dict(options), copy.deepcopy(agent.rng)
+        other.options, other.rng = _as_given(game, wanted), copy.deepcopy(agent.rng)
     return other
 
 
 def _for_options(agent: Agent, options: GameOptions) -> Agent:
-    """A new agent, or the same one if it doesn't depend on the options, as `random` and checkpoints don't."""
-    game, spelt = agent.game, options.non_default_options()
-    if isinstance(agent, FactoryAgent):  # calling the factory again would lose whatever it has learnt since
-        raise CardzooError("To have its factory called with these options, give its name, or load it again.")
+    """A new agent, or the same one if it doesn't depend on the options."""
+    game = agent.game
     if isinstance(agent, RuleAgent):
         return RuleAgent(agent.name, game, options, 0)
     if isinstance(agent, SearchAgent):
-        return agent.for_options(options, as_agent(agent.guide, game, spelt, 0))
+        return agent.for_options(options, as_agent(agent.guide, game, options, 0))
     if isinstance(agent, NetworkSearchAgent):
         return _load_network_search(game, options, 0, agent.settings)
     if agent.name in SHIPPED and _needs_other_weights(agent, options):
-        return load_agent(agent.name, game, seed=0, greedy=agent.mode == "greedy", **spelt)
-    return copy.copy(agent) if _reads_options(agent) else agent
+        return _load(AgentName(agent.name, {"greedy": agent.mode == "greedy"}), game, options, 0)
+    if isinstance(info := getattr(agent, "info", None), PolicyInfo):
+        return copy.copy(agent) if info.network.read_options else agent
+    if type(agent) in (RandomAgent, CustomAgent):
+        return agent
+    # Calling a factory again would lose whatever its agent has learnt since.
+    raise CardzooError(
+        f"{agent.name} was made for {game.id} with {_spelt(game.parse_options(agent.options))}, and can't "
+        f"play with {_spelt(options)}. Make it again with those options, or give its name."
+    )
 
 
-def _reads_options(agent: Agent) -> bool:
-    info = getattr(agent, "info", None)
-    return isinstance(info, PolicyInfo) and info.network.read_options
-
-
-def _needs_other_weights(agent: Agent, options: GameOptions) -> bool:
-    from cardzoo.baselines.neural.policy import Policy
-
+def _needs_other_weights(agent: Any, options: GameOptions) -> bool:
+    """Not if the user has changed its weights: then it is theirs, like a checkpoint."""
     own_file = weights_for(agent.name, agent.game, agent.game.parse_options(agent.options))
-    if weights_for(agent.name, agent.game, options) == own_file:
-        return False
-    original = load_agent(own_file, agent.game, seed=0)
-    assert isinstance(agent, Policy) and isinstance(original, Policy)
+    original: Any = _load_policy(own_file, agent.game, 0, greedy=False)
     shipped = original.tensors()
-    if not all(name in shipped and each.equal(shipped[name]) for name, each in agent.tensors().items()):
-        raise CardzooError("Its weights have been changed, so ours don't replace them.")
-    return True
+    is_ours = all(name in shipped and each.equal(shipped[name]) for name, each in agent.tensors().items())
+    return is_ours and weights_for(agent.name, agent.game, options) != own_file

@@ -1,17 +1,32 @@
-"""Groups of runs that differ only in their seed: their names, and how sweeps and ladders draw them."""
+"""Groups of runs that differ only in their seed: how sweeps and ladders compare, name and draw them."""
 
+import hashlib
 import io
 import json
+import re
 import textwrap
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cardzoo.evaluation.intervals import Estimate
+from cardzoo.baselines.custom import one_line
+from cardzoo.evaluation.intervals import Estimate, Scale, between_groups
 
+Key = TypeVar("Key")
+_LONGEST_FOLDER = 80
 _COLOURS = 10
 _LINES = ("-", "--", ":", "-.")
+
+
+def differences_from_first(
+    groups: Mapping[Key, NDArray[np.float64]], scale: Scale, tables: int = 1
+) -> dict[Key, Estimate]:
+    """Of each later group's results [run, deal]. The intervals hold together, in so many such `tables`."""
+    together, later = tables * (len(groups) - 1), list(groups)[1:]
+    return {key: between_groups(groups[key], next(iter(groups.values())), scale, together) for key in later}
 
 
 def spelt(value: Any) -> str:
@@ -26,9 +41,26 @@ def group_names(settings: Sequence[Mapping[str, Any]]) -> list[str]:
     return [" ".join(f"{key}={spelt(each[key])}" for key in differing if key in each) for each in settings]
 
 
+def safe_folder(name: str) -> str:
+    """A name that is safe in any file system and shell."""
+    return re.sub(r"[^\w.=,+-]", "_", re.sub(r'[\[\]{}" ]', "", name), flags=re.ASCII)[:_LONGEST_FOLDER]
+
+
+def folder_names(names: Sequence[str]) -> list[str]:
+    """Safe and distinct. They depend on no order, so that work can be resumed with more of them."""
+    short = [safe_folder(name) for name in names]
+    times = Counter(each.casefold() for each in short)  # as some file systems compare them
+    return [
+        f"{folder}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+        if times[folder.casefold()] > 1 or len(folder) == _LONGEST_FOLDER
+        else folder
+        for folder, name in zip(short, names, strict=True)
+    ]
+
+
 def as_label(name: str) -> str:
     """Wrapped, and with no pair of dollars for Matplotlib to take for a formula."""
-    return textwrap.fill(name, 60, break_on_hyphens=False).replace("$", r"\$")
+    return textwrap.fill(one_line(name), 60, break_on_hyphens=False).replace("$", r"\$")
 
 
 def group_style(number: int) -> dict[str, str]:
@@ -54,11 +86,6 @@ def picture_bytes(figure: Any, file_format: str) -> bytes:
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     """The lines of a table."""
+    rows = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-
-
-def one_line(message: str) -> str:
-    """Of a message from a user's code, which could otherwise fill or repaint the terminal."""
-    printable = "".join(each if each.isprintable() else " " for each in message[:400])
-    return printable + "..." * (len(message) > len(printable))

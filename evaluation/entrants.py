@@ -1,20 +1,23 @@
 """Who is on a ladder, and which of them are seeds of one config."""
 
+import itertools
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cardzoo.baselines.agent import Agent, path_exists, with_settings
-from cardzoo.baselines.custom import CustomAgent
-from cardzoo.baselines.loading import AgentName, is_name
+from cardzoo.baselines.custom import CustomAgent, one_line
+from cardzoo.baselines.loading import AgentName, is_name, is_network
 from cardzoo.baselines.neural.checkpoint import policy_file, read_info
-from cardzoo.envs.errors import CardzooError, brief
+from cardzoo.envs.errors import CardzooError, brief, whole_number
 from cardzoo.evaluation.compare import group_names
 from cardzoo.training.config import Config
 from cardzoo.training.config_files import CONFIG_FILE, code_in, flattened, read_values
 
+MAX_AGENTS = 200
 _NO_PART_OF_A_RECIPE = ("seed", "device", "threads", "rank_timeout", "eval")
 _NAMED = re.compile(r"([^=:/\\]+)=(.*)", re.DOTALL)
 
@@ -41,16 +44,15 @@ class Place(NamedTuple):
 class Entrant(NamedTuple):
     agent: Any
     """What `as_agent` takes."""
-    label: str | None = None
-    """In place of the agent's own name."""
+    name: str
     place: Place | None = None
 
     @property
     def runs_users_code(self) -> bool:
         if is_name(self.agent):
             return bool(code_in(list(AgentName.parse(self.agent))))
-        is_ours = isinstance(self.agent, Agent) and type(self.agent).__module__.startswith("cardzoo.")
-        return not is_ours or isinstance(self.agent, CustomAgent)
+        is_built_in = isinstance(self.agent, Agent) and AgentName.parse(self.agent.name).built_in
+        return isinstance(self.agent, CustomAgent) or not (is_built_in or is_network(self.agent))
 
 
 def entrants_from(agents: Iterable[Any], *, checkpoints: bool) -> list[Entrant]:
@@ -66,10 +68,29 @@ def entrants_from(agents: Iterable[Any], *, checkpoints: bool) -> list[Entrant]:
         if name and folder and (folder / CONFIG_FILE).is_file():
             entrants += _from_run(folder, name.settings, label, checkpoints)
         else:
-            entrants.append(Entrant(agent, label or (None if name is None else os.fspath(agent))))
+            own_name = agent.name if isinstance(agent, Agent) else type(agent).__name__
+            entrants.append(Entrant(agent, label or (own_name if name is None else os.fspath(agent))))
+        if len(entrants) > MAX_AGENTS:
+            raise CardzooError(
+                f"The number of agents on a ladder is {MAX_AGENTS} at most, and there are more."
+            )
+    whole_number("The number of agents on a ladder", len(entrants), 2, MAX_AGENTS)
     if checkpoints and not any(each.place for each in entrants):
         raise CardzooError("Checkpoints were asked for, but none of the agents is a run folder.")
-    return entrants
+    return _with_distinct_names(entrants)
+
+
+def _with_distinct_names(entrants: list[Entrant]) -> list[Entrant]:
+    """Those that share a name are numbered, with no number that would give them another's name."""
+    times = Counter(one_line(each.name) for each in entrants)
+    taken, named = {name for name in times if times[name] == 1}, []
+    for entrant in entrants:
+        name = one_line(entrant.name)
+        if times[name] > 1:
+            name = next(each for number in itertools.count(1) if (each := f"{name} #{number}") not in taken)
+            taken.add(name)
+        named.append(entrant._replace(name=name))
+    return named
 
 
 def _with_label(agent: Any) -> tuple[str | None, Any]:

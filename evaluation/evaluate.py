@@ -1,124 +1,32 @@
-"""Measuring one agent against another on duplicate deals."""
+"""`cardzoo.evaluate`: one agent against another, on duplicate deals."""
 
+import math
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from importlib.metadata import version
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.baselines.agent import Agent
-from cardzoo.baselines.loading import as_agent, trained_for
-from cardzoo.envs.drivers import Indices
-from cardzoo.envs.episode import Episode, EpisodeBatch
-from cardzoo.envs.errors import CardzooError, brief, whole_number
-from cardzoo.envs.files import user_path
-from cardzoo.envs.game import Game, find_game, game_by_id
-from cardzoo.envs.memory import require_memory
-from cardzoo.envs.options import GameOptions
-from cardzoo.envs.states import StateBatch
-from cardzoo.envs.text.records import Record, require_recordable
-from cardzoo.envs.validation import agent_seed, checked_seed, deal_streams, forfeit_payoffs
-from cardzoo.evaluation.agent_processes import FORFEIT, ProcessAgent
+from cardzoo.baselines.agent import Agent, Fault
+from cardzoo.baselines.custom import one_line
+from cardzoo.baselines.loading import as_agent, game_and_options
+from cardzoo.envs.errors import CardzooError, brief, one_of, whole_number
+from cardzoo.envs.game import Game, game_by_id
+from cardzoo.envs.options import AnyOptions, GameOptions, takes_options
+from cardzoo.envs.validation import agent_seed, checked_seed
 from cardzoo.evaluation.intervals import SHARES, Estimate, Scale, over_deals, payoff_scale
-
-_GAMES_AT_ONCE = 4096
-
-
-def bytes_for_deals(deals: int, seats: int) -> int:
-    return deals * (24 + 9 * seats)
-
-
-def play_duplicate(
-    agent: Agent,
-    opponent: Agent,
-    game: Game,
-    options: GameOptions,
-    deals: int,
-    seed: int,
-    keep: Callable[[int, int, Episode], None] | None = None,
-    *,
-    judge: Callable[[StateBatch, Indices, Indices, slice], None] | None = None,
-    first_deal: int = 0,
-) -> NDArray[np.float64]:
-    """The agent's payoffs [deal, seat], in the seed's deals from `first_deal` on.
-
-    `keep` is given each finished game, after its deal and that seat. `judge` is given the agent's actions
-    before they are taken: the games, those on turn, their actions, and which deals the games hold.
-    """
-    require_memory(bytes_for_deals(deals, options.seats), f"deals={deals:,}")
-    streams = deal_streams(seed, first_deal + deals)[first_deal:]
-    payoffs = np.empty((deals, options.seats))
-    for start in range(0, deals, _GAMES_AT_ONCE):
-        chunk = slice(start, start + _GAMES_AT_ONCE)
-        # One seat at a time, so that no batch shows an agent two sides of one deal.
-        for seat in range(options.seats):
-            games = (EpisodeBatch if keep else StateBatch)(
-                game,
-                options,
-                len(streams[chunk]),
-                seed,
-                history=agent.wants_history or opponent.wants_history,
-            )
-            games.streams[:] = streams[chunk]
-            games.deal(games.all)
-            while games.legal.any():
-                for player, is_agent in ((agent, True), (opponent, False)):
-                    on_turn = np.flatnonzero((games.legal != 0) & ((games.players == seat) == is_agent))
-                    if len(on_turn):
-                        actions = player.choose(*games.decision(on_turn, player.wants_history))
-                        if isinstance(player, ProcessAgent):
-                            _forfeit(games, on_turn[actions == FORFEIT])
-                            on_turn, actions = on_turn[actions != FORFEIT], actions[actions != FORFEIT]
-                        if judge and is_agent:
-                            judge(games, on_turn, games.checked(on_turn, actions), chunk)
-                        games.step(on_turn, actions)
-            payoffs[chunk, seat] = games.payoffs[:, seat]
-            if keep and isinstance(games, EpisodeBatch):
-                for row in range(len(games.all)):
-                    keep(start + row, seat, games.episode(row))
-    return payoffs
-
-
-def _forfeit(games: StateBatch, rows: Indices) -> None:
-    """End those games, with the worst loss for the seat on turn."""
-    worst_loss, seats = games.options.worst_loss(), games.options.seats
-    by_offender = np.array([forfeit_payoffs(worst_loss, seats, seat) for seat in range(seats)])
-    games.payoffs[rows], games.legal[rows] = by_offender[games.players[rows]], 0
-
-
-MAX_GAMES = 100_000
-
-
-class RecordFolder:
-    """A file for each game, such as `deal-0042-seat-1-lost.json`. The seat and result are the agent's."""
-
-    def __init__(
-        self, path: str | os.PathLike[str], agent: str, opponent: str, deals: int, seats: int
-    ) -> None:
-        if not isinstance(path, str | os.PathLike):
-            raise CardzooError(f"record names a folder, by a string or a path, not {brief(path)}.")
-        if deals * seats > MAX_GAMES:
-            raise CardzooError(
-                f"Up to {MAX_GAMES:,} games can be recorded, not {deals * seats:,}: use fewer deals."
-            )
-        self.path, self.agent, self.opponent = user_path(path), agent, opponent
-        if self.path.exists() and not (self.path.is_dir() and not any(self.path.iterdir())):
-            raise CardzooError(f"Records need a new or empty folder, and {self.path} is neither.")
-        self.path.mkdir(parents=True, exist_ok=True)
-        self._digits = max(4, len(str(deals - 1)))
-
-    def add(self, deal: int, seat: int, episode: Episode) -> None:
-        players = [self.agent if each == seat else self.opponent for each in range(episode.options.seats)]
-        payoff = episode.payoffs()[seat]
-        result = "won" if payoff > 0 else "lost" if payoff < 0 else "tied"
-        Record.of(episode, players).save(self.path / f"deal-{deal:0{self._digits}}-seat-{seat}-{result}.json")
-
+from cardzoo.evaluation.pairing import Faults, Judge, Pairing
+from cardzoo.evaluation.record_folder import MAX_GAMES, RecordFolder, checked_folder
+from cardzoo.training.interruption import result_if_stopped
 
 DEFAULT_DEALS = 5000
-MAX_DEALS = 100_000_000
+MAX_DEALS = 20_000_000
+ON_FAULT = ("stop", "forfeit")
+_ROLE_NAMES = ("agent", "opponent")
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +42,12 @@ class Evaluation:
     seed: int
     scale: Scale | None = None
     """What payoffs are possible and typical. By default it follows from `game` and `options`."""
+    precision: float | None = None
+    """What was asked for. The interval is wider only if the games ended at `deals`, or were stopped."""
+    faults: dict[str, Faults] = field(default_factory=dict)
+    """Under "agent" or "opponent", if that has forfeited any: how many `games`, and its `first` message."""
+    tallies: dict[str, dict[str, int]] = field(default_factory=dict)
+    """Likewise, what it has counted, such as a `TextAgent`'s replies and unusable replies."""
 
     @property
     def deals(self) -> int:
@@ -177,81 +91,141 @@ class Evaluation:
         The figures are `mean_payoff`, `ci95`, `win_rate`, `win_rate_ci95` and `mean_payoff_by_seat`, over
         `games`, which is `deals` times seats. To get them again it takes `agent`, `opponent`, `game`,
         `options`, `seed` and the version of `cardzoo`. `agent_mode` and `opponent_mode` are `sampled`,
-        `greedy`, `deterministic` or `custom`.
+        `greedy`, `deterministic` or `custom`. `precision`, `faults` and `tallies` are as above.
         """
         setup = ("agent", "agent_mode", "opponent", "opponent_mode", "game", "options", "seed", "deals")
         return {name: getattr(self, name) for name in (*setup, "games", "win_rate", "mean_payoff")} | {
             "ci95": list(self.ci95),
             "win_rate_ci95": list(self.win_rate_ci95),
             "mean_payoff_by_seat": self.payoffs.mean(axis=0).tolist(),
+            "precision": self.precision,
+            "faults": {role: each._asdict() for role, each in self.faults.items()},
+            "tallies": self.tallies,
             "cardzoo": version("cardzoo"),
         }
 
     def __str__(self) -> str:
-        return (
-            f"{self.agent} ({self.agent_mode}) against {self.opponent} ({self.opponent_mode}): "
-            f"mean payoff {self.estimate.spelt_out()}, wins {self.win_rate:.1%} of {self.games:,} games"
+        agent, opponent = (
+            one_line(f"{getattr(self, role)} ({getattr(self, f'{role}_mode')})") for role in _ROLE_NAMES
         )
+        figures = f"mean payoff {self.estimate.spelt_out()}, wins {self.win_rate:.1%} of {self.games:,} games"
+        lines = [f"{agent} against {opponent}: {figures}"]
+        if self.precision and self.estimate.margin > self.precision:
+            lines.append(f"The games ended before the precision of {self.precision:g} was reached.")
+        lines += [f"The {role} {each}" for role, each in self.faults.items()]
+        lines += [f"The {role} counted {spelt_tallies(each)}." for role, each in self.tallies.items()]
+        return "\n".join(lines)
 
 
+def spelt_tallies(tallies: Mapping[str, int]) -> str:
+    return one_line(", ".join(f"{count:,} {what}" for what, count in tallies.items()))
+
+
+@takes_options
 def evaluate(
     agent: Any,
     opponent: Any,
     game: str | Game | None = None,
     *,
-    deals: int = DEFAULT_DEALS,
+    deals: int | None = None,
+    precision: float | None = None,
     seed: int = 0,
     record: str | os.PathLike[str] | None = None,
-    **options: Any,
+    on_fault: str = "stop",
+    options: AnyOptions = None,
+    **keywords: Any,
 ) -> Evaluation:
     """Play each deal once with `agent` in each seat and `opponent` in all the others.
 
     Either is a name for `load_agent`, or an object with `act`. A checkpoint brings its game and options;
-    `options` given here override those. The deals depend on `seed` alone. `record` names a new or empty
-    folder, which gets a record of each game.
+    `options` given here override those. The deals depend on `seed` alone. There are 5,000, unless `deals` is
+    given, or a `precision`: then the games go on until both ends of the interval are that near to the mean.
+
+    `record` names a folder for a record of each game, and the games that it holds are not played again. With
+    `on_fault="forfeit"`, an illegal move loses its game. After Ctrl-C, the KeyboardInterrupt has the
+    evaluation so far as its `result`.
     """
-    return evaluate_with(agent, opponent, game, options, deals=deals, seed=seed, record=record)
-
-
-def evaluate_with(
-    agent: Any,
-    opponent: Any,
-    game: str | Game | None,
-    options: Mapping[str, Any],
-    *,
-    deals: int,
-    seed: int,
-    record: str | os.PathLike[str] | None = None,
-) -> Evaluation:
-    """`evaluate`, for options that a user typed and that must not be taken for its arguments."""
-    deals, seed = whole_number("deals", deals, 2, MAX_DEALS), checked_seed(seed)
-    game, options = setting_for(agent, opponent, game, options)
-    resolved = game.parse_options(options)
+    game, options = game_and_options([agent, opponent], game, options)
+    seed, forfeits = checked_seed(seed), one_of("on_fault", on_fault, ON_FAULT) == "forfeit"
+    precision = None if precision is None else positive_number("precision", precision)
+    if deals is None:
+        most = MAX_DEALS if record is None else MAX_GAMES // options.seats
+        deals = most if precision else DEFAULT_DEALS
+    deals = whole_number("deals", deals, 2, MAX_DEALS)
     players = [
         as_agent(each, game, options, agent_seed(seed, role)) for role, each in enumerate((agent, opponent))
     ]
-    keep = None
+    names, records = [each.name for each in players], None
     if record is not None:
-        require_recordable(game, resolved)
-        keep = RecordFolder(record, players[0].name, players[1].name, deals, resolved.seats).add
-    payoffs = play_duplicate(players[0], players[1], game, resolved, deals, seed, keep)
-    first, second = ((each.name, each.mode) for each in players)
-    scale = payoff_scale(resolved, payoffs)
-    return Evaluation(payoffs, *first, *second, game.id, resolved.model_dump(), seed, scale)
+        folder = checked_folder(record, game, options, deals * options.seats)
+        records = RecordFolder(folder, names, [agent, opponent], deals)
+    pairing = Pairing(players.__getitem__, names, game, options, seed, forfeits=forfeits, records=records)
+
+    with result_if_stopped(lambda: _result(pairing, players, precision) if pairing.deals else None):
+        try:
+            pairing.play(deals, precision)
+        except Fault as fault:
+            fault.args = (f"{fault} To count such games as lost, use --on-fault forfeit.",)
+            raise
+    if records and not records.games_added:
+        records.require_current()
+    return _result(pairing, players, precision)
 
 
-def setting_for(
-    agent: Any, opponent: Any, game: str | Game | None, options: Mapping[str, Any]
-) -> tuple[Game, dict[str, Any]]:
-    """The game and options to play: those asked for, on top of those that an agent brings."""
-    found = None if game is None else find_game(game)
-    for each in (agent, opponent):
-        if (info := trained_for(each)) is not None:
-            found = found or game_by_id(info.game)
-            own = found.parse_options(info.options).non_default_options() if found.id == info.game else {}
-            return found, own | dict(options)
-        if isinstance(each, Agent) and found in (None, each.game):
-            return each.game, each.options | dict(options)
-    if found is None:
-        raise CardzooError("Say which game to play, with --game or game=: only a checkpoint knows its own.")
-    return found, dict(options)
+def _result(pairing: Pairing, players: list[Agent], precision: float | None) -> Evaluation:
+    payoffs, (agent, opponent) = pairing.payoffs, players
+    tallies = {name: dict(pairing.tallies(role)) for role, name in enumerate(_ROLE_NAMES)}
+    return Evaluation(
+        payoffs,
+        agent.name,
+        agent.mode,
+        opponent.name,
+        opponent.mode,
+        pairing.game.id,
+        pairing.options.model_dump(),
+        pairing.seed,
+        payoff_scale(pairing.options, payoffs),
+        precision,
+        faults={name: each for name, each in zip(_ROLE_NAMES, pairing.faults, strict=True) if each.games},
+        tallies={name: each for name, each in tallies.items() if each},
+    )
+
+
+def positive_number(name: str, value: Any, most: float = math.inf, unit: str = "a number") -> float:
+    if not isinstance(value, Real) or isinstance(value, bool) or not 0 < float(value) < most:
+        limit = f" and below {most:,.0f}" if most < math.inf else ""
+        raise CardzooError(f"{name} is {unit}, above 0{limit}: not {brief(value)}.")
+    return float(value)
+
+
+def play_duplicate(
+    agent: Agent,
+    opponent: Agent,
+    game: Game,
+    options: GameOptions,
+    deals: int,
+    seed: int,
+    *,
+    judge: Judge | None = None,
+    first_deal: int = 0,
+) -> NDArray[np.float64]:
+    """Only the agent's payoffs [deal, seat], in the seed's deals from `first_deal` on."""
+    players, names = [agent, opponent], [agent.name, opponent.name]
+    pairing = Pairing(
+        players.__getitem__, names, game, options, seed, judge=judge, judged=0, first_deal=first_deal
+    )
+    pairing.play(deals)
+    return pairing.payoffs
+
+
+def bytes_for_deals(deals: int, seats: int) -> int:
+    return deals * (24 + 9 * seats)
+
+
+def evaluate_with(agent: Any, opponent: Any, game: Any, options: Any, *, deals: int, seed: int) -> Evaluation:
+    return evaluate(agent, opponent, game, deals=deals, seed=seed, options=options)
+
+
+def setting_for(agent: Any, opponent: Any, game: Any, options: Any) -> tuple[Game, dict[str, Any]]:
+    found, parsed = game_and_options([agent, opponent], game, options)
+    return found, parsed.non_default_options()

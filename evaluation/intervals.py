@@ -18,6 +18,11 @@ class Estimate(NamedTuple):
     high: float
 
     @property
+    def margin(self) -> float:
+        """How far the further end is from the mean."""
+        return max(self.mean - self.low, self.high - self.mean)
+
+    @property
     def decimals(self) -> int:
         """Three, or as many as it takes to show that the interval has width."""
         margin = (self.high - self.low) / 2
@@ -66,12 +71,15 @@ def widest_scale(scales: Sequence[Scale]) -> Scale:
     return Scale(min(lows), max(highs), min(typicals))
 
 
-def over_deals(results: NDArray[np.float64], scale: Scale) -> Estimate:
-    """The mean of independent results. Each end is Student's, or further out for one of two reasons."""
+def over_deals(results: NDArray[np.float64], scale: Scale, together: int = 1) -> Estimate:
+    """The mean of independent results. Each end is Student's, or further out for one of two reasons.
+
+    So many intervals hold `together`, by Bonferroni's bound.
+    """
     count, mean = len(results), min(max(float(results.mean()), scale.low), scale.high)
     if count < 2:
         return Estimate(mean, scale.low, scale.high)
-    deviations, t = results - mean, _student_t(count - 1)
+    deviations, t = results - mean, _student_t(count - 1, together)
     squares = deviations**2
     margin = t * math.sqrt(squares.sum() / (count - 1) / count)
 
@@ -81,7 +89,7 @@ def over_deals(results: NDArray[np.float64], scale: Scale) -> Estimate:
     below, above = (max(margin, side * lean + math.hypot(lean, margin)) for side in (-1, 1))
 
     # Results that the sample has missed, as in Clopper and Pearson's interval for 0 out of n.
-    missed_share = 1 - _TAIL ** (1 / count)
+    missed_share = 1 - (_TAIL / together) ** (1 / count)
     worst = max(min(float(results.min()), -scale.typical), scale.low)
     best = min(max(float(results.max()), scale.typical), scale.high)
     below, above = max(below, missed_share * (mean - worst)), max(above, missed_share * (best - mean))
@@ -96,41 +104,59 @@ def rate_over_deals(hits: NDArray[np.int64], trials: NDArray[np.int64]) -> Estim
     return over_deals(rate + (hits - rate * trials) / trials.mean(), SHARES)._replace(mean=rate)
 
 
-def across_runs(runs: Sequence[Estimate], scale: Scale) -> Estimate:
-    """The mean of runs' figures, with Student's interval across them. That of one run is the whole scale.
-
-    Runs that were measured on the same deals share their luck, which the spread between them doesn't show.
-    So the interval is never narrower than their own ones are on average.
-    """
-    mean, low, high = np.mean(runs, axis=0).tolist()
-    if len(runs) < 2:
-        return Estimate(mean, scale.low, scale.high)
-    spread = float(np.std([run.mean for run in runs], ddof=1))
-    margin = _student_t(len(runs) - 1) * spread / math.sqrt(len(runs))
-    return Estimate(mean, max(min(low, mean - margin), scale.low), min(max(high, mean + margin), scale.high))
+def over_runs(figures: Sequence[float], scale: Scale) -> Estimate:
+    """The mean of runs that were measured on deals of their own. That of one run may be anything."""
+    mean = float(np.mean(figures))
+    margin = _margin_across([np.array(figures)], 1)
+    return Estimate(mean, max(mean - margin, scale.low), min(mean + margin, scale.high))
 
 
-def between_groups(runs: NDArray[np.float64], others: NDArray[np.float64], scale: Scale) -> Estimate:
-    """By how much `runs` do better than `others`. Both are [run, deal], on the same deals.
+def across_runs(runs: NDArray[np.float64], scale: Scale) -> Estimate:
+    """The mean of results [run, deal], for other seeds and other deals. That of one run may be anything."""
+    return _with_both_errors(runs.mean(axis=0), [runs], scale, 1)
 
-    Welch's interval covers the spread between runs. Some deals may also suit one group as a whole, which that
-    spread doesn't show, so the margin over deals is added to it, as for independent errors.
-    """
-    widest = scale.high - scale.low
+
+def between_groups(
+    runs: NDArray[np.float64], others: NDArray[np.float64], scale: Scale, together: int = 1
+) -> Estimate:
+    """By how much `runs` do better than `others`. Both are [run, deal], on the same deals."""
     by_deal = runs.mean(axis=0) - others.mean(axis=0)
-    mean, low, high = over_deals(by_deal, Scale(-widest, widest, scale.typical))
-    counts = np.array([len(runs), len(others)])
+    return _with_both_errors(by_deal, [runs, others], difference_scale(scale), together)
+
+
+def difference_scale(scale: Scale) -> Scale:
+    return Scale(scale.low - scale.high, scale.high - scale.low, scale.typical)
+
+
+def _with_both_errors(
+    by_deal: NDArray[np.float64], groups: Sequence[NDArray[np.float64]], scale: Scale, together: int
+) -> Estimate:
+    """Runs that met the same deals share some luck, which their spread doesn't show. The two errors add up.
+
+    The luck that each run has by itself is in that spread already, and is not counted again.
+    """
+    mean, low, high = over_deals(by_deal, scale, together)
+    if min(map(len, groups)) < 2:
+        return Estimate(mean, scale.low, scale.high)
+    across = _margin_across([runs.mean(axis=1) for runs in groups], together)
+    own_luck = sum((runs - runs.mean(axis=0)).var(axis=1).mean() / (len(runs) - 1) for runs in groups)
+    shared = math.sqrt(1 - own_luck / by_deal.var()) if by_deal.var() > own_luck else 0.0
+    below, above = (max(margin, math.hypot(across, shared * margin)) for margin in (mean - low, high - mean))
+    return Estimate(mean, max(mean - below, scale.low), min(mean + above, scale.high))
+
+
+def _margin_across(groups: Sequence[NDArray[np.float64]], together: int) -> float:
+    """Student's for the mean of one group of figures, and Welch's for the difference between two."""
+    counts = np.array([len(each) for each in groups])
     if counts.min() < 2:
-        return Estimate(mean, -widest, widest)
-    variances = np.array([each.mean(axis=1).var(ddof=1) for each in (runs, others)]) / counts
-    margin = 0.0
-    if variance := variances.sum():
-        margin = _student_t(1 / ((variances / variance) ** 2 / (counts - 1)).sum()) * math.sqrt(variance)
-    below, above = math.hypot(margin, mean - low), math.hypot(margin, high - mean)
-    return Estimate(mean, max(mean - below, -widest), min(mean + above, widest))
+        return math.inf
+    variances = np.array([each.var(ddof=1) for each in groups]) / counts
+    if not (variance := variances.sum()):
+        return 0.0
+    return _student_t(1 / ((variances / variance) ** 2 / (counts - 1)).sum(), together) * math.sqrt(variance)
 
 
-def _student_t(degrees_of_freedom: float) -> float:
+def _student_t(degrees_of_freedom: float, together: int) -> float:
     from scipy.special import stdtrit  # slow to import
 
-    return float(stdtrit(degrees_of_freedom, 1 - _TAIL))
+    return float(stdtrit(degrees_of_freedom, 1 - _TAIL / together))

@@ -1,281 +1,248 @@
 """`cardzoo.ladder`: every pair of agents, one after another or side by side."""
 
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+import os
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
-from dataclasses import dataclass, field
-from itertools import combinations, permutations
-from numbers import Real
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations, count, islice, permutations
+from pathlib import Path
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+from rich.console import Console
+from rich.progress import Progress
 
 from cardzoo.baselines.agent import Agent
-from cardzoo.baselines.loading import trained_for
-from cardzoo.baselines.simple import RandomAgent
-from cardzoo.envs.errors import CardzooError, brief, one_of, whole_number
+from cardzoo.baselines.loading import game_and_options
+from cardzoo.envs.errors import CardzooError, one_of, whole_number
+from cardzoo.envs.files import create_file, read_text
 from cardzoo.envs.game import Game
-from cardzoo.envs.validation import agent_seed, checked_seed
-from cardzoo.evaluation.agent_processes import Contestant, Faults, ProcessAgent
-from cardzoo.evaluation.entrants import Entrant, Place, entrants_from, recipe_names, seed_groups
-from cardzoo.evaluation.evaluate import play_duplicate, setting_for
-from cardzoo.evaluation.intervals import (
-    Estimate,
-    Scale,
-    between_groups,
-    over_deals,
-    payoff_scale,
-    widest_scale,
-)
-from cardzoo.evaluation.ladder_results import Ladder, rating_scale
-from cardzoo.evaluation.workers import MAX_JOBS, WorkerDiedError, in_workers
-
-DEFAULT_MOVE_TIMEOUT = 10.0
-_LONGEST_TIMEOUT = 1e6
-_TRIAL_DEALS = 3
-_MOST_PROCESSES = 4
-"""For each job. Starting one takes seconds, and keeping one takes memory."""
-
-
-class FaultRules(NamedTuple):
-    on_fault: str = "stop"
-    move_timeout: float | None = None
-    """With one, users' agents run in processes of their own."""
-
-    @classmethod
-    def checked(cls, on_fault: Any, move_timeout: Any) -> "FaultRules":
-        on_fault = one_of("on_fault", on_fault, ("stop", "forfeit"))
-        if move_timeout is None:
-            return cls(on_fault, DEFAULT_MOVE_TIMEOUT if on_fault == "forfeit" else None)
-        is_number = isinstance(move_timeout, Real) and not isinstance(move_timeout, bool)
-        if not (is_number and 0 < move_timeout <= _LONGEST_TIMEOUT):
-            raise CardzooError(
-                f"move_timeout is in seconds, above 0 and up to {_LONGEST_TIMEOUT:,.0f}: "
-                f"not {brief(move_timeout)}."
-            )
-        return cls(on_fault, float(move_timeout))
-
-
-class Pairing(NamedTuple):
-    payoffs: NDArray[np.float64]
-    """[deal, seat], of the first agent."""
-    faults: tuple[Faults, ...]
-    """Of the first and the second."""
-
-
-@dataclass
-class Field:
-    """All the agents of a ladder. Each job gets a copy."""
-
-    contestants: list[Contestant]
-    game: Game
-    options: dict[str, Any]
-    deals: int
-    seed: int
-    rules: FaultRules
-    names: list[str] = field(default_factory=list)
-    modes: list[str] = field(default_factory=list)
-    _apart: set[int] = field(default_factory=set)
-    _withdrawn: dict[int, str | None] = field(default_factory=dict)
-    _running: dict[int, ProcessAgent] = field(default_factory=dict)
-
-    def admit(self, entrants: Sequence[Entrant]) -> None:
-        """Load every agent, so that a mistake shows before the games."""
-        if self.rules.move_timeout is not None:
-            self._apart = {index for index, each in enumerate(entrants) if each.runs_users_code}
-        here = {
-            index: each.loaded() for index, each in enumerate(self.contestants) if index not in self._apart
-        }
-        for index, each in enumerate(entrants):
-            own_name = getattr(each.agent, "name", "") if isinstance(each.agent, Agent) else ""
-            self.names.append(each.label or own_name or type(each.agent).__name__)
-            self.modes.append((here.get(index) or self._tried_out(index)).mode)
-
-    def _tried_out(self, index: int) -> Agent:
-        """An agent that breaks down at once is withdrawn, so that it costs no time against each opponent."""
-        agent = self._in_own_process(index)
-        agent.begin(self.seed % 2**32)
-        if self.rules.on_fault == "forfeit":
-            options = self.game.parse_options(self.options)
-            opponent = RandomAgent("random", self.game, options, self.seed)
-            play_duplicate(agent, opponent, self.game, options, _TRIAL_DEALS, self.seed)
-        if agent.has_given_up:
-            self._withdrawn[index] = agent.faults.first
-        return agent
-
-    def play_all(self, pairs: Sequence[tuple[int, int]], jobs: int) -> Generator[Pairing, None, None]:
-        """In the order of `pairs`, however many jobs there are."""
-        if jobs == 1:
-            yield from (self.play(*pair) for pair in pairs)
-            return
-        self.close()
-        early: dict[int, Pairing] = {}
-        with closing(in_workers(self.play, pairs, jobs)) as answers:
-            for due in range(len(pairs)):
-                while due not in early:
-                    index, early[index] = next(answers)
-                    if isinstance(early[index], WorkerDiedError):
-                        first, second = (self.names[each] for each in pairs[index])
-                        raise CardzooError(f"{first} against {second} was not finished: {early[index]}.")
-                yield early.pop(due)
-
-    def play(self, first: int, second: int) -> Pairing:
-        agents = [
-            self._begin(index, agent_seed(self.seed, role)) for role, index in enumerate((first, second))
-        ]
-        options = self.game.parse_options(self.options)
-        payoffs = play_duplicate(agents[0], agents[1], self.game, options, self.deals, self.seed)
-        return Pairing(
-            payoffs, tuple(each.faults if isinstance(each, ProcessAgent) else Faults() for each in agents)
-        )
-
-    def close(self) -> None:
-        while self._running:
-            self._running.popitem()[1].close()
-
-    def _begin(self, index: int, seed: int) -> Agent:
-        if index in self._apart:
-            return self._in_own_process(index).begin(seed, self._withdrawn.get(index))
-        return self.contestants[index].begin(seed)
-
-    def _in_own_process(self, index: int) -> ProcessAgent:
-        """The process that has been idle for longest makes room."""
-        assert self.rules.move_timeout is not None
-        running = self._running.pop(index, None)
-        self._running[index] = running or ProcessAgent(
-            self.names[index],
-            self.contestants[index],
-            self.rules.move_timeout,
-            forfeits=self.rules.on_fault == "forfeit",
-        )
-        if len(self._running) > _MOST_PROCESSES:
-            self._running.pop(next(iter(self._running))).close()
-        return self._running[index]
-
+from cardzoo.envs.options import AnyOptions, GameOptions, takes_options
+from cardzoo.envs.validation import agent_seed, checked_seed, derived_seed
+from cardzoo.evaluation.agent_processes import AgentSource, BreakdownError, ProcessAgent, closing_all
+from cardzoo.evaluation.compare import folder_names
+from cardzoo.evaluation.entrants import entrants_from
+from cardzoo.evaluation.evaluate import ON_FAULT, positive_number
+from cardzoo.evaluation.ladder_results import Ladder
+from cardzoo.evaluation.pairing import Faults, Pairing
+from cardzoo.evaluation.ratings import Pair, Played, Standings, are_too_many
+from cardzoo.evaluation.record_folder import MAX_GAMES, RecordFolder, checked_folder, require_empty
+from cardzoo.evaluation.workers import DEATHS, MAX_JOBS, Workers, cause_of
+from cardzoo.training.interruption import result_if_stopped
 
 DEFAULT_DEALS = 2000
 MAX_DEALS = 1_000_000
-MAX_AGENTS = 200
+MAX_DEALS_IN_ALL = 250_000_000
+"""Over all the pairs. Their results take a gigabyte."""
+DEFAULT_MOVE_TIMEOUT = 10.0
+_LONGEST_TIMEOUT = 1e6
+_SEED_FILE = "ladder.seed"
 
-Pairs = Sequence[tuple[int, int]]
 
-
+@takes_options
 def ladder(
     agents: Iterable[Any],
     game: str | Game | None = None,
     *,
-    deals: int = DEFAULT_DEALS,
-    seed: int = 0,
+    deals: int | None = None,
+    precision: float | None = None,
+    seed: int | None = None,
     checkpoints: bool = False,
     jobs: int = 1,
     on_fault: str = "stop",
     move_timeout: float | None = None,
-    **options: Any,
+    record: str | os.PathLike[str] | None = None,
+    progress: bool = False,
+    options: AnyOptions = None,
+    **keywords: Any,
 ) -> Ladder:
-    """Play each agent against each other one as `evaluate` does, all on the same deals.
+    """Play each agent against each other one as `evaluate` does, all on the same deals: by default 2,000.
 
     `agents` is a list, or a mapping from names to agents. With `checkpoints`, a run folder enters with each
-    of its checkpoints. Runs that differ only in their seed are also reported together.
+    of its checkpoints. Runs that differ only in their seed are also reported together. `precision`, `record`
+    and Ctrl-C are as in `evaluate`, and `jobs` processes play pairs side by side.
 
-    `jobs` processes play pairs side by side. With `on_fault="forfeit"` or a `move_timeout` in seconds, each
-    user's agent runs in a process of its own, which is no sandbox.
+    `on_fault="forfeit"` makes it a tournament, whose seed is by default a fresh one and not 0. Then, or with
+    a `move_timeout` in seconds, users' agents run in processes of their own, which are no sandbox.
     """
-    rules = FaultRules.checked(on_fault, move_timeout)
-    return ladder_with(
-        agents, game, options, deals=deals, seed=seed, checkpoints=checkpoints, jobs=jobs, rules=rules
-    )
-
-
-def ladder_with(
-    agents: Iterable[Any],
-    game: str | Game | None,
-    options: Mapping[str, Any],
-    *,
-    deals: int,
-    seed: int,
-    checkpoints: bool,
-    jobs: int,
-    rules: FaultRules,
-    watch: Callable[[Pairs], Iterable[tuple[int, int]]] = iter,
-) -> Ladder:
-    """`ladder`, for options that a user typed. `watch` passes the pairs on, to show progress."""
-    deals, seed = whole_number("deals", deals, 2, MAX_DEALS), checked_seed(seed)
-    jobs = whole_number("jobs", jobs, 1, MAX_JOBS)
     entrants = entrants_from(agents, checkpoints=checkpoints)
-    count = whole_number("The number of agents on a ladder", len(entrants), 2, MAX_AGENTS)
-    given = [each.agent for each in entrants]
-    knows_its_game = next((each for each in given if trained_for(each) or isinstance(each, Agent)), given[0])
-    game, options = setting_for(knows_its_game, knows_its_game, game, options)
-    head_to_head = game.parse_options(options).seats == 2  # then swapping the two plays the same games again
-    pairs = list((combinations if head_to_head else permutations)(range(count), 2))
+    game, options = game_and_options([each.agent for each in entrants], game, options)
+    jobs, on_fault = whole_number("jobs", jobs, 1, MAX_JOBS), one_of("on_fault", on_fault, ON_FAULT)
+    precision = None if precision is None else positive_number("precision", precision)
+    if move_timeout is not None:
+        move_timeout = positive_number("move_timeout", move_timeout, _LONGEST_TIMEOUT, "in seconds")
+    elif on_fault == "forfeit":
+        move_timeout = DEFAULT_MOVE_TIMEOUT
+    head_to_head = options.seats == 2  # then swapping the two plays the same games again
+    pairs = list((combinations if head_to_head else permutations)(range(len(entrants)), 2))
+    most = min(MAX_DEALS, MAX_DEALS_IN_ALL // len(pairs))
+    if deals is None and precision:
+        deals = most if record is None else min(most, MAX_GAMES // options.seats)
+    deals = whole_number("deals", DEFAULT_DEALS if deals is None else deals, 2, most)
+    folder = None if record is None else checked_folder(record, game, options, deals * options.seats)
+    seed = _seed(seed, folder, is_tournament=on_fault == "forfeit")
 
-    contestants = [
-        Contestant(each, game, options, agent_seed(seed, index)) for index, each in enumerate(given)
-    ]
-    with closing(Field(contestants, game, options, deals, seed, rules)) as field:
-        field.admit(entrants)
-        with closing(field.play_all(pairs, jobs)) as pairings:
-            places = tuple(each.place for each in entrants)
-            return _rated(field, places, zip(watch(pairs), pairings, strict=True))
-
-
-def _rated(
-    field: Field, places: tuple[Place | None, ...], played: Iterable[tuple[tuple[int, int], Pairing]]
-) -> Ladder:
-    count, options, names = len(places), field.game.parse_options(field.options), _made_distinct(field.names)
-    payoffs, bounds = np.zeros((count, count)), np.zeros((count, count, 2))
-    # A least-squares rating is linear in the payoffs. So each deal has its own, and they give the interval.
-    ratings = np.zeros((count, field.deals))
-    scales, faults = [], [Faults()] * count
-    for (first, second), pairing in played:
-        by_deal = pairing.payoffs.mean(axis=1)
-        scales.append(payoff_scale(options, pairing.payoffs))
-        results = [(first, second, by_deal), (second, first, -by_deal)][: 1 + (options.seats == 2)]
-        for agent, opponent, won in results:
-            payoffs[agent, opponent], *bounds[agent, opponent] = over_deals(won, scales[-1])
-            ratings[agent] += won / (2 * count)
-            ratings[opponent] -= won / (2 * count)
-        for agent, new in zip((first, second), pairing.faults, strict=True):
-            faults[agent] = Faults(faults[agent].games + new.games, faults[agent].first or new.first)
-
-    scale = widest_scale(scales)
-    rated = np.array([over_deals(each, rating_scale(scale, count)) for each in ratings])
-    return Ladder(
-        agents=names,
-        modes=tuple(field.modes),
-        payoffs=payoffs,
-        payoffs_ci95=bounds,
-        ratings=rated[:, 0],
-        ratings_ci95=rated[:, 1:],
-        game=field.game.id,
-        options=options.model_dump(),
-        deals=field.deals,
-        seed=field.seed,
-        places=places,
-        scale=scale,
-        on_fault=field.rules.on_fault,
-        move_timeout=field.rules.move_timeout,
-        faults={name: each for name, each in zip(names, faults, strict=True) if each.first is not None},
-        differences=_differences(places, ratings, rating_scale(scale, count)),
+    field = _Field(
+        names=[each.name for each in entrants],
+        sources=[AgentSource(each.agent, game, options) for each in entrants],
+        apart=[move_timeout is not None and each.runs_users_code for each in entrants],
+        game=game,
+        options=options,
+        deals=deals,
+        precision=precision,
+        seed=seed,
+        forfeits=on_fault == "forfeit",
+        move_timeout=move_timeout or DEFAULT_MOVE_TIMEOUT,
+        folder=folder,
     )
+    standings = Standings(entrants, options)
+    setup = {"game": game.id, "seed": seed, "precision": precision, "on_fault": on_fault}
+    result = partial(standings.ladder, **setup, move_timeout=move_timeout)
+    with result_if_stopped(lambda: result() if standings.played else None):
+        for index in range(len(entrants)):  # so that a mistake shows before the games
+            field.admit(index, standings)
+        if folder is not None and not (folder / _SEED_FILE).exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            create_file(folder / _SEED_FILE, f"{seed}\n".encode())
+        _play_all(field, pairs, standings, jobs, progress)
+    if folder is not None and not any(each.games_added for each in standings.played.values()):
+        for records in filter(None, map(field.records, standings.played)):
+            records.require_current()
+    return result()
 
 
-def _differences(
-    places: Sequence[Place | None], ratings: NDArray[np.float64], scale: Scale
-) -> dict[str, Estimate]:
-    """From the first recipe with several seeds to each other one, each at the last stage of its seeds."""
-    names = recipe_names(places)
-    last = {
-        names[place.recipe]: ratings[members]
-        for members in seed_groups(places)
-        if (place := places[members[0]])
-    }
-    groups = list(last.items())
-    return {name: between_groups(runs, groups[0][1], scale) for name, runs in groups[1:]}
+def _seed(asked: int | None, folder: Path | None, *, is_tournament: bool) -> int:
+    """A tournament's is secret, since it gives every deal. With records, the same command finds it again."""
+    if folder is not None and (folder / _SEED_FILE).exists():
+        stored = read_text(folder / _SEED_FILE, max_bytes=1000).strip()
+        if not stored.isdecimal() or (asked is not None and checked_seed(asked) != int(stored)):
+            raise CardzooError(f"The games in {folder} are from another seed: see {_SEED_FILE} there.")
+        return int(stored)
+    if folder is not None:
+        require_empty(folder)
+    if asked is None:
+        return secrets.randbits(53) if is_tournament else 0  # any reader of JSON takes that many bits
+    return checked_seed(asked)
 
 
-def _made_distinct(labels: list[str]) -> tuple[str, ...]:
-    return tuple(
-        f"{label} #{labels[: index + 1].count(label)}" if labels.count(label) > 1 else label
-        for index, label in enumerate(labels)
-    )
+@dataclass(kw_only=True)
+class _Field:
+    """All the agents of a ladder, and how they are to play. Each job gets a copy."""
+
+    names: list[str]
+    sources: list[AgentSource]
+    apart: list[bool]
+    """Which run in processes of their own."""
+    game: Game
+    options: GameOptions
+    deals: int
+    precision: float | None
+    seed: int
+    forfeits: bool
+    move_timeout: float
+    folder: Path | None
+
+    def __post_init__(self) -> None:
+        self._wants_history: dict[int, bool] = {}
+
+    def admit(self, index: int, standings: Standings) -> None:
+        source, seed = self.sources[index], agent_seed(self.seed, 0)
+        try:
+            if self.apart[index]:
+                with closing(agent := ProcessAgent(source, seed, self.move_timeout)):
+                    agent.load()
+                standings.modes[index], self._wants_history[index] = agent.mode, agent.wants_history
+            else:
+                standings.modes[index] = source.begin(seed).mode
+        except CardzooError as error:
+            if not (self.forfeits and isinstance(error, BreakdownError)):
+                raise CardzooError(f"{self.names[index]} could not be loaded: {error}") from error.__cause__
+            standings.not_loaded[index] = f"It could not be loaded. {error}"
+
+    def records(self, pair: Pair) -> RecordFolder | None:
+        if self.folder is None:
+            return None
+        folders = folder_names(self.names)
+        path = self.folder / "-against-".join(folders[each] for each in pair)
+        names, agents = [self.names[each] for each in pair], [self.sources[each].given for each in pair]
+        return RecordFolder(path, names, agents, self.deals)
+
+    def play(self, pair: Pair, standings: Standings | None = None) -> Played:
+        """If it is stopped, `standings` get the deals that were finished."""
+        processes: list[ProcessAgent] = []
+        breakdowns, numbers = [Faults(), Faults()], count()
+        here = {
+            role: self.sources[index].begin(agent_seed(self.seed, role))
+            for role, index in enumerate(pair)
+            if not self.apart[index]
+        }
+
+        def count_breakdown(role: int, message: str) -> None:
+            breakdowns[role] = breakdowns[role].plus(Faults(1, message))
+            if not self.forfeits:
+                raise CardzooError(message)
+            if are_too_many(breakdowns[role].games, pairing.games_begun):
+                raise BreakdownError(
+                    f"It broke down in {breakdowns[role].games} of {pairing.games_begun} games."
+                )
+
+        def agent_for(role: int) -> Agent:
+            """A process for each seat of each seating, so that none meets a deal twice or sees two hands."""
+            if role in here:
+                return here[role]
+            source, seed = self.sources[pair[role]], derived_seed(self.seed, role, next(numbers))
+            processes.append(ProcessAgent(source, seed, self.move_timeout, partial(count_breakdown, role)))
+            processes[-1].wants_history = self._wants_history[pair[role]]
+            return processes[-1]
+
+        names, records = [self.names[each] for each in pair], self.records(pair)
+        pairing = Pairing(
+            agent_for, names, self.game, self.options, self.seed, forfeits=self.forfeits, records=records
+        )
+        with closing_all(processes):
+            try:
+                pairing.play(self.deals, self.precision)
+            except KeyboardInterrupt:
+                if standings and pairing.deals:
+                    standings.add(pair, Played.of(pairing, records))
+                raise
+            except CardzooError as error:
+                if (role := pairing.waiting_for) is None:
+                    raise
+                if not (self.forfeits and isinstance(error, BreakdownError)):
+                    error.args = (f"{names[role]}, against {names[1 - role]}: {error}",)
+                    raise
+                pairing.faults[role] = max(
+                    pairing.faults[role], breakdowns[role], key=lambda each: each.games
+                )
+                return Played.of(pairing, records)._replace(disqualified=(role, str(error)))
+        return Played.of(pairing, records)
+
+
+def _play_all(field: _Field, pairs: Sequence[Pair], standings: Standings, jobs: int, progress: bool) -> None:
+    """In this order, every agent soon has a result against the first."""
+    console = Console(stderr=True)
+    with Progress(console=console, disable=not (progress and console.is_terminal), transient=True) as bar:
+        due = filter(standings.is_due, bar.track(pairs, description="Playing"))
+        if jobs == 1:
+            for pair in due:
+                standings.add(pair, field.play(pair, standings))
+        else:
+            _play_side_by_side(field, due, standings, min(jobs, len(pairs)))
+
+
+def _play_side_by_side(field: _Field, due: Iterator[Pair], standings: Standings, jobs: int) -> None:
+    running: dict[Future[Played], Pair] = {}
+    with closing(Workers(field.play, jobs)) as workers:
+        while True:
+            running |= {workers.submit(pair): pair for pair in islice(due, jobs - len(running))}
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                pair = running.pop(future)
+                if isinstance(error := future.exception(), DEATHS):
+                    first, second = (field.names[each] for each in pair)
+                    raise CardzooError(f"{first} against {second} was not finished: {cause_of(error)}.")
+                standings.add(pair, future.result())

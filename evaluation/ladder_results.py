@@ -1,37 +1,46 @@
 """What a ladder found, as a table and as a picture."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.evaluation.agent_processes import Faults
-from cardzoo.evaluation.compare import aligned, as_label, draw_band, group_style, one_line, picture_bytes
-from cardzoo.evaluation.entrants import Place, recipe_names, seed_groups
-from cardzoo.evaluation.intervals import UNBOUNDED, Estimate, Scale, across_runs
+from cardzoo.baselines.custom import one_line
+from cardzoo.evaluation.compare import aligned, as_label, draw_band, group_style, picture_bytes
+from cardzoo.evaluation.entrants import Place, recipe_names
+from cardzoo.evaluation.evaluate import spelt_tallies
+from cardzoo.evaluation.intervals import Estimate
+from cardzoo.evaluation.pairing import Faults
 
-
-def rating_scale(payoffs: Scale, agents: int) -> Scale:
-    """The highest rating is for the best possible result against every other agent."""
-    share = (agents - 1) / agents
-    highest = share * (payoffs.high - payoffs.low) / 2
-    return Scale(-highest, highest, share * payoffs.typical)
+_MOST_COLUMNS_WITH_NUMBERS = 12
 
 
 class SeedGroup(NamedTuple):
     """Runs of one config at one stage. The intervals are across the runs."""
 
+    name: str
+    """By the settings in which the ladder's configs differ."""
     agents: tuple[str, ...]
     steps: int
     rating: Estimate
     payoffs: dict[str, Estimate]
     """Against each agent that is not a run of this config."""
 
+    def to_dict(self) -> dict[str, Any]:
+        payoffs = {name: each.to_dict() for name, each in self.payoffs.items()}
+        return self._asdict() | {
+            "agents": list(self.agents),
+            "rating": self.rating.to_dict(),
+            "payoffs": payoffs,
+        }
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Ladder:
+    """The figures are NaN for a disqualified agent, and for games that were not played before a stop."""
+
     agents: tuple[str, ...]
     modes: tuple[str, ...]
     payoffs: NDArray[np.float64]
@@ -42,19 +51,31 @@ class Ladder:
     """[agent]: the numbers whose differences fit `payoffs` best, by least squares. They add up to 0."""
     ratings_ci95: NDArray[np.float64]
     """[agent, 2], over deals."""
+    behind_ci95: NDArray[np.float64]
+    """[agent, 2]: of the best rating less this one. These intervals hold all together."""
     game: str
     options: dict[str, Any]
     deals: int
+    """The most that any pair has played."""
+    deals_by_pair: NDArray[np.int64]
+    """[agent, opponent]: all the same, unless there was a `precision` or a stop."""
+    precision: float | None
     seed: int
     places: tuple[Place | None, ...]
-    scale: Scale = UNBOUNDED
-    """Of the payoffs."""
-    on_fault: str = "stop"
-    move_timeout: float | None = None
-    faults: dict[str, Faults] = field(default_factory=dict)
-    """Of each agent that has forfeited games."""
-    differences: dict[str, Estimate] = field(default_factory=dict)
-    """For each recipe with several seeds but the first, by name: its last rating less the first one's."""
+    seed_groups: list[SeedGroup]
+    differences: dict[str, Estimate]
+    """For each recipe with several seeds but the first, by name: its last rating less the first one's.
+
+    These intervals hold all together.
+    """
+    on_fault: str
+    move_timeout: float | None
+    faults: dict[str, Faults]
+    """Of each agent that has forfeited any: how many `games`, and its `first` message."""
+    tallies: dict[str, dict[str, int]]
+    """What agents have counted, such as a `TextAgent`'s replies and unusable replies."""
+    disqualified: dict[str, str]
+    """The reason, by the agent's name. The others are rated as if these had not entered."""
 
     def payoff(self, agent: int, opponent: int) -> Estimate:
         return Estimate(float(self.payoffs[agent, opponent]), *self.payoffs_ci95[agent, opponent].tolist())
@@ -62,89 +83,70 @@ class Ladder:
     def rating(self, agent: int) -> Estimate:
         return Estimate(float(self.ratings[agent]), *self.ratings_ci95[agent].tolist())
 
+    def behind(self, agent: int) -> Estimate:
+        """How far its rating is below the best. It is shown to be weaker only if `low` is above 0."""
+        gap = self.ratings[self.ranking[0]] - self.ratings[agent]
+        return Estimate(float(gap), *self.behind_ci95[agent].tolist())
+
     @property
     def ranking(self) -> list[int]:
-        """The agents' indices, best first."""
-        return sorted(range(len(self.agents)), key=lambda index: -self.ratings[index])
-
-    @property
-    def seed_groups(self) -> list[SeedGroup]:
-        groups = []
-        for members in seed_groups(self.places):
-            own = [place for index in members if (place := self.places[index])]
-            payoffs = {
-                self.agents[other]: across_runs([self.payoff(each, other) for each in members], self.scale)
-                for other, place in enumerate(self.places)
-                if place is None or place.recipe != own[0].recipe
-            }
-            names, steps = tuple(self.agents[index] for index in members), min(each.steps for each in own)
-            ratings = [self.rating(each) for each in members]
-            rating = across_runs(ratings, rating_scale(self.scale, len(self.agents)))
-            groups.append(SeedGroup(names, steps, rating, payoffs))
-        return groups
-
-    def _name_of(self, group: SeedGroup) -> str:
-        place = self.places[self.agents.index(group.agents[0])]
-        return recipe_names(self.places)[place.recipe] if place else ""
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints: the figures, and what it takes to get them again.
-
-        Beside `agents`, `modes`, the payoffs, the ratings and `differences`, it has `seed_groups`, each with
-        its `name`, `agents`, `steps`, `rating` and `payoffs` against the other agents. `faults` gives each
-        agent's forfeited `games` and its `first` message.
-        """
-        setup = {
-            name: getattr(self, name)
-            for name in ("game", "options", "deals", "seed", "on_fault", "move_timeout")
-        }
-        arrays = ("payoffs", "payoffs_ci95", "ratings", "ratings_ci95")
-        groups = [
-            {
-                "name": self._name_of(group),
-                "agents": list(group.agents),
-                "steps": group.steps,
-                "rating": group.rating.to_dict(),
-                "payoffs": {name: each.to_dict() for name, each in group.payoffs.items()},
-            }
-            for group in self.seed_groups
-        ]
-        return (
-            setup
-            | {"agents": list(self.agents), "modes": list(self.modes)}
-            | {name: getattr(self, name).tolist() for name in arrays}
-            | {"faults": {name: each._asdict() for name, each in self.faults.items()}}
-            | {"differences": {name: each.to_dict() for name, each in self.differences.items()}}
-            | {"seed_groups": groups, "cardzoo": version("cardzoo")}
+        """The indices of the agents that have a rating, best first."""
+        return sorted(
+            np.flatnonzero(~np.isnan(self.ratings)).tolist(), key=lambda index: -self.ratings[index]
         )
 
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints: the fields but `places`, with None for NaN, and the version of `cardzoo`."""
+        plain = {name: _as_json(value) for name, value in vars(self).items() if name != "places"}
+        return plain | {
+            "seed_groups": [group.to_dict() for group in self.seed_groups],
+            "differences": {name: each.to_dict() for name, each in self.differences.items()},
+            "faults": {name: each._asdict() for name, each in self.faults.items()},
+            "cardzoo": version("cardzoo"),
+        }
+
     def __str__(self) -> str:
+        notes = ["Mean payoffs, with 95% intervals over deals. Those under 'behind 1' hold all together."]
+        if (
+            self.precision
+            and np.nanmax(abs(self.payoffs_ci95.T - self.payoffs.T), initial=0) > self.precision
+        ):
+            notes.append(f"Some pairs ended before the precision of {self.precision:g} was reached.")
+        unrated = (self.agents[each] for each in np.flatnonzero(np.isnan(self.ratings)))
+        notes += [f"{name} has no result yet." for name in unrated if name not in self.disqualified]
+        notes += [f"{name} is disqualified. {reason}" for name, reason in self.disqualified.items()]
+        notes += [f"{name} {faults}" for name, faults in self.faults.items()]
+        notes += [f"{name} counted {spelt_tallies(each)}." for name, each in self.tallies.items()]
+        for group in self.seed_groups:
+            config = group.name or "one config"
+            notes += ["", f"Seeds of {config}, with 95% intervals across runs: {', '.join(group.agents)}"]
+            notes.append(f"  rating {group.rating}")
+            notes += [f"  against {name}: {payoff}" for name, payoff in group.payoffs.items()]
+        if self.differences:
+            notes += ["", f"Differences in rating from {self.seed_groups[0].name}, which hold all together:"]
+            notes += [f"  {name}: {difference}" for name, difference in self.differences.items()]
+        return "\n".join([*aligned(self._rows()), *(one_line(note, 2000) for note in notes)])
+
+    def _rows(self) -> list[list[str]]:
         order = self.ranking
-        rows = [["", "agent", "rating", *(f"against {rank}" for rank in range(1, len(order) + 1))]]
+        rows = [["", "agent", "rating", "behind 1", *(f"against {rank + 1}" for rank in range(len(order)))]]
         for rank, agent in enumerate(order, 1):
-            cells = ["" if other == agent else str(self.payoff(agent, other)) for other in order]
-            name = f"{self.agents[agent]} ({self.modes[agent]})"
-            rows.append([str(rank), name, str(self.rating(agent)), *cells])
+            cells = [
+                str(self.payoff(agent, each)) if self.deals_by_pair[agent, each] else "" for each in order
+            ]
+            name, behind = f"{self.agents[agent]} ({self.modes[agent]})", str(self.behind(agent))
+            rows.append([str(rank), name, str(self.rating(agent)), behind if rank > 1 else "", *cells])
         if self.on_fault == "forfeit":
             games = [self.faults.get(self.agents[agent], Faults()).games for agent in order]
             for row, cell in zip(rows, ["forfeits", *(f"{each:,}" for each in games)], strict=True):
-                row.insert(3, cell)
-        lines = [*aligned(rows), "Mean payoffs, with 95% intervals over deals."]
-        lines += [
-            f"First fault of {name}: {one_line(each.first or '')}" for name, each in self.faults.items()
-        ]
-        for group in self.seed_groups:
-            config = self._name_of(group) or "one config"
-            lines.append(f"\nSeeds of {config}, with 95% intervals across runs: {', '.join(group.agents)}")
-            lines.append(f"  rating {group.rating}")
-            lines += [f"  against {name}: {payoff}" for name, payoff in group.payoffs.items()]
-        if self.differences:
-            lines.append(f"\nDifferences in rating from {self._name_of(self.seed_groups[0])}:")
-            lines += [f"  {name}: {difference}" for name, difference in self.differences.items()]
-        return "\n".join(lines)
+                row.insert(4, cell)
+        return rows
 
 
-_MOST_CELLS_WITH_NUMBERS = 12
+def _as_json(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return np.where(np.isnan(value), np.array(None), value).tolist()
+    return list(value) if isinstance(value, tuple) else value
 
 
 def draw_ladder(ladder: Ladder, file_format: str = "png") -> bytes:
@@ -156,8 +158,9 @@ def draw_ladder(ladder: Ladder, file_format: str = "png") -> bytes:
         figure = Figure(figsize=(7, 5), layout="constrained")
         _draw_curves(figure.subplots(), ladder)
     else:
-        size = len(ladder.agents)
-        figure = Figure(figsize=(7.5 + 0.6 * size, 1.8 + 0.45 * size), layout="constrained")
+        size = len(ladder.ranking)
+        inches = 7.5 + 0.6 * min(size, _MOST_COLUMNS_WITH_NUMBERS), 1.8 + min(0.45 * size, 5 + 0.15 * size)
+        figure = Figure(figsize=inches, layout="constrained")
         ratings, table = figure.subplots(1, 2, sharey=True)
         _draw_ratings(ratings, ladder)
         _draw_table(table, ladder)
@@ -177,20 +180,21 @@ def _draw_ratings(axes: Any, ladder: Ladder) -> None:
 def _draw_table(axes: Any, ladder: Ladder) -> None:
     order = ladder.ranking
     payoffs = ladder.payoffs[np.ix_(order, order)]
-    reach = 1.6 * abs(payoffs).max() or 1  # pale enough for black figures
+    reach = 1.6 * np.nanmax(abs(payoffs), initial=0) or 1  # pale enough for black figures
     axes.imshow(payoffs, cmap="RdBu", vmin=-reach, vmax=reach, aspect="auto")
-    axes.set_xticks(range(len(order)), range(1, len(order) + 1))
+    columns = np.arange(0, len(order), 1 + len(order) // (_MOST_COLUMNS_WITH_NUMBERS + 1))
+    axes.set_xticks(columns, columns + 1)
     axes.set(xlabel="mean payoff against")
     for (row, column), payoff in np.ndenumerate(payoffs):
-        if row != column and len(order) <= _MOST_CELLS_WITH_NUMBERS:
+        if row != column and len(order) <= _MOST_COLUMNS_WITH_NUMBERS:
             axes.text(column, row, f"{payoff:+.2f}", ha="center", va="center", fontsize=9)
 
 
 def _draw_curves(axes: Any, ladder: Ladder) -> None:
     """A colour for each recipe, with a band across its seeds, and a level for each other agent."""
     curves: dict[str, dict[tuple[str, str], list[tuple[int, Estimate]]]] = {}
-    for index, place in enumerate(ladder.places):
-        if place:
+    for index in sorted(ladder.ranking):
+        if place := ladder.places[index]:
             runs = curves.setdefault(place.recipe, {})
             runs.setdefault((place.run, place.name), []).append((place.steps, ladder.rating(index)))
         else:
@@ -200,17 +204,16 @@ def _draw_curves(axes: Any, ladder: Ladder) -> None:
 
     bands: dict[str, list[tuple[int, Estimate]]] = {}
     for group in ladder.seed_groups:
-        if first := ladder.places[ladder.agents.index(group.agents[0])]:
-            bands.setdefault(first.recipe, []).append((group.steps, group.rating))
+        bands.setdefault(group.name, []).append((group.steps, group.rating))
     for number, (recipe, name) in enumerate(recipe_names(ladder.places).items()):
-        for (_, run), points in curves[recipe].items():
+        for (_, run), points in curves.get(recipe, {}).items():
             steps, ratings = zip(*points, strict=True)
-            if recipe in bands:
+            if name in bands:
                 means = [each.mean for each in ratings]
                 axes.plot(np.divide(steps, 1e6), means, linewidth=0.6, alpha=0.6, **group_style(number))
             else:
                 draw_band(axes, number, run, steps, ratings)
-        if recipe in bands:
-            draw_band(axes, number, name or "the mean across seeds", *zip(*bands[recipe], strict=True))
+        if name in bands:
+            draw_band(axes, number, name or "the mean across seeds", *zip(*bands[name], strict=True))
     axes.set(ylabel="rating")
     axes.figure.legend(loc="outside lower center", fontsize=8)

@@ -1,153 +1,120 @@
-"""Work in other processes. Unlike a ProcessPoolExecutor's, each can be ended, or die, without the others."""
+"""Work in other processes, which have time limits, may die without the others, and never outlive this one."""
 
-import inspect
+import copy
 import multiprocessing
 import os
-import pickle
 import signal
 import sys
 import threading
-import traceback
-from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import suppress
-from multiprocessing.connection import Connection, wait
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future
 from typing import Any
+
+import numpy as np
+import pebble
 
 from cardzoo.envs.errors import CardzooError
 
 MAX_JOBS = 256
-POLL_SECONDS = 0.2
+DEATHS = (pebble.ProcessExpired, BrokenExecutor)
+"""What a call gives whose process has ended."""
+_STATUS_0 = 1000
+
+# Torch's threads don't survive a fork of this process. A fork of a clean one takes no time to import Numba.
+CONTEXT: Any = copy.copy(multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver"))
+_function: Callable[..., Any]
+"""In a worker: what it calls."""
 
 
-class WorkerDiedError(CardzooError):
-    """A worker's process ended before it had answered."""
+class _Process(CONTEXT.Process):  # type: ignore[misc]
+    @property
+    def exitcode(self) -> int | None:
+        """Pebble takes status 0 for a worker that has retired, and would wait for ever for its answer."""
+        code: int | None = super().exitcode
+        return _STATUS_0 if code == 0 else code
 
 
-class Worker:
-    """A process that calls its own copy of `function` for each request. What it prints goes to stderr."""
+CONTEXT.Process = _Process
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        pickled = pickle.dumps(function)
-        context = multiprocessing.get_context("spawn")  # torch's threads don't survive a fork
-        self.connection, far_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(far_end,))
-        self._process.start()
-        far_end.close()
-        self._unsent: bytes | None = pickled
 
-    def send(self, *request: Any) -> None:
-        if self._unsent is not None:
-            self._wait_until_started(self._unsent)
-            self._unsent = None
-        with suppress(ConnectionError):  # `receive` will say why
-            self.connection.send(request)
+class Workers:
+    """Processes that each call their own copy of `function`. What they print goes to stderr."""
 
-    def receive(self, timeout: float | None = None) -> Any:
-        """What the function returned or raised. A generator gives an answer for each item."""
+    def __init__(self, function: Callable[..., Any], count: int = 1, *, may_save: bool = False) -> None:
+        """If this process is killed, so are they. With `may_save` they get SIGTERM instead."""
+        CONTEXT.set_forkserver_preload(["cardzoo.evaluation.agent_processes"])
+        setup = function, dict(os.environ), may_save
+        self._pool: Any = pebble.ProcessPool(count, initializer=_set_up, initargs=setup, context=CONTEXT)
         try:
-            if timeout is not None and not self.connection.poll(timeout):
-                raise TimeoutError
-            answer, error = self.connection.recv()
-        except (EOFError, ConnectionError):
-            self._process.join(1)
-            code = self._process.exitcode or 0
-            how = f"was killed by signal {-code}" if code < 0 else f"ended with status {code}"
-            raise WorkerDiedError(f"its process {how}") from None
-        if error is not None:
-            raise error
+            self._pool.schedule(int).result()
+        except BaseException as error:
+            self.close()
+            if isinstance(error, DEATHS):
+                raise CardzooError(
+                    "A worker could not start. It imports your script, so a script must do its work under "
+                    '`if __name__ == "__main__":`.'
+                ) from None
+            raise
+
+    def submit(self, *arguments: Any, timeout: float | None = None) -> Future[Any]:
+        """After `timeout` seconds of work its process is ended, and the future has a TimeoutError."""
+        answer: Future[Any] = Future()
+        try:
+            answer = self._pool.schedule(_call, arguments, timeout=timeout)
+        except RuntimeError:  # a process has ended while it was idle
+            answer.set_exception(BrokenExecutor("its process ended"))
         return answer
 
-    def kill(self) -> None:
-        self._process.kill()
-        self._process.join()
-        self.connection.close()
+    def stop(self) -> None:
+        """Begin to close. That takes a tenth of a second, which several `Workers` can spend together."""
+        self._pool.stop()
 
-    def _wait_until_started(self, function: bytes) -> None:
-        try:
-            self.receive()
-        except WorkerDiedError as error:
-            raise CardzooError(
-                f"A worker could not start: {error}. It imports your script, so a script must do its work "
-                'under `if __name__ == "__main__":`.'
-            ) from None
-        self.connection.send_bytes(function)
-
-    @staticmethod
-    def stop_all(workers: Sequence["Worker"]) -> None:
-        """With SIGTERM, on which a training run saves its state. A further Ctrl-C kills them."""
-        try:
-            for worker in workers:
-                worker._process.terminate()
-                worker.connection.close()
-            for worker in workers:
-                worker._process.join()
-        finally:
-            for worker in workers:
-                worker.kill()
+    def close(self) -> None:
+        self._pool.stop()
+        self._pool.join()
 
 
-def in_workers(
-    function: Callable[..., Any],
-    requests: Sequence[tuple[Any, ...]],
-    jobs: int,
-    stop_requested: Callable[[], bool] = lambda: False,
-) -> Generator[tuple[int, Any], None, None]:
-    """Each request's index and answer, as they come. If its process dies, the answer is a WorkerDiedError.
-
-    The processes end when the generator is exhausted or closed.
-    """
-    waiting = list(enumerate(requests))[::-1]
-    workers: list[Worker] = []
-    busy: dict[Worker, int] = {}
-    try:
-        while (waiting or busy) and not stop_requested():
-            while len(workers) < min(jobs, len(waiting) + len(busy)):
-                workers.append(Worker(function))
-            for worker in workers:
-                if waiting and worker not in busy:
-                    busy[worker], request = waiting.pop()
-                    worker.send(*request)
-            ready = wait([worker.connection for worker in busy], POLL_SECONDS)
-            for worker in [each for each in busy if each.connection in ready and not stop_requested()]:
-                try:
-                    answer = worker.receive()
-                except WorkerDiedError as error:
-                    answer = error
-                    worker.kill()
-                    workers.remove(worker)
-                yield busy.pop(worker), answer
-    finally:
-        Worker.stop_all(workers)
+def cause_of(error: BaseException) -> str:
+    """Why some work failed, in words."""
+    if isinstance(error, pebble.ProcessExpired):
+        code = error.exitcode
+        how = f"was killed by signal {-code}" if code < 0 else f"ended with status {code % _STATUS_0}"
+        return f"its process {how}"
+    return str(error) if isinstance(error, CardzooError) else f"{type(error).__name__}: {error}"
 
 
-def _serve(connection: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # a terminal sends it to all, and the parent decides
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    os.environ.setdefault("OMP_NUM_THREADS", "1")  # the other workers need the other cores
+def _call(*arguments: Any) -> Any:
+    return _function(*arguments)
+
+
+def _set_up(function: Callable[..., Any], environment: dict[str, str], may_save: bool) -> None:
+    global _function
+    _function = function
+    os.environ.update({"OMP_NUM_THREADS": "1"} | environment)  # the other workers need the other cores
+    np.random.seed()  # or all forks would draw the same numbers
     os.dup2(2, 1)
     sys.stdout = sys.stderr  # which holds back no lines
-    with suppress(EOFError, ConnectionError, KeyboardInterrupt):
-        connection.send((None, None))
-        pickled, function = connection.recv_bytes(), None
-        while True:
-            request = connection.recv()
-            try:
-                function = function or pickle.loads(pickled)
-                for answer in _each_answer(function(*request)):
-                    connection.send((answer, None))
-            except (CardzooError, OSError, MemoryError) as error:
-                connection.send((None, error))
-            except Exception:  # which may be of a kind that can't be pickled
-                connection.send((None, RuntimeError(f"In a worker:\n{traceback.format_exc()}")))
-    os._exit(1)  # without waiting for any threads that a user's code has started
+    signal.signal(signal.SIGTERM, _end)
+    _end_with_parent(signal.SIGTERM if may_save else getattr(signal, "SIGKILL", signal.SIGTERM))
 
 
-def _each_answer(result: Any) -> Iterable[Any]:
-    return result if inspect.isgenerator(result) else [result]
+def _end(number: int, _: object) -> None:
+    """Pebble's own handler would wait for the processes that this one has started."""
+    for child in multiprocessing.active_children():
+        child.kill()
+    multiprocessing.util._run_finalizers(0)  # type: ignore[attr-defined]  # these free the pools' locks
+    os._exit(128 + number)
 
 
-def _end_with_parent() -> None:
+def _end_with_parent(number: int) -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
-    parent.join()
-    os.kill(os.getpid(), signal.SIGTERM)
+    if sys.platform == "linux":
+        import fcntl
+
+        # The kernel sends the signal as the parent's pipe closes. A thread can't, while C code holds the GIL.
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETSIG, number)
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETFL, os.O_ASYNC)
+    else:
+        threading.Thread(target=lambda: (parent.join(), os.kill(os.getpid(), number)), daemon=True).start()

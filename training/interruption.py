@@ -1,21 +1,80 @@
 """Ctrl-C, SIGTERM and a closed terminal as requests to stop."""
 
+import math
 import os
 import signal
+import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from typing import NoReturn
+from typing import Any, NoReturn
 
 STOPPED_STATUS = 130
 _ECHO_SECONDS = 1.0
 """Launchers such as `timeout` and `uv run` deliver one Ctrl-C twice."""
+SECONDS_TO_STOP = 10
+_WATCHDOG = """
+import os, time
+parent = os.getppid()
+if any(number in {stops} for number in iter(lambda: os.read(0, 1), b"")):
+    time.sleep({seconds})
+    if os.getppid() == parent:
+        os.kill(parent, 9)
+"""
 
 
 class Interrupted(KeyboardInterrupt):
-    """The run was asked to stop, and has saved its state."""
+    """The work was asked to stop. A run has saved its state, and a measurement has its `result` so far."""
+
+    result: Any = None
+
+
+@contextmanager
+def result_if_stopped(so_far: Callable[[], object]) -> Iterator[None]:
+    """Turns Ctrl-C into an `Interrupted` whose result is what `so_far` gives, or None if it is too early."""
+    try:
+        yield
+    except KeyboardInterrupt as error:
+        notes = getattr(error, "__notes__", [])
+        stop = error if isinstance(error, Interrupted) else Interrupted(" ".join(["Stopped.", *notes]))
+        stop.result = so_far()
+        raise stop from None
+
+
+@contextmanager
+def signals_as_ctrl_c() -> Iterator[None]:
+    """For a command that measures, so that SIGTERM and a closed terminal leave a result too."""
+    asked_at = -math.inf
+
+    def interrupt(_: int) -> None:
+        nonlocal asked_at
+        if time.monotonic() > asked_at + _ECHO_SECONDS:
+            asked_at = time.monotonic()
+            raise KeyboardInterrupt
+
+    with _handled_by(interrupt), _killed_if_deaf():
+        yield
+
+
+@contextmanager
+def _killed_if_deaf() -> Iterator[None]:
+    """Python runs no handler while a user's agent is stuck in C code, so another process sees to the end."""
+    if os.name != "posix" or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    stops = bytes([signal.SIGTERM, signal.SIGHUP])
+    command = [sys.executable, "-IS", "-c", _WATCHDOG.format(stops=stops, seconds=SECONDS_TO_STOP)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as watchdog:
+        assert watchdog.stdin is not None
+        os.set_blocking(watchdog.stdin.fileno(), False)
+        earlier = signal.set_wakeup_fd(watchdog.stdin.fileno())  # which gets each signal's number at once
+        try:
+            yield
+        finally:
+            signal.set_wakeup_fd(earlier)
+            watchdog.kill()
 
 
 @contextmanager

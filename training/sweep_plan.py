@@ -1,10 +1,8 @@
 """The runs that a sweep consists of, and all that can be refused before one of them trains."""
 
-import hashlib
 import itertools
 import math
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,12 +12,11 @@ from cardzoo.envs.errors import CardzooError, brief, whole_number
 from cardzoo.envs.files import user_path
 from cardzoo.envs.game import find_game
 from cardzoo.envs.settings import plain_copy
-from cardzoo.evaluation.compare import group_names, spelt
+from cardzoo.evaluation.compare import folder_names, group_names, safe_folder, spelt
 from cardzoo.training.config import Config
 from cardzoo.training.config_files import ConfigSource, Overrides, config_path, load_config, parse_assignments
 
 MAX_RUNS = 10_000
-_LONGEST_FOLDER = 80
 Vary = Mapping[str, Iterable[Any]] | Iterable[str]
 
 
@@ -55,7 +52,7 @@ def plan_sweep(
 
     path = _default_out(source, configs[0], varied) if out is None else user_path(out)
     names = group_names(settings) if len(settings) > 1 else [_assignments(settings[0]) or "all runs"]
-    folders = [path / each for each in _folder_names(settings)]
+    folders = [path / each for each in folder_names([_sorted_assignments(each) for each in settings])]
     runs = [_runs_in(folder, config, seeds) for folder, config in zip(folders, configs, strict=True)]
     return Plan(path, list(map(PlannedGroup, names, settings, runs)))
 
@@ -121,25 +118,11 @@ def _require_comparable(configs: list[Config], settings: list[dict[str, Any]]) -
 def _default_out(source: ConfigSource, config: Config, keys: Iterable[str]) -> Path:
     name = config_path(source).stem if isinstance(source, str | os.PathLike) else find_game(config.game).name
     varied = sorted(key.rpartition(".")[2] for key in keys)
-    return Path("runs", _as_folder("-".join([name, "sweep", *varied])))
+    return Path("runs", safe_folder("-".join([name, "sweep", *varied])))
 
 
-def _folder_names(settings: list[dict[str, Any]]) -> list[str]:
-    """They depend on no order, so that a sweep can be resumed with more values."""
-    full = [",".join(f"{key}={spelt(each[key])}" for key in sorted(each)) or "all" for each in settings]
-    short = [_as_folder(each) for each in full]
-    folded = [each.casefold() for each in short]  # as some file systems compare them
-    return [
-        f"{name}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
-        if folded.count(name.casefold()) > 1 or len(name) == _LONGEST_FOLDER
-        else name
-        for name, text in zip(short, full, strict=True)
-    ]
-
-
-def _as_folder(text: str) -> str:
-    """Safe in any file system and shell."""
-    return re.sub(r"[^\w.=,+-]", "_", re.sub(r'[\[\]{}" ]', "", text), flags=re.ASCII)[:_LONGEST_FOLDER]
+def _sorted_assignments(settings: Mapping[str, Any]) -> str:
+    return ",".join(f"{key}={spelt(settings[key])}" for key in sorted(settings)) or "all"
 
 
 def _runs_in(folder: Path, config: Config, seeds: int) -> dict[Path, Config]:

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -11,18 +11,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.envs.errors import CardzooError
+from cardzoo.baselines.custom import one_line
 from cardzoo.evaluation.compare import (
     aligned,
     as_label,
+    differences_from_first,
     draw_band,
     group_style,
-    one_line,
     picture_bytes,
     spelt,
 )
 from cardzoo.evaluation.evaluate import Evaluation
-from cardzoo.evaluation.intervals import UNBOUNDED, Estimate, Scale, across_runs, between_groups, widest_scale
+from cardzoo.evaluation.intervals import UNBOUNDED, Estimate, Scale, across_runs, over_runs, widest_scale
+from cardzoo.evaluation.workers import cause_of
 from cardzoo.training.sweep_plan import Plan
 
 
@@ -35,9 +36,7 @@ class Outcome(NamedTuple):
 
     @classmethod
     def failed(cls, error: BaseException) -> "Outcome":
-        return cls(
-            {}, [], str(error) if isinstance(error, CardzooError) else f"{type(error).__name__}: {error}"
-        )
+        return cls({}, [], cause_of(error))
 
 
 class Group(NamedTuple):
@@ -50,7 +49,10 @@ class Group(NamedTuple):
     payoffs: dict[str, Estimate]
     """By opponent."""
     differences: dict[str, Estimate]
-    """By opponent: its payoff less that of the first group that has one. Empty for that group."""
+    """By opponent: its payoff less that of the first group that has one. Empty for that group.
+
+    The intervals of all the groups' differences hold together.
+    """
 
     def to_dict(self) -> dict[str, Any]:
         runs = {
@@ -113,10 +115,10 @@ class Sweep:
                 for opponent in self.opponents
                 for each in (group.payoffs, group.differences)
             ]
-            rows.append([one_line(group.name), f"{len(group.runs)}/{len(self.seeds)}", *cells])
+            rows.append([group.name, f"{len(group.runs)}/{len(self.seeds)}", *cells])
         note = (
             f"Mean payoffs on the same {self.deals:,} deals, and differences from the first group, "
-            "with 95% intervals over seeds."
+            "with 95% intervals over seeds and deals. Those of the differences hold all together."
         )
         failures = [f"Failed: {path}: {one_line(message)}" for path, message in self.failures.items()]
         return "\n".join([*aligned(rows), note, *failures])
@@ -131,43 +133,41 @@ def _cell(value: Any) -> Any:
 
 
 def summarize(plan: Plan, outcomes: dict[Path, Outcome]) -> Sweep:
-    finished = {path: each for path, each in outcomes.items() if each.error is None}
-    scale = scale_of(list(finished.values()))
-    groups: list[Group] = []
-    for planned in plan.groups:
-        runs = {path: finished[path] for path in planned.runs if path in finished}
-        opponents = next(iter(runs.values())).evaluations if runs else ()
-        payoffs = {
-            opponent: across_runs([run.evaluations[opponent].estimate for run in runs.values()], scale)
-            for opponent in opponents
-        }
-        differences = {}
-        if first := next((each.runs for each in groups if each.runs), None):
-            for opponent in opponents:
-                differences[opponent] = between_groups(
-                    _by_deal(runs, opponent), _by_deal(first, opponent), scale
-                )
-        groups.append(Group(planned.name, planned.settings, runs, payoffs, differences))
-
     configs = list(plan.groups[0].runs.values())
+    opponents = tuple(dict.fromkeys(configs[0].eval.opponents))
+    finished = {path: each for path, each in outcomes.items() if each.error is None}
+    scale = _scale_of(finished.values())
+    groups = [
+        Group(
+            each.name, each.settings, {path: finished[path] for path in each.runs if path in finished}, {}, {}
+        )
+        for each in plan.groups
+    ]
+    for opponent in opponents:
+        results = {number: _by_deal(each, opponent) for number, each in enumerate(groups) if each.runs}
+        for number, runs in results.items():
+            groups[number].payoffs[opponent] = across_runs(runs, _scale_of(groups[number].runs.values()))
+        for number, difference in differences_from_first(results, scale, len(opponents)).items():
+            groups[number].differences[opponent] = difference
+
     in_order = (path for group in plan.groups for path in group.runs)
     return Sweep(
         path=plan.path,
         groups=tuple(groups),
         failures={path: error for path in in_order if (error := outcomes[path].error) is not None},
-        opponents=tuple(dict.fromkeys(configs[0].eval.opponents)),
+        opponents=opponents,
         seeds=tuple(config.seed for config in configs),
         deals=configs[0].eval.final_deals,
     )
 
 
-def scale_of(runs: Sequence[Outcome]) -> Scale:
+def _scale_of(runs: Iterable[Outcome]) -> Scale:
     scales = [each.scale for run in runs for each in run.evaluations.values() if each.scale]
     return widest_scale(scales) if scales else UNBOUNDED
 
 
-def _by_deal(runs: dict[Path, Outcome], opponent: str) -> NDArray[np.float64]:
-    return np.array([run.evaluations[opponent].payoffs.mean(axis=1) for run in runs.values()])
+def _by_deal(group: Group, opponent: str) -> NDArray[np.float64]:
+    return np.array([run.evaluations[opponent].payoffs.mean(axis=1) for run in group.runs.values()])
 
 
 def draw_sweep(sweep: Sweep) -> bytes:
@@ -192,16 +192,14 @@ def draw_sweep(sweep: Sweep) -> bytes:
 
 def _learning_curve(group: Group, opponent: str) -> tuple[list[float], list[Estimate]]:
     """At the first run's steps. The other seeds were evaluated at nearly, not exactly, the same ones."""
-    keys = ["step", *(f"eval/{opponent}/{each}" for each in ("mean_payoff", "ci95_low", "ci95_high"))]
-    tables = [
-        [[row[key] for key in keys] for row in run.curves if keys[1] in row] for run in group.runs.values()
-    ]
+    key = f"eval/{opponent}/mean_payoff"
+    tables = [[(row["step"], row[key]) for row in run.curves if key in row] for run in group.runs.values()]
     curves = [np.array(each).T for each in tables if each]
     steps = curves[0][0].tolist() if curves else []
-    scale, estimates = scale_of(list(group.runs.values())), []
+    scale, estimates = _scale_of(group.runs.values()), []
     for step in steps:
-        runs = [Estimate(*(np.interp(step, curve[0], each) for each in curve[1:])) for curve in curves]
-        estimates.append(across_runs(runs, scale) if len(runs) > 1 else Estimate(*[runs[0].mean] * 3))
+        means = [float(np.interp(step, *curve)) for curve in curves]
+        estimates.append(over_runs(means, scale) if len(means) > 1 else Estimate(*means * 3))
     return steps, estimates
 
 

@@ -1,19 +1,59 @@
 """`cardzoo eval`, `ladder` and `sweep`."""
 
 import json
+import os
 import sys
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 from cardzoo.commands.arguments import AGENT_HELP, AsJson, GameName, GameOptions, Seed
 from cardzoo.envs.errors import CardzooError
-from cardzoo.envs.files import replace_file, user_path
+from cardzoo.envs.files import create_file, user_path
+from cardzoo.training.interruption import (
+    STOPPED_STATUS,
+    Interrupted,
+    exit_on_signals,
+    signals_as_ctrl_c,
+)
+
+PICTURE_FORMATS = (".png", ".svg", ".pdf")
+Result = TypeVar("Result")
+Precision = Annotated[
+    float | None, typer.Option(help="Play until each interval reaches no further than this from its mean.")
+]
+Records = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="A folder for a record of each game. The same command goes on from it."),
+]
 
 app = typer.Typer()
+
+
+def report(measure: Callable[[], Result], show: Callable[[Result], None]) -> Result:
+    """Show a measurement's result. If it is stopped, show the result so far and end the command."""
+    try:
+        with signals_as_ctrl_c(), redirect_stdout(sys.stderr):  # what a user's agent prints is no result
+            result = measure()
+    except KeyboardInterrupt as stop:
+        so_far = getattr(stop, "result", None)
+        news = "There is no result yet." if so_far is None else "This is the result so far."
+        print(f"{str(stop) or 'Stopped.'} {news}", file=sys.stderr)
+        if so_far is not None:
+            show(so_far)
+        raise typer.Exit(STOPPED_STATUS) from None
+    show(result)
+    return result
+
+
+def _show(result: Any, as_json: bool) -> None:
+    options = " ".join(f"{key}={value}" for key, value in result.options.items() if value is not None)
+    heading = f"{result.game} {options}: {result.deals:,} deals from seed {result.seed}"
+    print(json.dumps(result.to_dict()) if as_json else f"{heading}\n{result}", flush=True)
 
 
 @app.command("eval")
@@ -22,30 +62,37 @@ def evaluate(
     opponent: Annotated[str, typer.Argument(help="The same, for all the other seats.")],
     game: GameName = None,
     option: GameOptions = None,
-    deals: Annotated[int, typer.Option(help="Each is played once with AGENT in each seat.")] = 5000,
-    seed: Seed = 0,
-    as_json: AsJson = False,
-    record: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A new folder for a record of each game.")
+    deals: Annotated[
+        int | None, typer.Option(help="Each is played once with AGENT in each seat. By default 5,000.")
     ] = None,
+    precision: Precision = None,
+    seed: Seed = 0,
+    on_fault: Annotated[
+        str, typer.Option(metavar="stop|forfeit", help="With forfeit, an illegal move loses its game.")
+    ] = "stop",
+    record: Records = None,
+    as_json: AsJson = False,
 ) -> None:
     """Measure AGENT against OPPONENT on duplicate deals."""
-    from cardzoo.evaluation.evaluate import evaluate_with
+    from cardzoo.evaluation.evaluate import evaluate
     from cardzoo.training.config_files import parse_assignments
 
-    options = parse_assignments(option or ())
-    with redirect_stdout(sys.stderr):  # whatever a user's agent prints must not spoil the result
-        result = evaluate_with(agent, opponent, game, options, deals=deals, seed=seed, record=record)
-    if as_json:
-        print(json.dumps(result.to_dict()))
-    else:
-        chosen = " ".join(f"{key}={value}" for key, value in result.options.items() if value is not None)
-        print(f"{result.game} {chosen}: {result.deals:,} deals from seed {result.seed}\n{result}")
-        if record:
-            print(f"The records are in {record}: open one with cardzoo replay.")
-
-
-PICTURE_FORMATS = (".png", ".svg", ".pdf")
+    report(
+        lambda: evaluate(
+            agent,
+            opponent,
+            game,
+            deals=deals,
+            precision=precision,
+            seed=seed,
+            record=record,
+            on_fault=on_fault,
+            options=parse_assignments(option or ()),
+        ),
+        partial(_show, as_json=as_json),
+    )
+    if record and not as_json:
+        print(f"The records are in {record}: open one with cardzoo replay.")
 
 
 @app.command()
@@ -53,8 +100,13 @@ def ladder(
     agents: Annotated[list[str], typer.Argument(metavar="[NAME=]AGENT...", help=AGENT_HELP)],
     game: GameName = None,
     option: GameOptions = None,
-    deals: Annotated[int, typer.Option(help="Every pair plays the same ones, from each seat.")] = 2000,
-    seed: Seed = 0,
+    deals: Annotated[
+        int | None, typer.Option(help="Every pair plays the same ones, from each seat. By default 2,000.")
+    ] = None,
+    precision: Precision = None,
+    seed: Annotated[
+        int | None, typer.Option(help="Decides the deals. By default 0, or a fresh one with forfeit.")
+    ] = None,
     checkpoints: Annotated[
         bool, typer.Option("--checkpoints", help="Enter every checkpoint of each run folder.")
     ] = False,
@@ -63,7 +115,7 @@ def ladder(
         str,
         typer.Option(
             metavar="stop|forfeit",
-            help="With forfeit, a fault loses the game. Users' agents get processes, but no sandbox.",
+            help="With forfeit, a fault loses its game. Users' agents get processes, but no sandbox.",
         ),
     ] = "stop",
     move_timeout: Annotated[
@@ -72,49 +124,44 @@ def ladder(
             help="Seconds that a user's agent has for a move. By default no limit, or 10 with forfeit."
         ),
     ] = None,
-    plot: Annotated[Path | None, typer.Option(help="Save a picture here: .png, .svg or .pdf.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="A new file for a picture: .png, .svg or .pdf.")] = None,
+    record: Records = None,
     as_json: AsJson = False,
 ) -> None:
     """Play a round robin, and rate the agents. Runs that differ only in their seed are also pooled."""
     plot = None if plot is None else _checked_plot_path(plot)
-    from rich.console import Console
-    from rich.progress import track
-
-    from cardzoo.evaluation.ladder import FaultRules, ladder_with
+    from cardzoo.evaluation.ladder import ladder
     from cardzoo.evaluation.ladder_results import draw_ladder
     from cardzoo.training.config_files import parse_assignments
 
-    console = Console(stderr=True)
-    watch = partial(track, description="Playing", console=console, disable=not console.is_terminal)
-    options, rules = parse_assignments(option or ()), FaultRules.checked(on_fault, move_timeout)
-    with redirect_stdout(sys.stderr):  # whatever a user's agent prints must not spoil the result
-        result = ladder_with(
+    result = report(
+        lambda: ladder(
             agents,
             game,
-            options,
             deals=deals,
+            precision=precision,
             seed=seed,
             checkpoints=checkpoints,
             jobs=jobs,
-            rules=rules,
-            watch=watch,
-        )
-    spelt = " ".join(f"{key}={value}" for key, value in result.options.items() if value is not None)
-    heading = f"{result.game} {spelt}: {result.deals:,} deals from seed {result.seed}"
-    print(json.dumps(result.to_dict()) if as_json else f"{heading}\n{result}", flush=True)
+            on_fault=on_fault,
+            move_timeout=move_timeout,
+            record=record,
+            progress=True,
+            options=parse_assignments(option or ()),
+        ),
+        partial(_show, as_json=as_json),
+    )
     if plot is not None:  # last, so that a folder that can't be written loses no result
         plot.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(plot, draw_ladder(result, plot.suffix.lower().removeprefix(".")))
+        create_file(plot, draw_ladder(result, plot.suffix.lower().removeprefix(".")))
 
 
 def _checked_plot_path(typed: Path) -> Path:
     path = user_path(typed)
     if path.suffix.lower() not in PICTURE_FORMATS:
         raise CardzooError(f"The name of a plot ends in one of {', '.join(PICTURE_FORMATS)}: not {path}.")
-    if path.is_dir():
-        raise CardzooError(f"{path} is a folder: give the plot a file's name.")
-    if path.exists():  # before the games, while there is time to stop
-        print(f"cardzoo: {path} already exists, and the new picture will replace it.", file=sys.stderr)
+    if os.path.lexists(path):
+        raise CardzooError(f"{path} exists already, and a plot never replaces a file.")
     return path
 
 
@@ -136,28 +183,20 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Train every combination of some settings for several seeds, and compare them."""
-    from cardzoo.training.interruption import STOPPED_STATUS, Interrupted, exit_on_signals
-
     # Whatever a user's network or agent prints must not spoil the result.
     with (
         exit_on_signals("Stopped. If the sweep had begun, --resume goes on with it."),
         redirect_stdout(sys.stderr),
     ):
-        from cardzoo.training.sweep_plan import plan_sweep
-
-        vary, overrides = vary or [], overrides or []
-        plan_sweep(
-            config, vary, seeds, out, overrides
-        )  # a mistake is reported before torch takes its time to load
         from cardzoo.training.sweep import CSV_FILE, PLOT_FILE, sweep
 
         try:
             result = sweep(
                 config,
-                vary,
+                vary or [],
                 seeds=seeds,
                 out=out,
-                overrides=overrides,
+                overrides=overrides or [],
                 jobs=jobs,
                 resume=resume,
                 progress=True,

@@ -1,5 +1,6 @@
 """An agent that was loaded for one set of options, and is given to a game with another."""
 
+import dataclasses
 import pickle
 
 import gymnasium
@@ -7,8 +8,9 @@ import numpy as np
 import pytest
 
 import cardzoo
-
-pytestmark = pytest.mark.filterwarnings("error:.*was loaded for")
+from cardzoo import CardzooError
+from cardzoo.baselines.loading import WEIGHTS, plays_game, strongest_agent
+from cardzoo.envs.game import find_game
 
 
 def payoffs(agent, **options):
@@ -43,31 +45,74 @@ def test_so_it_does_on_a_ladder_and_as_an_opponent():
     np.testing.assert_array_equal(*seen)
 
 
-def test_ppo_warns_where_it_has_no_weights():
+def test_ppo_is_refused_where_it_has_no_weights():
     agent = cardzoo.load_agent("ppo", "schnapsen")
     payoffs(agent, episode="match")
-    with pytest.warns(UserWarning, match="plays unchanged .* not trained for schnapsen-v0 with cards=24"):
+    with pytest.raises(CardzooError, match="not trained for schnapsen-v0 with cards=24"):
         payoffs(agent, cards=24)
 
 
 def test_weights_that_the_user_has_changed_are_not_replaced():
-    agent = cardzoo.load_agent("ppo", "schnapsen")
-    agent.set_tensors({name: each * 0.5 for name, each in agent.tensors().items()})
-    with pytest.warns(UserWarning, match="weights have been changed"):
-        payoffs(agent, rules="standard")
+    agent = cardzoo.load_agent("ppo:greedy=true", "schnapsen")
+    agent.set_tensors({name: -each if "network" in name else each for name, each in agent.tensors().items()})
+    assert payoffs(agent, rules="standard").mean() < payoffs("ppo:greedy=true", rules="standard").mean() - 1
 
 
-def test_a_users_agent_plays_on_with_a_warning(tmp_path):
+@pytest.fixture
+def own(tmp_path):
     (tmp_path / "own.py").write_text(
         "class Own:\n"
-        "    moves = 0\n"
-        "    def __init__(self, game, **_): pass\n"
-        "    def act(self, observations, masks):\n"
-        "        self.moves += 1\n"
-        "        return masks.argmax(axis=1)\n"
+        "    def __init__(self, game, seed, **options): self.got = options\n"
+        "    def act(self, observations, masks): return masks.argmax(axis=1)\n"
+        "class ForSchnapsen(Own):\n"
+        "    supported_games = ['Schnapsen', 'briscola']\n"
     )
-    agent = cardzoo.load_agent(f"py:{tmp_path}/own.py:Own", "schnapsen")
-    with pytest.warns(UserWarning, match="rules='house'.* plays unchanged with .*rules='vu'"):
-        payoffs(agent, rules="vu")
-    assert agent.own.moves > 0
+    return f"py:{tmp_path}/own.py"
+
+
+def test_a_users_agent_that_was_made_for_other_options_is_refused(own):
+    agent = cardzoo.load_agent(f"{own}:Own", "schnapsen")
+    with pytest.raises(CardzooError, match=r"with the default options, and can't play with rules=standard"):
+        payoffs(agent, rules="standard")
     payoffs(agent, rules="house")
+
+
+def test_so_is_openspiels():
+    from cardzoo.baselines.openspiel import ismcts
+
+    with pytest.raises(CardzooError, match="can't play with rules=standard"):
+        payoffs(ismcts("schnapsen"), rules="standard")
+
+
+@pytest.mark.parametrize("given", [{}, {"rules": "house"}, {"rules": "vu", "episode": "match"}])
+def test_a_factory_gets_the_options_that_were_given_and_no_others(own, given):
+    assert cardzoo.load_agent(f"{own}:Own", "schnapsen", **given).own.got == given
+
+
+def test_a_factory_can_say_which_games_it_plays(own):
+    games = [find_game("schnapsen"), find_game("dreierschnapsen")]
+    assert [plays_game(f"{own}:ForSchnapsen", game) for game in games] == [True, False]
+    assert [plays_game(f"{own}:Own", game) for game in games] == [True, True]
+    agent = cardzoo.load_agent(f"{own}:ForSchnapsen", "schnapsen")
+    for each in (f"{own}:ForSchnapsen", agent.own):
+        with pytest.raises(CardzooError, match="can't play dreierschnapsen: its supported_games are"):
+            cardzoo.evaluate(each, "rule", "dreierschnapsen")
+
+
+def test_the_order_of_two_checkpoints_never_picks_the_rules():
+    house, standard = (WEIGHTS / f"ppo-v0-schnapsen_{each}.safetensors" for each in ("house", "standard"))
+    for first, second in [(house, standard), (standard, house), (cardzoo.load_agent(house), standard)]:
+        with pytest.raises(CardzooError, match=r"is for rules=\w+, but .* is for rules=\w+\. Say which"):
+            cardzoo.evaluate(first, second)
+        with pytest.raises(CardzooError, match="Say which"):
+            cardzoo.ladder(["rule", first, second], episode="match")
+        assert cardzoo.evaluate(first, second, deals=2, rules="house").options["hand_size"] == 3
+    unconcerned = cardzoo.load_agent("rule", "schnapsen")
+    assert cardzoo.evaluate(unconcerned, standard, deals=2).options["rules"] == "standard"
+
+
+def test_the_strongest_agent_is_the_newest_network_that_has_weights():
+    game = find_game("snip_snap_snorum")
+    assert strongest_agent(game, game.parse_options({"players": 3})) == "ppo-v2"
+    unknown = dataclasses.replace(game, name="unknown")
+    assert strongest_agent(unknown, game.parse_options({})) == "random"

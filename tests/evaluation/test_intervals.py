@@ -8,6 +8,7 @@ from scipy.stats import ttest_ind
 
 import cardzoo
 from cardzoo.envs.game import find_game
+from cardzoo.evaluation.compare import differences_from_first
 from cardzoo.evaluation.intervals import (
     SHARES,
     UNBOUNDED,
@@ -16,10 +17,13 @@ from cardzoo.evaluation.intervals import (
     across_runs,
     between_groups,
     over_deals,
+    over_runs,
     payoff_scale,
     rate_over_deals,
 )
+from cardzoo.evaluation.pairing import Pairing
 
+NO_SCALE = UNBOUNDED._replace(typical=0)
 PAIRINGS = [
     ("rule", "random", "schnapsen", "match"),
     ("rule", "random", "schnapsen", "deal"),
@@ -83,20 +87,59 @@ def test_a_rate_by_hand():
     assert rate_over_deals(np.array([1, 0]), np.array([2, 0])) == (0.5, 0, 1)
 
 
-def test_the_interval_across_runs_is_students():
-    runs = [Estimate(mean, mean - 0.1, mean + 0.1) for mean in (1, 2, 3)]
+def test_the_interval_across_runs_is_students_where_the_deals_make_no_difference():
+    runs = np.repeat([[1.0], [2], [3]], 100_000, axis=1)
     assert across_runs(runs, UNBOUNDED) == pytest.approx((2, -0.484, 4.484), abs=1e-3)
-    assert across_runs(runs, Scale(-3, 3, 1)).high == 3
-    assert across_runs([Estimate(1, 0.9, 1)] * 3, SHARES) == pytest.approx((1, 0.9, 1))
+    assert over_runs([1, 2, 3], Scale(-3, 3, 1)) == pytest.approx((2, -0.484, 3), abs=1e-3)
+    assert across_runs(np.ones((3, 100)), SHARES) == pytest.approx((1, 0.9638, 1), abs=1e-4)
 
 
-@pytest.mark.parametrize(("between_runs", "shared_luck"), [(0.3, 0.1), (0.01, 1)])
-def test_it_covers_the_mean_of_runs_that_met_the_same_deals(between_runs, shared_luck):
-    rng = np.random.default_rng(0)
-    results = rng.normal(0, between_runs, (500, 3, 1)) + rng.normal(0, shared_luck, (500, 1, 30))
-    scale = UNBOUNDED._replace(typical=0)
-    estimates = [across_runs([over_deals(run, scale) for run in runs], scale) for runs in results]
-    assert 0.93 < coverage(estimates, 0, scale) < 0.98
+def simulated_runs(shape, between_runs, shared_luck, own_luck, deals=100):
+    """[..., run, deal], with a true mean of 0."""
+    rng, (*groups, runs) = np.random.default_rng(0), shape
+    return (
+        rng.normal(0, between_runs, (*groups, runs, 1))
+        + rng.normal(0, shared_luck, (*groups, 1, deals))
+        + rng.normal(0, own_luck, (*groups, runs, deals))
+    )
+
+
+@pytest.mark.parametrize("seeds", [3, 10, 20])
+@pytest.mark.parametrize(("between_runs", "shared_luck", "own_luck"), [(0.4, 1, 1), (0, 1, 0), (0, 0, 1)])
+def test_it_covers_the_mean_of_runs_that_met_the_same_deals(seeds, between_runs, shared_luck, own_luck):
+    results = simulated_runs((1000, seeds), between_runs, shared_luck, own_luck)
+    assert 0.935 < coverage([across_runs(runs, NO_SCALE) for runs in results], 0, NO_SCALE) < 0.995
+
+
+@pytest.mark.parametrize("between_runs", [0, 0.3])
+def test_twelve_equal_groups_seldom_show_any_difference(between_runs):
+    sweeps = simulated_runs((300, 12, 3), between_runs, 0.3, 1)
+    differences = [differences_from_first(dict(enumerate(groups)), NO_SCALE).values() for groups in sweeps]
+    assert np.mean([any(not each.low <= 0 <= each.high for each in found) for found in differences]) < 0.065
+
+
+class Drawing(Pairing):
+    """Draws its deals' results from a population, and stops by the real rule."""
+
+    def __init__(self, payoffs, options, rng):
+        self._population, self._rng, self.options = payoffs, rng, options
+        self._roles, self._rounds, self.deals = {}, [], 0
+
+    def _play_up_to(self, deals):
+        self._rounds.append(
+            self._population[self._rng.integers(len(self._population), size=deals - self.deals)]
+        )
+        self.deals = deals
+
+
+@pytest.mark.parametrize("relative_precision", [0.4, 0.15])
+@pytest.mark.parametrize("pairing", PAIRINGS[1:], ids=str)
+def test_it_still_covers_where_the_games_end_at_a_precision(pairing, relative_precision):
+    (payoffs, options), rng = population(*pairing), np.random.default_rng(0)
+    draws = [Drawing(payoffs, options, rng) for _ in range(500)]
+    for each in draws:
+        each.play(10_000, relative_precision * payoffs.mean(axis=1).std())
+    assert coverage([each.estimate for each in draws], payoffs.mean(), UNBOUNDED) > 0.925
 
 
 @pytest.mark.parametrize(
@@ -124,5 +167,4 @@ def test_the_interval_between_groups_is_welchs_where_the_deals_make_no_differenc
 def test_it_covers_the_difference_between_groups(between_runs, suits_a_group):
     rng = np.random.default_rng(0)
     results = rng.normal(0, between_runs, (500, 2, 3, 1)) + rng.normal(0, suits_a_group, (500, 2, 1, 30))
-    scale = UNBOUNDED._replace(typical=0)
-    assert 0.93 < coverage([between_groups(*groups, scale) for groups in results], 0, scale) < 0.99
+    assert 0.93 < coverage([between_groups(*groups, NO_SCALE) for groups in results], 0, NO_SCALE) < 0.99

@@ -1,6 +1,9 @@
+import io
 import json
 import re
 import shutil
+import time
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +12,13 @@ from PIL import Image
 from tiny_runs import tiny_config
 
 import cardzoo
+from cardzoo.envs.game import find_game
 from cardzoo.envs.kernels.cache import cache_folder
-from cardzoo.evaluation.intervals import across_runs
+from cardzoo.evaluation.entrants import Entrant
+from cardzoo.evaluation.intervals import Estimate, Scale, across_runs, widest_scale
 from cardzoo.evaluation.ladder_results import draw_ladder
+from cardzoo.evaluation.pairing import Faults
+from cardzoo.evaluation.ratings import Played, Standings
 
 
 class Lowest:
@@ -67,7 +74,11 @@ def test_seeds_of_one_config_are_pooled_and_nothing_else(runs, tmp_path):
     result = cardzoo.ladder([*runs, same_seed, f"{runs[1]}:greedy=true", "rule"], deals=20)
     (group,) = result.seed_groups
     assert group.agents == tuple(runs[:3])
-    assert group.payoffs["rule"] == across_runs([result.payoff(run, -1) for run in range(3)], result.scale)
+    alone = [cardzoo.evaluate(run, "rule", deals=20) for run in runs[:3]]
+    by_deal = np.array([each.payoffs.mean(axis=1) for each in alone])
+    assert group.payoffs["rule"] == pytest.approx(
+        across_runs(by_deal, widest_scale([each.scale for each in alone]))
+    )
     assert set(group.payoffs) == {runs[3], f"{runs[1]}:greedy=true", "rule"}
 
 
@@ -78,7 +89,7 @@ def test_recipes_are_named_by_what_differs_and_drawn_apart(runs):
     assert [group["name"] for group in result.to_dict()["seed_groups"]] == [names[0]] * 2 + [names[1]] * 2
     assert result.agents[-1] == "narrow@4096"
     plain, greedy = (group.rating.mean for group in result.seed_groups[1::2])
-    assert list(result.differences) == names[1:] and f"from {names[0]}:" in str(result)
+    assert list(result.differences) == names[1:] and f"from {names[0]}," in str(result)
     assert result.differences[names[1]].mean == pytest.approx(greedy - plain)
     picture = draw_ladder(result, "svg").decode()
     assert all(f"{name} -->" in picture for name in [*names, "narrow"])
@@ -129,20 +140,71 @@ def test_a_folder_may_look_like_a_name_with_settings(runs, tmp_path, monkeypatch
     np.testing.assert_array_equal(odd.payoffs, plain.payoffs)
 
 
-def test_a_plot_goes_to_the_home_folder_and_says_what_it_replaces(command, tmp_path, monkeypatch):
+def test_a_plot_goes_to_the_home_folder_and_replaces_no_file(command, tmp_path, monkeypatch):
     monkeypatch.setenv("CARDZOO_CACHE_DIR", str(cache_folder()))
     monkeypatch.setenv("HOME", str(tmp_path))
     arguments = ["ladder", "rule", "random", "--game", "schnapsen", "--deals", 5, "--plot=~/ladder.svg"]
-    assert "replace" not in command(*arguments)[2]
+    assert command(*arguments)[0] == 0 and "<svg" in (tmp_path / "ladder.svg").read_text()
     (tmp_path / "ladder.svg").write_text("old")
-    status, _, err = command(*arguments)
-    assert status == 0 and f"{tmp_path / 'ladder.svg'} already exists" in err
-    assert "<svg" in (tmp_path / "ladder.svg").read_text()
+    status, out, err = command(*arguments)
+    assert (status, out) == (1, "") and f"{tmp_path / 'ladder.svg'} exists already" in err
+    assert (tmp_path / "ladder.svg").read_text() == "old"
 
 
-def test_an_agent_may_enter_twice():
-    result = cardzoo.ladder(["rule", "rule"], "schnapsen", deals=20)
-    assert result.agents == ("rule #1", "rule #2") and not result.ratings.any()
+def test_the_picture_of_many_agents_grows_only_in_height():
+    ladder = cardzoo.ladder(["rule"] * 20, "schnapsen", deals=2)
+    assert Image.open(io.BytesIO(draw_ladder(ladder))).size == (1470, 980)
+
+
+def test_an_agent_may_enter_twice_and_no_two_have_one_name():
+    result = cardzoo.ladder(["A=rule", "A=rule", "A #1=rule"], "schnapsen", deals=20)
+    assert result.agents == ("A #2", "A #3", "A #1") and not result.ratings.any()
+
+
+def test_a_crash_names_the_entrant():
+    class Frail:
+        def act(self, observations, masks):
+            return 1 / 0
+
+    with pytest.raises(
+        cardzoo.CardzooError, match=r"Ada, against Ben: Frail's act\(\) failed at .*test_ladder"
+    ):
+        cardzoo.ladder({"Ben": Lowest(), "Ada": Frail()}, "schnapsen", deals=2)
+
+
+def test_an_agent_that_hangs_is_named_meanwhile(caplog, monkeypatch):
+    class Sleepy(Lowest):
+        def act(self, observations, masks):
+            while not caplog.messages:
+                time.sleep(0.01)
+            return super().act(observations, masks)
+
+    monkeypatch.setattr("cardzoo.evaluation.pairing.LONG_WAIT_SECONDS", 0.5)
+    cardzoo.ladder({"Ben": Lowest(), "Ada": Sleepy()}, "schnapsen", deals=2)
+    assert caplog.messages == ["Waiting for Ada to move."]
+
+
+def test_equal_agents_are_seldom_shown_to_differ():
+    options, rng = find_game("schnapsen").parse_options({}), np.random.default_rng(0)
+    false_findings = 0
+    for _ in range(100):
+        standings = Standings([Entrant(None, str(each)) for each in range(8)], options)
+        for pair in combinations(range(8), 2):
+            won, scale = rng.normal(size=100), Scale(-9, 9, 1)
+            standings.add(
+                pair, Played(won, Estimate(won.mean(), -1, 1), scale, 200, [Faults()] * 2, [{}] * 2, 0)
+            )
+        result = standings.ladder(game="", seed=0, precision=None, on_fault="stop", move_timeout=None)
+        false_findings += any(result.behind(each).low > 0 for each in range(8))
+    assert false_findings <= 8
+    assert cardzoo.ladder(["random", "rule"], "schnapsen", deals=200).behind(0).low > 1
+
+
+def test_each_pair_plays_until_its_interval_is_narrow_enough():
+    result = cardzoo.ladder(["random", "rule", "rule"], "schnapsen", precision=0.1)
+    assert result.deals_by_pair[1, 2] < 120 < result.deals_by_pair[0, 1] == result.deals
+    assert all(0.07 < result.payoff(*pair).margin <= 0.1 for pair in [(0, 1), (1, 2)])
+    assert result.rating(0) == pytest.approx([each * 2 / 3 for each in result.payoff(0, 1)], abs=0.002)
 
 
 @pytest.mark.parametrize("more", [[], ["--checkpoints"]])
@@ -160,6 +222,8 @@ def test_the_command(command, runs, tmp_path, more):
     ("arguments", "cause"),
     [
         (["rule"], "number of agents"),
+        (["rule"] * 201, "200 at most"),
+        (["rule"] * 200 + ["--deals", 20_000], "deals must be a whole number from 2 to 12,562"),
         (["rule", "rando"], "Did you mean 'random'"),
         (["rule", "random", "--checkpoints"], "none of the agents is a run folder"),
         (["rule", "random", "--jobs", 0], "jobs must be"),

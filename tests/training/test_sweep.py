@@ -5,7 +5,6 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import distributed
 import numpy as np
 import pytest
 from PIL import Image
@@ -13,7 +12,7 @@ from tiny_runs import start_cardzoo, tiny_config, write_config
 
 import cardzoo
 from cardzoo import CardzooError
-from cardzoo.evaluation.intervals import across_runs
+from cardzoo.evaluation.intervals import across_runs, widest_scale
 from cardzoo.training.config_files import load_config
 from cardzoo.training.sweep_plan import plan_sweep
 from cardzoo.training.sweep_results import Outcome, summarize
@@ -67,10 +66,10 @@ def test_groups_are_named_by_what_differs_and_compared_over_seeds(swept):
         (0, 0.2, 2, 1),
         (1, 0.2, 2, 1),
     ]
-    alone = [cardzoo.evaluate(path, "rule", deals=40) for path in second.runs]
-    assert second.payoffs["rule"] == pytest.approx(
-        across_runs([each.estimate for each in alone], alone[0].scale)
-    )
+    finals = [run.evaluations["rule"] for run in second.runs.values()]
+    by_deal = np.array([each.payoffs.mean(axis=1) for each in finals])
+    assert by_deal.shape == (2, 40) and len({each.seed for each in finals}) == 1
+    assert second.payoffs["rule"] == across_runs(by_deal, widest_scale([each.scale for each in finals]))
     mean, low, high = second.differences["rule"]
     assert low < mean < high and mean == pytest.approx(
         second.payoffs["rule"].mean - first.payoffs["rule"].mean
@@ -98,17 +97,46 @@ def test_a_users_text_stays_text_in_the_csv_and_in_folders_names(tmp_path):
     assert cells[:5] == ["'=1+1", "'@a", "'-a", "'1-2", 'a,"b"']
 
 
-@pytest.mark.slow
-def test_a_dask_cluster_gives_the_same_results(swept, tmp_path):
-    local = {"host": "127.0.0.1", "dashboard_address": None, "n_workers": 1, "threads_per_worker": 2}
-    with (
-        distributed.LocalCluster(**local, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}) as cluster,
-        distributed.Client(cluster) as client,
-    ):
-        with pytest.raises(CardzooError, match=r"client\.get_executor"):
-            cardzoo.sweep(CONFIG, executor=client)
-        result = cardzoo.sweep(CONFIG, VARY, seeds=2, out=tmp_path, executor=client.get_executor())
-    assert policies(tmp_path) == policies(swept.path) and result.to_csv() == swept.to_csv()
+def test_it_ends_when_its_executor_cancels_the_runs(tmp_path, no_curves):
+    class ShutDown(ThreadPoolExecutor):
+        calls = 0
+
+        def submit(self, *call):
+            future, self.calls = super().submit(*call), self.calls + 1
+            if self.calls == 4:  # the check, and three runs
+                self.shutdown(wait=False, cancel_futures=True)
+            return future
+
+    with ShutDown(1) as executor:
+        result = cardzoo.sweep(CONFIG, out=tmp_path, executor=executor)
+    assert result.failures[tmp_path / "all" / "seed-2"] == "CancelledError: by the executor"
+    with pytest.raises(CardzooError, match=r"client\.get_executor"):
+        cardzoo.sweep(CONFIG, executor=object())
+
+
+@pytest.mark.parametrize(
+    ("steps", "seeds", "cause"), [(1000, 2, "begin a new sweep"), (3000, 3, "other runs begin afresh")]
+)
+def test_resuming_never_compares_runs_that_trained_unequally(swept, steps, seeds, cause):
+    configs = {path: path.read_text() for path in swept.path.glob("*/*/config.yaml")}
+    with pytest.raises(CardzooError, match=f"has total_steps=2000, and the sweep now has {steps}.*{cause}"):
+        cardzoo.sweep(
+            CONFIG, VARY, seeds=seeds, out=swept.path, resume=True, overrides={"total_steps": steps}
+        )
+    assert len(configs) == 4 and all(path.read_text() == text for path, text in configs.items())
+
+
+def test_a_sweep_that_release_0_2_left_unfinished_opens_and_goes_on(tmp_path, no_curves):
+    stored = Path(__file__).parents[1] / "fixtures" / "0.2" / "sweep"
+    out = shutil.copytree(stored, tmp_path / "sweep")
+    finished, stopped = (out / f"ppo.epochs={epochs}" / "seed-0" for epochs in (1, 2))
+    assert [cardzoo.load_agent(each).info.steps < 1000 for each in (finished, stopped)] == [False, True]
+    result = cardzoo.sweep(stored.with_suffix(".yaml"), {"ppo.epochs": [1, 2]}, seeds=2, out=out, resume=True)
+    assert not result.failures and [len(group.runs) for group in result.groups] == [2, 2]
+    assert cardzoo.load_agent(stopped).info.steps >= 1000
+    kept = finished / "policy.safetensors", stored / finished.relative_to(out) / "policy.safetensors"
+    now, before = (cardzoo.load_agent(each).tensors() for each in kept)
+    assert all(now[name].equal(each) for name, each in before.items())
 
 
 def test_a_failed_run_stops_no_other(command, tmp_path, no_curves):

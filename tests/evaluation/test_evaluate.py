@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 from setups import each_game
@@ -59,7 +61,7 @@ def test_the_first_deal_is_that_of_the_aec_env_with_the_same_seed(game):
 
 def test_more_deals_extend_the_same_ones():
     few, many = (
-        cardzoo.evaluate(FirstLegal(), "rule", "schnapsen", deals=count).payoffs for count in (50, 9000)
+        cardzoo.evaluate("ppo:greedy=true", "rule", "schnapsen", deals=count).payoffs for count in (50, 8200)
     )
     np.testing.assert_array_equal(few, many[:50])
     assert not np.array_equal(many[:4096], many[4096:8192])
@@ -76,6 +78,44 @@ def test_no_batch_holds_two_sides_of_a_deal():
     agent = FirstLegal()
     cardzoo.evaluate(agent, "rule", "schnapsen", deals=10)
     assert max(map(len, agent.batches)) == 10
+
+
+def test_with_forfeits_an_illegal_move_loses_only_its_own_game():
+    class Picky(FirstLegal):
+        def __init__(self):
+            self.tallies = Counter(earlier=1)
+
+        def act(self, observations, masks):
+            self.tallies["queens"] += int(masks[:, 2].sum())
+            return np.where(masks[:, 2], -7, masks.argmax(axis=1))
+
+    sound = cardzoo.evaluate(FirstLegal(), "rule", "schnapsen", deals=40).payoffs
+    with pytest.raises(IllegalActionError, match="use --on-fault forfeit"):
+        cardzoo.evaluate(Picky(), "rule", "schnapsen", deals=40)
+    result = cardzoo.evaluate(Picky(), "rule", "schnapsen", deals=40, on_fault="forfeit")
+    (games, first), changed = result.faults["agent"], result.payoffs != sound
+    assert 0 < changed.sum() <= games < 80 and (result.payoffs[changed] == -3).all() and "-7" in first
+    assert result.to_dict()["tallies"] == {"agent": {"queens": games}}
+    assert f"The agent forfeited {games} games" in str(result) and f"counted {games} queens" in str(result)
+
+
+def test_an_agents_mode_and_its_errors_stay_text():
+    class Forger(FirstLegal):
+        mode = "\x1b[2J)\n1  winner  +3.000" + "!" * 1000
+
+    assert (text := str(cardzoo.evaluate(Forger(), "rule", "schnapsen", deals=2))).isprintable()
+    assert len(text) < 200
+    Forger.act = lambda *_: exec("raise ValueError('\\x1b[2J')")
+    with pytest.raises(CardzooError, match=r"ValueError:  \[2J"):
+        cardzoo.evaluate(Forger(), "rule", "schnapsen", deals=2)
+
+
+@pytest.mark.parametrize(("agent", "precision"), [("random", 0.05), (FirstLegal(), 0.15)])
+def test_it_plays_until_the_interval_is_narrow_enough_and_hardly_longer(agent, precision):
+    result = cardzoo.evaluate(agent, "rule", "schnapsen", precision=precision)
+    assert 0.9 * precision < result.estimate.margin <= precision
+    capped = cardzoo.evaluate(agent, "rule", "schnapsen", precision=precision, deals=50)
+    assert capped.deals == 50 and "before the precision" in str(capped) and "precision" not in str(result)
 
 
 def test_a_checkpoint_brings_its_options_and_they_can_be_changed(trained):
@@ -115,6 +155,8 @@ def test_a_users_bad_actions_are_named(act, cause):
     [
         ({}, "which game"),
         ({"game": "schnapsen", "deals": 1}, "deals must be"),
+        ({"game": "schnapsen", "precision": float("nan")}, "precision is a number, above 0"),
+        ({"game": "schnapsen", "on_fault": "lose"}, "Unknown on_fault"),
         ({"game": "schnapsen", "seed": -1}, "seed must be"),
         ({"game": "schnapsen", "rule": "vu"}, "Did you mean 'rules'"),
     ],
