@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -26,13 +26,6 @@ from cardzoo.envs.view import agent_name
 MAX_ENVS = 2**20
 """Lower than the batch env's limit, since the spaces hold four arrays of bounds as large as a step."""
 Infos = dict[str, Any]
-
-
-@runtime_checkable
-class TakesTurns(Protocol):
-    """An opponent that can step the games itself, where nothing needs to see each move."""
-
-    def take_turns(self, games: StateBatch, rows: Indices, seats: Indices) -> None: ...
 
 
 class OneSeatVectorEnv(OneSeatBase, VectorEnv[Observation, Any, NDArray[Any]]):
@@ -188,8 +181,8 @@ class OneSeatVectorEnv(OneSeatBase, VectorEnv[Observation, Any, NDArray[Any]]):
 
     def _play_others(self, at: Indices) -> None:
         games, at = self._games, at.copy()
-        if isinstance(self.opponent, TakesTurns) and games.logs is None and not self.render_mode:
-            self.opponent.take_turns(games, at, self._seats)
+        if hasattr(self.opponent, "take_turns") and games.logs is None and not self.render_mode:
+            self.opponent.take_turns(games, at, self._seats)  # it steps the games itself, unobserved
             return
         while len(at := at[: _keep_others_turns(at, games.legal, games.players, self._seats)]):
             games.step(at, self.opponent.choose(*games.decision(at, self.opponent.wants_history)))

@@ -5,11 +5,11 @@ back. So go out if that can be done without giving up the lead; otherwise lead t
 least likely to bring out, and let few of theirs go with it.
 """
 
-from cardzoo.envs.kernels.bits import count, has, highest, lowest, only, read_set, without_lowest
+from cardzoo.envs.kernels.bits import count, has, highest, lowest, read_set, without_lowest
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.structs import NONE, Actions, Card, Cards, Features
 from cardzoo.envs.snip_snap_snorum.observation import AT
-from cardzoo.envs.snip_snap_snorum.rules import CARD_COUNT, KINGS, State, run_stops
+from cardzoo.envs.snip_snap_snorum.rules import CARD_COUNT, KINGS, State, run_from
 
 # What things are worth, in own cards shed.
 FEEDING_A_CARD = -0.3
@@ -42,20 +42,12 @@ def choose(observation: Features, legal: Actions, settings: State) -> int:
 
 
 @kernel
-def run_from(card: Card, live: Cards) -> Cards:
-    run = only(card)
-    while not run_stops(highest(run), count(run), live):
-        run |= only(highest(run) + 1)
-    return run
-
-
-@kernel
 def first_lead_of_a_finish(hand: Cards, live: Cards) -> Card:
     """How to begin playing the whole hand from low to high, if only the very last run gives up the lead."""
     first, losing_lead = NONE, NONE
     while hand:
         card = lowest(hand)
-        run = run_from(card, live)
+        run = run_from(card, 0, live)
         if has(hand, highest(run)):
             first = card if first == NONE else first
         elif losing_lead == NONE:
@@ -81,7 +73,7 @@ def stoppers(hand: Cards, live: Cards) -> Cards:
 
 @kernel
 def worth_of_leading(card: Card, hand: Cards, live: Cards) -> float:
-    run = run_from(card, live)
+    run = run_from(card, 0, live)
     must_lead = stranded(hand & ~run, live & ~run)
     wins_lead = stoppers(hand & ~run, live & ~run)
     return (

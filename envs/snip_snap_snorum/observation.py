@@ -15,7 +15,7 @@ from cardzoo.envs.kernels.bits import (
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.rng import random_subset
 from cardzoo.envs.kernels.structs import NONE, Features, Seat
-from cardzoo.envs.snip_snap_snorum.rules import CARD_COUNT, State, clear_table, live_cards, run_stops
+from cardzoo.envs.snip_snap_snorum.rules import CARD_COUNT, State, clear_table, live_cards, run_from
 from cardzoo.envs.snip_snap_snorum.spec import FULL_RUN, MAX_SEATS, STATE
 
 AT = STATE.starts  # the observation's groups come first
@@ -101,5 +101,7 @@ def run_fits(state: State) -> bool:
         return state.run_length == 0 and state.run_card == NONE
     if state.run_length > state.run_card % RANKS + 1:  # it would have begun below the ace
         return False
-    waiting = not state.auto_follow and not run_stops(state.run_card, state.run_length, live_cards(state))
+    waiting = (
+        not state.auto_follow and count(run_from(state.run_card, state.run_length - 1, live_cards(state))) > 1
+    )
     return waiting and has(state.hands[state.player], state.run_card + 1)

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from cardzoo.envs.cards import card_set
-from cardzoo.envs.kernels.bits import count, has, only
+from cardzoo.envs.kernels.bits import above, count, has, highest, only
 from cardzoo.envs.kernels.cpu import scratch
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.rng import shuffle_into
@@ -86,9 +86,13 @@ def holder_of(state: State, card: Card) -> Seat:
 
 
 @kernel
-def run_stops(card: Card, length: int, live: Cards) -> bool:
-    """Whether a run of `length` cards stops at `card`."""
-    return length == FULL_RUN or has(KINGS, card) or not has(live, card + 1)
+def run_from(card: Card, length: int, live: Cards) -> Cards:
+    """The cards from `card` to the end of its run, which has `length` cards before it.
+
+    A run stops at its fifth card, at a king, or where nobody holds the next card.
+    """
+    stops = (KINGS | ~(live >> 1)) >> card | 1 << FULL_RUN - 1 - length
+    return (stops ^ (stops - 1)) << card  # up to the lowest of them
 
 
 @kernel
@@ -98,24 +102,23 @@ def legal_actions(state: State) -> Actions:
 
 @kernel
 def step(state: State, card: Card) -> None:
-    play(state, card)
-    while state.auto_follow and state.run_length > 0:
-        play(state, state.run_card + 1)
+    run = run_from(card, state.run_length, live_cards(state))
+    cards = run if state.auto_follow else only(card)
+    for seat in range(MAX_SEATS):
+        hand = state.hands[seat]
+        if hand and not hand & ~cards:  # the game ends with that seat's last card
+            cards = run = cards & ~above(highest(hand))
+            state.over = True
 
-
-@kernel
-def play(state: State, card: Card) -> None:
-    seat = state.player
-    state.hands[seat] &= ~only(card)
-    state.played[seat] |= only(card)
-    state.run_length += 1
-    state.over = state.hands[seat] == 0
-    if state.over or run_stops(card, state.run_length, live_cards(state)):
-        state.ended_length, state.ended_card = state.run_length, card
-        state.run_length, state.run_card = 0, NONE  # and the same seat leads
+    last, length = highest(cards), state.run_length + count(cards)
+    if cards == run:
+        state.ended_length, state.ended_card = length, last
+        state.run_length, state.run_card, state.player = 0, NONE, holder_of(state, last)
     else:
-        state.run_card = card
-        state.player = holder_of(state, card + 1)
+        state.run_length, state.run_card, state.player = length, last, holder_of(state, last + 1)
+    for seat in range(MAX_SEATS):
+        state.played[seat] |= state.hands[seat] & cards
+        state.hands[seat] &= ~cards
 
 
 @kernel

@@ -321,7 +321,11 @@ def _action_names(deal: _Deal, game: Game) -> list[Any]:
     own = {normal_spelling(name) for name in game.action_names}
     names: list[Any] = []
     for name in deal.actions:
-        if names and name_meant(f"{names[-1]}:{name}", game.action_names):
+        if (
+            names
+            and names[-1] not in game.action_names
+            and name_meant(f"{names[-1]}:{name}", game.action_names)
+        ):
             name = f"{names.pop()}:{name}"
         words = name.split() if isinstance(name, str) else []
         are_several = len(words) > 1 and normal_spelling(name) not in own

@@ -81,6 +81,11 @@ def test_infos_convert_to_a_list():
     assert all(each["final_obs"] in env.single_observation_space for each in infos)
 
 
+def test_too_many_games_are_refused():
+    with pytest.raises(CardzooError, match="num_envs must be a whole number from 1 to 1,048,576"):
+        vector("schnapsen", 10**9)
+
+
 def test_defaults_and_spellings():
     env = vector("schnapsen", 2)
     assert env.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP and env.opponent.name == "rule-v0"

@@ -2,7 +2,6 @@
 
 import re
 
-import gymnasium
 import pytest
 from setups import each_game
 from tiny_runs import tiny_config
@@ -32,9 +31,7 @@ def test_the_limit_is_near_what_a_batch_takes(small_machine):
     assert cardzoo.make_batch("schnapsen", 30_000).reset().observation.nbytes > 0.3e8
 
 
-def test_a_vector_env_and_an_evaluation(small_machine):
-    with pytest.raises(CardzooError, match="num_envs=50,000 would allocate"):
-        gymnasium.make_vec("cardzoo/schnapsen-v0", 50_000)
+def test_an_evaluation(small_machine):
     with pytest.raises(CardzooError, match="deals=5,000,000 would allocate"):
         cardzoo.evaluate("random", "random", "schnapsen", deals=5_000_000)
 

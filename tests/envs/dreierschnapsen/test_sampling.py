@@ -12,6 +12,7 @@ from three_player_deals import GAME, at_auction, in_play
 import cardzoo
 from cardzoo.envs.dreierschnapsen.spec import DECK
 from cardzoo.envs.drivers import drivers_for
+from cardzoo.envs.episode import Episode
 from cardzoo.envs.kernels.structs import NONE
 from cardzoo.envs.validation import deal_streams
 
@@ -195,7 +196,7 @@ def test_whatever_the_sampler_accepts_can_be_played_to_the_end():
                 accepted = sample_one(states, stream, damaged) != NONE
                 outcomes[accepted] += 1
                 if accepted:
-                    world.start_from(states, stream)
+                    world.take_over(Episode(world.game, world.options, states), stream)
                     assert sum(finish(world).rewards.values()) == 0
                     assert world.episode.states["over"][0]
             env.step(rule.act(observation, mask))

@@ -69,7 +69,7 @@ def test_other_spellings_give_the_same_record(tmp_path, old, new):
         ("AH JC", "AH AS", "deal 1: Repeated card: AS"),
         ('"trump": "S"', '"trump": "S", "trump": "H"', "key 'trump' is repeated"),
         ("[50, 40]", "[50]", r"'points': \[50\] is too short\."),
-        ("[50, 40]", "[5, 4, 3]", r"'points': should list at most 2, not \[5, 4, 3\]\."),
+        ("[50, 40]", "[5, 4, 3]", r"'points': tuple should have at most 2 items, not \[5, 4, 3\]\."),
         ('"trump"', '"trumps"', "deal 1: .*Did you mean 'trump'"),
         ('"payoffs"', '"payofs"', "Did you mean 'payoffs'"),
         ('"actions"', '"moves"', "deal 1: Unknown deal key 'moves'.*actions"),
