@@ -3,13 +3,14 @@
 import math
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from cardzoo.commands.arguments import AGENT_HELP, GameOptions
+from cardzoo.envs import options as game_options
 from cardzoo.envs.errors import CardzooError, whole_number
-from cardzoo.envs.files import replace_file, user_path
+from cardzoo.envs.files import create_file, user_path
 from cardzoo.envs.game import Game, all_games, find_game
 
 app = typer.Typer()
@@ -34,19 +35,18 @@ def play(
     game: GameName = None,
     option: GameOptions = None,
     seat: Annotated[int, typer.Option(help="Yours, counted from 0 in playing order.")] = 0,
+    name: Annotated[str, typer.Option(help="Yours, for the record. By default human.")] = "",
     seed: Seed = None,
     delay: Delay = None,
     record: RecordPath = None,
 ) -> None:
     """Play against AGENTS in the terminal. Schnapsen is a match to 7, unless an option says otherwise."""
-    from cardzoo.terminal import Session, game_for
-    from cardzoo.training.config_files import parse_assignments
+    from cardzoo import terminal
 
     agents, delay = agents or ["rule"], _seconds(delay)
-    found, options = game_for(agents, game, parse_assignments(option or ()))
-    options = {**found.load_engine().narrator.long_game, **options}
-    record = _record_path(record, found, options)
-    Session(found, options, agents, person=seat, viewer=seat, seed=seed).run(delay=delay, record=record)
+    found, options = _game_and_options(agents, game, option, seat, long_game=True)
+    table = terminal.seat_players(found, options, agents, seat, name, seed)
+    terminal.play(table, seat, delay=delay, record=record and user_path(record))
 
 
 @app.command()
@@ -63,26 +63,25 @@ def watch(
     record: RecordPath = None,
 ) -> None:
     """Watch AGENTS play each other in the terminal."""
-    from cardzoo.terminal import Session, game_for
-    from cardzoo.training.config_files import parse_assignments
+    from cardzoo import terminal
 
     agents, delay = agents or ["rule"], _seconds(delay)
-    found, options = game_for(agents, game, parse_assignments(option or ()))
-    record = _record_path(record, found, options)
-    Session(found, options, agents, person=None, viewer=seat, seed=seed).run(delay=delay, record=record)
+    found, options = _game_and_options(agents, game, option, seat, long_game=False)
+    table = terminal.seat_players(found, options, agents, None, "", seed)
+    terminal.play(table, seat, delay=delay, record=record and user_path(record))
 
 
 @app.command()
 def replay(
     record: Annotated[Path, typer.Argument(help="A record's JSON file.")],
     seat: Viewer = None,
-    gif: Annotated[Path | None, typer.Option(metavar="FILE.gif", help="Save an animation instead.")] = None,
+    gif: Annotated[Path | None, typer.Option(metavar="FILE.gif", help="A new file for an animation.")] = None,
     delay: Annotated[float, typer.Option(help="Seconds in the GIF for each thing that happens.")] = 1.0,
     game: Annotated[str | None, typer.Option(help="For a game of your own: py:file.py:GAME.")] = None,
 ) -> None:
     """Step through a record with its narration, or save it as a GIF."""
     from cardzoo.envs.text.narration import Voice
-    from cardzoo.envs.text.records import Record
+    from cardzoo.envs.text.records import Record, require_new_file
     from cardzoo.table_agents import distinct_names
     from cardzoo.terminal import step_through
 
@@ -100,10 +99,9 @@ def replay(
     else:
         from cardzoo.envs.text.pictures import animation
 
-        gif = user_path(gif)
-        existed = gif.exists()
-        replace_file(gif.resolve(), animation(loaded.timeline, voice, _seconds(delay)))
-        print(f"Saved {gif}, in place of the file that was there." if existed else f"Saved {gif}.")
+        require_new_file(gif := user_path(gif))
+        create_file(gif, animation(loaded.timeline, voice, _seconds(delay)))
+        print(f"Saved {gif}.")
 
 
 @app.command()
@@ -133,13 +131,24 @@ def serve(
     run_server(host, port, [find_game(each) for each in game] if game else all_games(), agent or [], seed)
 
 
-def _record_path(record: Path | None, game: Game, options: dict[str, Any]) -> Path | None:
-    from cardzoo.envs.text.records import require_recordable
+def _game_and_options(
+    agents: list[str], name: str | None, assignments: list[str] | None, seat: int | None, *, long_game: bool
+) -> tuple[Game, game_options.GameOptions]:
+    """A checkpoint among `agents` brings its own, as in `eval`. Other options begin as in the browser."""
+    from cardzoo.baselines.loading import trained_for
+    from cardzoo.evaluation.evaluate import setting_for
+    from cardzoo.training.config_files import parse_assignments
 
-    if record is None:
-        return None
-    require_recordable(game, game.parse_options(options))
-    return user_path(record)
+    checkpoint = next((agent for agent in agents if trained_for(agent)), None)
+    name = name or (None if checkpoint else "schnapsen")
+    game, chosen = setting_for(checkpoint, None, name, parse_assignments(assignments or ()))
+    narrator = game.load_engine().narrator
+    parsed = game.parse_options(
+        chosen, over={**narrator.first_game, **(narrator.long_game if long_game else {})}
+    )
+    if seat is not None:
+        whole_number("--seat", seat, 0, parsed.seats - 1)
+    return game, parsed
 
 
 def _seconds(delay: float | None) -> float:

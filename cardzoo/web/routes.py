@@ -1,46 +1,87 @@
-"""The requests that the page makes."""
+"""The requests that the page makes, and what each may hold. They are the page's own, and change with it."""
 
 import itertools
 import threading
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
-from cardzoo.envs.episode import Episode, Timeline
+from cardzoo.envs.episode import Timeline
 from cardzoo.envs.errors import CardzooError, unknown, whole_number
 from cardzoo.envs.files import decode_text
 from cardzoo.envs.game import Game
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.text.narration import rank_and_suit
 from cardzoo.envs.text.records import Record, plain_name
-from cardzoo.envs.text.scenes import cards_in_use, scene_at
-from cardzoo.envs.validation import checked_seed, deal_streams, derived_seed
-from cardzoo.table_agents import told_hint
+from cardzoo.envs.text.scenes import cards_in_use, rulebook
+from cardzoo.envs.validation import checked_seed
+from cardzoo.table_agents import HUMAN, Player
 from cardzoo.web import lessons, lobby
-from cardzoo.web.forms import ChangedRules, Guest, Move, NewLink, NewTable, Rules, Seat
-from cardzoo.web.guard import RECORDS_PATH
-from cardzoo.web.hall import Hall
 from cardzoo.web.lobby import Json
-from cardzoo.web.reviews import REVIEWS_AT_ONCE
-from cardzoo.web.roster import Roster, opponent
-from cardzoo.web.tables import MAX_MOVES, Refusal, Table
+from cardzoo.web.tables import MAX_MOVES, Refusal, Table, Tables
 
+RECORDS_PATH = "/api/records"
+REVIEWS_AT_ONCE = 2
 SCENES_AT_ONCE = 60
+
+Name = Annotated[str, Field(max_length=24)]
+Chosen = Annotated[dict[str, str | int | float | bool | None], Field(max_length=32)]
+
+
+class Form(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Rules(Form):
+    game: str
+    options: Chosen = Field(default_factory=dict)
+
+
+class ChangedRules(Rules):
+    previous: Chosen | None = None
+    """The options before the latest change. If given, those that no longer fit are dropped."""
+
+
+class Seat(Form):
+    agent: str | None = None
+    """None for a person."""
+    name: Name = ""
+    """A person's."""
+
+
+class NewTable(Rules):
+    seats: list[Seat]
+    host: int | None = None
+    """The seat of the person who opens the table. By default the first without an agent."""
+
+
+class Guest(Form):
+    name: Name = ""
+
+
+class NewLink(Form):
+    seat: int
+
+
+class Move(Form):
+    action: str
+    moves: int
 
 
 class Routes:
-    def __init__(self, games: Sequence[Game], roster: Roster, seed: int | None) -> None:
-        self.games, self.roster, self.hall = {game.id: game for game in games}, roster, Hall()
+    def __init__(self, games: Sequence[Game], opponents: lobby.Opponents, seed: int | None) -> None:
+        self.games, self.opponents, self.tables = {game.id: game for game in games}, opponents, Tables()
         self._seed, self._opened = seed, itertools.count()
         self._review_places = threading.Semaphore(REVIEWS_AT_ONCE)
         self.router = APIRouter()
         for method, path, route in (
             ("GET", "/api/games", self.list_games),
             ("POST", "/api/rules", self.check_rules),
-            ("POST", "/api/rulebook", self.rulebook),
+            ("POST", "/api/rulebook", self.show_rules),
             ("POST", "/api/tables", self.open_table),
             ("POST", "/api/lessons", self.open_lesson),
             ("POST", RECORDS_PATH, self.open_record),
@@ -49,8 +90,8 @@ class Routes:
             ("GET", "/api/seats/{key}", self.look),
             ("POST", "/api/seats/{key}/moves", self.move),
             ("GET", "/api/seats/{key}/hint", self.hint),
+            ("POST", "/api/seats/{key}/reasons", self.reasons),
             ("GET", "/api/seats/{key}/record", self.record),
-            ("POST", "/api/seats/{key}/replay", self.replay),
             ("GET", "/api/seats/{key}/review", self.review),
             ("POST", "/api/seats/{key}/invitations", self.invite_again),
             ("POST", "/api/seats/{key}/rematch", self.rematch),
@@ -68,36 +109,38 @@ class Routes:
         if rules.previous is not None:
             chosen = lobby.still_fitting(game, chosen, rules.previous)
         options = lobby.resolved(game, chosen)
-        described = {"chosen": chosen, "options": options.model_dump(), "seats": options.seats}
-        return described | self._agents(game, options) | {"best": self.roster.best(game, options)}
+        return self.opponents.offer(game, options) | {
+            "chosen": chosen,
+            "options": options.model_dump(),
+            "unused": lobby.unused_options(game, chosen),
+            "seats": options.seats,
+        }
 
-    def rulebook(self, rules: Rules) -> Json:
+    def show_rules(self, rules: Rules) -> Json:
         game, options = self._parse(rules)
-        return {"title": lobby.title(game), "topics": lobby.rulebook(game, options)}
+        return {"title": lobby.title(game), "topics": rulebook(game, options)}
 
     def open_table(self, wish: NewTable) -> Json:
         game, options = self._parse(wish)
         if len(wish.seats) != options.seats:
             raise CardzooError(f"This game has {options.seats} seats, not {len(wish.seats)}.")
-        agents = {seat: each.agent for seat, each in enumerate(wish.seats) if each.agent is not None}
-        for label in agents.values():
-            self.roster.require(label, game, options)
-        people = [seat for seat in range(options.seats) if seat not in agents]
+        people = [seat for seat, each in enumerate(wish.seats) if each.agent is None]
         if wish.host not in (None, *people):
             raise CardzooError("The host needs a seat without an agent.")
         people.sort(key=lambda seat: seat != wish.host)
-        names = [
-            plain_name(each.name) or each.agent or f"Player {seat + 1}"
+        players = [
+            Player(plain_name(each.name) or f"Player {seat + 1}", plain_name(each.name) or HUMAN)
+            if each.agent is None
+            else self.opponents.player(each.agent, game, options)
             for seat, each in enumerate(wish.seats)
         ]
-        return {"key": self.hall.open(self._dealt(game, options, names, agents), people)}
+        return {"key": self.tables.open(self._dealt(game, options, players), people)}
 
     def open_lesson(self, rules: Rules) -> Json:
         game = self._game(rules.game)
         options = lobby.resolved(game, {**game.load_engine().narrator.first_game, **rules.options})
         lesson = lessons.lesson(game, options)
-        table = Table(lesson.examples[-1].timeline, lesson.names, fixed=True, lesson=lesson)
-        return {"key": self.hall.open(table, ())}
+        return self._open_fixed(lesson.examples[-1].timeline, lesson.names, lesson)
 
     async def open_record(self, request: Request) -> Json:
         text = decode_text(await request.body(), "The record")
@@ -105,31 +148,31 @@ class Routes:
         self._game(record.game)
         if len(record.actions) > MAX_MOVES:
             raise CardzooError(f"A table takes {MAX_MOVES:,} moves at most, and this record has more.")
-        return {"key": self.hall.open(Table(record.timeline, record.players, fixed=True), ())}
+        return self._open_fixed(record.timeline, record.players)
 
     # Friends
 
     def invitation(self, code: str) -> Json:
         """Refused unless its seat is still free."""
-        return {"title": lobby.title(self.hall.invited(code).table.timeline.game)}
+        return {"title": lobby.title(self.tables.invited(code).table.timeline.game)}
 
     def accept(self, code: str, guest: Guest) -> Json:
-        return {"key": self.hall.accept(code, plain_name(guest.name))}
+        return {"key": self.tables.accept(code, plain_name(guest.name))}
 
     def invite_again(self, key: str, link: NewLink) -> Json:
-        self.hall.invite_again(self.hall.access(key), link.seat)
+        self.tables.invite_again(self.tables.access(key), link.seat)
         return {}
 
     def rematch(self, key: str) -> Json:
-        """A new game for the same players. Whoever asks later joins the first one's."""
-        access = self.hall.access(key)
+        """A new game for the same players, begun by the second of them. Whoever asks later joins it."""
+        access = self.tables.access(key)
         if access.rematch:
             return {"key": access.rematch.key}
         old = access.table
         if old.fixed or not old.finished:
             raise Refusal(409, "Only a game that was played to its end here can be played again.")
-        table = self._dealt(old.timeline.game, old.timeline.options, list(old.names), old.agents)
-        return {"key": self.hall.open_rematch(access, table)}
+        table = self._dealt(old.timeline.game, old.timeline.options, [*old.players[1:], old.players[0]])
+        return {"key": self.tables.open_rematch(access, table)}
 
     # At a table
 
@@ -137,22 +180,24 @@ class Routes:
         self,
         key: str,
         start: Annotated[int | None, Query(ge=0)] = None,
-        view: int | None = None,
+        view: int | Literal["all"] | None = None,
         think: bool = True,
     ) -> Json:
-        """Scenes from `start` on, by default the latest. A key without a seat may take any `view`.
+        """Scenes from `start` on, by default the latest. With `think`, agents that are on turn move first.
 
-        With `think`, agents that are on turn move first, which may take long.
+        A seat gets its own view until the game is over. Then, or without a seat, any `view` may be taken.
         """
-        access = self.hall.access(key)
+        access = self.tables.access(key)
         table, seat, timeline = access.table, access.seat, access.table.timeline
-        if seat is None and view is not None:
-            whole_number("view", view, 0, len(table.names) - 1)
+        viewer = seat
+        if view is not None and (seat is None or table.finished):
+            viewer = None if view == "all" else whole_number("view", view, 0, len(table.players) - 1)
         if think and (start is None or start + SCENES_AT_ONCE > table.scene_count):
-            table.let_agents_move(self.roster)
-        invitations = self.hall.invitations(table)
+            table.let_agents_move()
+        invitations = self.tables.invitations(table)
         with table.lock:
-            total, voice = table.scene_count, table.voice(view if seat is None else seat, seat)
+            table.absent -= {seat}
+            total, voice = table.scene_count, table.voice(viewer, seat)
             start = max(total - SCENES_AT_ONCE, 0) if start is None else min(start, total)
             return {
                 "title": lobby.title(timeline.game),
@@ -165,6 +210,7 @@ class Routes:
                 "friends": [each for each in table.people if each != seat],
                 "is_host": access.is_host,
                 "invited": list(invitations.values()),
+                "absent": sorted(table.absent - set(invitations.values())),
                 "invitations": invitations if access.is_host else {},
                 "rematch_asked_by": access.rematch and access.rematch.asked_by,
                 "finished": table.finished,
@@ -174,42 +220,43 @@ class Routes:
             }
 
     def move(self, key: str, move: Move) -> Json:
-        access = self.hall.access(key)
+        access = self.tables.access(key)
         with access.table.lock:
-            access.table.move(access.seat, move.action, move.moves)
+            access.table.timeline.step(access.table.legal_action(access.seat, move.action, move.moves))
         return {}
 
     def hint(self, key: str, agent: str | None = None) -> Json:
-        access = self.hall.access(key)
-        table = access.table
-        with table.lock:
-            episode = table.turn_of(access.seat)
-            choices = scene_at(table.timeline, -1, table.voice(access.seat)).choices
-        agent = agent or self.roster.best(episode.game, episode.options)
-        self.roster.require(agent, episode.game, episode.options)
-        chances = self.roster.hint(agent, episode, table.seed)
-        return self._agents(episode.game, episode.options) | {
-            "agent": agent,
-            "chances": list(chances.items()),
-            "advice": told_hint(opponent(agent).label, chances, choices),
-        }
+        access = self.tables.access(key)
+        with access.table.lock:
+            access.table.require_turn(access.seat)
+            turn = access.table.snapshot()
+        game, options = turn.timeline.game, turn.timeline.options
+        offer = self.opponents.offer(game, options)
+        adviser = self.opponents.player(agent or offer["best"], game, options)
+        assert adviser.agent is not None
+        chances = turn.hint(adviser.agent)
+        advice = turn.advice(adviser.name, chances)
+        return offer | {"agent": adviser.recorded_as, "chances": list(chances.items()), "advice": advice}
+
+    def reasons(self, key: str, move: Move) -> Json:
+        access = self.tables.access(key)
+        with access.table.lock:
+            action = access.table.legal_action(access.seat, move.action, move.moves)
+            turn = access.table.snapshot()
+        return {"reasons": turn.reasons_for(action)}
 
     def record(self, key: str) -> Response:
-        access = self.hall.access(key)
+        access = self.tables.access(key)
         with access.table.lock:
-            content = access.table.record(access.seat).to_json()
+            if access.seat is not None and not access.table.finished:
+                raise Refusal(409, "A record shows every card, so it has to wait for the end of the game.")
+            content = access.table.record().to_json()
         disposition = f'attachment; filename="{access.table.timeline.game.name}.json"'
         return Response(content, media_type="application/json", headers={"Content-Disposition": disposition})
 
-    def replay(self, key: str) -> Json:
-        access = self.hall.access(key)
-        with access.table.lock:
-            table = access.table.as_replay()
-        return {"key": self.hall.open_replay(access, table)}
-
     def review(self, key: str, seat: int, start: Annotated[int, Query(ge=0)] = 0) -> Json:
         """That seat's decisions from `start` on, as far as they are judged. Asking for more judges more."""
-        table = self.hall.access(key).table
+        table = self.tables.access(key).table
         with table.lock:
             review = table.review(seat)
         if start >= len(review.decisions):
@@ -218,14 +265,14 @@ class Routes:
         state = {"finished": review.finished, "progress": review.progress}
         return state | {"decisions": review.decisions[start:]}
 
-    def _dealt(self, game: Game, options: GameOptions, names: list[str], agents: dict[int, str]) -> Table:
+    def _dealt(self, game: Game, options: GameOptions, players: list[Player]) -> Table:
         seed = checked_seed(None if self._seed is None else self._seed + next(self._opened))
-        timeline = Timeline(Episode.dealt(game, options, deal_streams(seed, 1).item()))
-        return Table(timeline, names, agents, derived_seed(seed, 1))
+        return Table.dealt(game, options, players, self.opponents.pool, seed)
 
-    def _agents(self, game: Game, options: GameOptions) -> Json:
-        labels = self.roster.labels(game, options)
-        return {"agents": labels, "opponents": {label: opponent(label)._asdict() for label in labels}}
+    def _open_fixed(self, timeline: Timeline, names: list[str], lesson: lessons.Lesson | None = None) -> Json:
+        players = [Player(name, name) for name in names]
+        table = Table(timeline, players, self.opponents.pool, fixed=True, lesson=lesson)
+        return {"key": self.tables.open(table, ())}
 
     def _game(self, game_id: str) -> Game:
         if game_id not in self.games:
@@ -249,7 +296,6 @@ def _deck(timeline: Timeline) -> Json:
 
 def _lesson(lesson: lessons.Lesson, game: Game) -> Json:
     """`wish` opens a table at which to try it out."""
-    agent = lessons.teacher(game)
-    others = [Seat(agent=agent, name=opponent(agent).label)] * (lesson.options.seats - 1)
+    others = [Seat(agent=lessons.teacher(game))] * (lesson.options.seats - 1)
     wish = {"game": game.id, "options": lesson.options.model_dump(), "seats": [Seat(), *others]}
     return {"titles": lesson.titles, "starts": lesson.starts, "wish": wish}

@@ -12,6 +12,25 @@ from cardzoo.envs.text.narration import rank_and_suit
 Point = tuple[float, float]
 Box = tuple[float, float, float, float]
 
+WIDTH, HEIGHT = 100, 140
+RED, BLACK, BLUE, GOLD, PAPER = "#c42430", "#1c2029", "#27497c", "#dfa937", "#fffdf7"
+_SKIN = "#f7d7b5"
+_SCALE = 5
+
+# The pips above the middle and on it. Those above are repeated below.
+_CORNERS, _CENTRE = ((35.5, 27), (64.5, 27)), ((50, 70),)
+_PIPS = {
+    "2": ((50, 29),),
+    "3": ((50, 29), *_CENTRE),
+    "4": _CORNERS,
+    "5": (*_CORNERS, *_CENTRE),
+    "6": (*_CORNERS, (35.5, 70), (64.5, 70)),
+    "7": (*_CORNERS, (35.5, 70), (64.5, 70)),
+    "8": (*_CORNERS, (35.5, 70), (64.5, 70), (50, 48.5)),
+    "9": (*_CORNERS, (35.5, 55.5), (64.5, 55.5), *_CENTRE),
+    "10": (*_CORNERS, (35.5, 55.5), (64.5, 55.5), (50, 41)),
+}
+
 
 @cache
 def font(size: int, face: str = "Sans") -> ImageFont.FreeTypeFont:
@@ -19,7 +38,7 @@ def font(size: int, face: str = "Sans") -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(Path(matplotlib.get_data_path()) / "fonts" / "ttf" / f"DejaVu{face}.ttf", size)
 
 
-def curve(*points: Point) -> list[Point]:
+def _curve(*points: Point) -> list[Point]:
     """A path of cubic Bézier pieces: a start, and then two controls and an end for each piece."""
     path = [points[0]]
     for first in range(0, len(points) - 1, 3):
@@ -32,24 +51,30 @@ def curve(*points: Point) -> list[Point]:
     return path
 
 
-def mirrored(half: Sequence[Point], axis: float = 0) -> list[Point]:
+def _mirrored(half: Sequence[Point], axis: float = 0) -> list[Point]:
     return [*half, *((2 * axis - x, y) for x, y in reversed(half))]
 
 
-_HEART = mirrored(
-    curve((0, 1), (-0.3, 0.5), (-0.95, 0.05), (-0.95, -0.45), (-0.95, -1.05), (-0.15, -1.15), (0, -0.5))
+_HEART = _mirrored(
+    _curve((0, 1), (-0.3, 0.5), (-0.95, 0.05), (-0.95, -0.45), (-0.95, -1.05), (-0.15, -1.15), (0, -0.5))
 )
-_STEM = mirrored(curve((-0.05, 0), (-0.05, 0.55), (-0.15, 0.85), (-0.4, 1)))
+
+
+_STEM = _mirrored(_curve((-0.05, 0), (-0.05, 0.55), (-0.15, 0.85), (-0.4, 1)))
+
+
 _OUTLINES = {
     "H": [_HEART],
     "D": [
-        mirrored(
-            curve((0, -1.05), (-0.2, -0.68), (-0.5, -0.3), (-0.8, 0), (-0.5, 0.3), (-0.2, 0.68), (0, 1.05))
+        _mirrored(
+            _curve((0, -1.05), (-0.2, -0.68), (-0.5, -0.3), (-0.8, 0), (-0.5, 0.3), (-0.2, 0.68), (0, 1.05))
         )
     ],
     "S": [[(x * 0.95, -y * 0.86 - 0.18) for x, y in _HEART], _STEM],
     "C": [_STEM, [(0, -0.5), (0.4, 0.25), (-0.4, 0.25)]],
 }
+
+
 _CLUB_LEAVES = ((0, -0.55), (-0.52, 0.22), (0.52, 0.22))
 
 
@@ -99,26 +124,6 @@ class Pen:
     def _scaled(self, box: Box) -> Box:
         left, top, right, bottom = (each * self.scale for each in box)
         return left, top, right - 1, bottom - 1
-
-
-WIDTH, HEIGHT = 100, 140
-RED, BLACK, BLUE, GOLD, PAPER = "#c42430", "#1c2029", "#27497c", "#dfa937", "#fffdf7"
-_SKIN = "#f7d7b5"
-_SCALE = 5
-
-# The pips above the middle and on it. Those above are repeated below.
-_CORNERS, _CENTRE = ((35.5, 27), (64.5, 27)), ((50, 70),)
-_PIPS = {
-    "2": ((50, 29),),
-    "3": ((50, 29), *_CENTRE),
-    "4": _CORNERS,
-    "5": (*_CORNERS, *_CENTRE),
-    "6": (*_CORNERS, (35.5, 70), (64.5, 70)),
-    "7": (*_CORNERS, (35.5, 70), (64.5, 70)),
-    "8": (*_CORNERS, (35.5, 70), (64.5, 70), (50, 48.5)),
-    "9": (*_CORNERS, (35.5, 55.5), (64.5, 55.5), *_CENTRE),
-    "10": (*_CORNERS, (35.5, 55.5), (64.5, 55.5), (50, 41)),
-}
 
 
 @lru_cache(maxsize=512)
@@ -171,11 +176,11 @@ def _court_figure(pen: Pen, rank: str, suit: str) -> None:
     """Head and shoulders, down to the middle of the card."""
     robe, trim = (RED, BLUE) if suit in "HD" else (BLUE, RED)
     hair = {"K": "#8d8a86", "Q": "#c9822b" if suit in "HD" else "#4a2c1d", "J": "#7a4a25"}[rank]
-    pen.polygon(mirrored(curve((50, 45), (38, 45), (27, 50), (27, 70)), 50), robe)
+    pen.polygon(_mirrored(_curve((50, 45), (38, 45), (27, 50), (27, 70)), 50), robe)
     pen.oval(50, 38 if rank == "Q" else 35, 13 if rank == "Q" else 12, hair, 15 if rank == "Q" else 10.5)
-    pen.polygon(mirrored([(42, 46), (36, 49), (43, 70)], 50), GOLD)
-    pen.polygon(mirrored([(44, 46), (40.5, 49), (45.5, 70)], 50), trim)
-    pen.polygon(mirrored([(46, 42), (44, 49), (50, 54)], 50), _SKIN)
+    pen.polygon(_mirrored([(42, 46), (36, 49), (43, 70)], 50), GOLD)
+    pen.polygon(_mirrored([(44, 46), (40.5, 49), (45.5, 70)], 50), trim)
+    pen.polygon(_mirrored([(46, 42), (44, 49), (50, 54)], 50), _SKIN)
     pen.oval(50, 35.5, 8.6, _SKIN, 10)
     for x in (34, 66):
         pen.suit(suit, x, 62, 3.8, PAPER)
@@ -184,16 +189,16 @@ def _court_figure(pen: Pen, rank: str, suit: str) -> None:
     {"K": _king, "Q": _queen, "J": _jack}[rank](pen, hair, trim)
     for eye in (46.4, 53.6):
         pen.oval(eye, 34.5, 1.05, BLACK, 1.3)
-    pen.line(curve((47.6, 40.6), (49, 42), (51, 42), (52.4, 40.6)), "#a8323a", 1)
+    pen.line(_curve((47.6, 40.6), (49, 42), (51, 42), (52.4, 40.6)), "#a8323a", 1)
     pen.line([(27, 69.6), (73, 69.6)], GOLD, 1.2)
 
 
 def _king(pen: Pen, hair: str, trim: str) -> None:
     pen.polygon(
-        mirrored(curve((50, 38), (45, 38), (43, 40), (41.2, 35), (40, 46), (46, 50), (50, 55)), 50), hair
+        _mirrored(_curve((50, 38), (45, 38), (43, 40), (41.2, 35), (40, 46), (46, 50), (50, 55)), 50), hair
     )
     pen.oval(50, 41.4, 3.4, _SKIN, 1.9)
-    pen.polygon(mirrored([(50, 15), (45, 22), (37, 17), (40, 30)], 50), GOLD)
+    pen.polygon(_mirrored([(50, 15), (45, 22), (37, 17), (40, 30)], 50), GOLD)
     for x, y in ((37, 17), (50, 15), (63, 17)):
         pen.oval(x, y, 1.9, GOLD)
     for x in (44, 50, 56):
@@ -202,10 +207,10 @@ def _king(pen: Pen, hair: str, trim: str) -> None:
 
 def _queen(pen: Pen, hair: str, trim: str) -> None:
     for side in (-1, 1):
-        fringe = curve((0, 26), (3, 31), (6, 31), (9, 35), (11, 28), (7, 24), (0, 24))
+        fringe = _curve((0, 26), (3, 31), (6, 31), (9, 35), (11, 28), (7, 24), (0, 24))
         pen.polygon(((50 + side * x, y) for x, y in fringe), hair)
     pen.polygon(
-        mirrored([(50, 16), (47.5, 21), (44.5, 18), (43.5, 22.5), (39.5, 20.5), (42.5, 27)], 50), GOLD
+        _mirrored([(50, 16), (47.5, 21), (44.5, 18), (43.5, 22.5), (39.5, 20.5), (42.5, 27)], 50), GOLD
     )
     pen.oval(50, 23.5, 1.6, trim)
     for x, y in ((45.2, 48), (47.3, 49.8), (50, 50.5), (52.7, 49.8), (54.8, 48)):
@@ -213,6 +218,6 @@ def _queen(pen: Pen, hair: str, trim: str) -> None:
 
 
 def _jack(pen: Pen, hair: str, trim: str) -> None:
-    pen.polygon(curve((54, 25), (55, 16), (63, 13), (70, 13), (68, 20), (62, 25), (54, 25)), GOLD)
-    pen.polygon(curve((39, 30), (31, 22), (42, 18), (50, 19), (60, 19), (67, 24), (61, 30)), trim)
+    pen.polygon(_curve((54, 25), (55, 16), (63, 13), (70, 13), (68, 20), (62, 25), (54, 25)), GOLD)
+    pen.polygon(_curve((39, 30), (31, 22), (42, 18), (50, 19), (60, 19), (67, 24), (61, 30)), trim)
     pen.line([(39, 29.5), (61, 29.5)], GOLD, 1.8)

@@ -19,6 +19,8 @@ _CREAM, _GOLD, _MUTED, _DARK = "#f7f1e1", "#f2c661", "#b4d2bd", "#11291e"
 _CAPTION_LINES = 3
 Cards = Sequence[str | None]
 
+MAX_FRAMES = 1000
+
 
 def draw_table(scene: Scene, near: int, events: Sequence[Event]) -> Image.Image:
     """The seat `near` sits at the bottom, and the others along the top in playing order."""
@@ -40,6 +42,25 @@ def draw_table(scene: Scene, near: int, events: Sequence[Event]) -> Image.Image:
         _label(image, note, WIDTH - 130, 250 + 28 * row - 14 * len(notes), 17, _CREAM, 200)
     _caption(image, " ".join(event.text for event in events), scene.prompt)
     return image
+
+
+def animation(timeline: Timeline, voice: Voice, seconds: float) -> bytes:
+    """A GIF with a frame for each deal and each move. A frame lasts `seconds` for each thing that happens."""
+    if len(timeline.moments) > MAX_FRAMES:
+        raise CardzooError(
+            f"A GIF takes up to {MAX_FRAMES:,} moves and deals, not {len(timeline.moments):,}."
+        )
+    frames, durations, palette = [], [], _palette(timeline, voice)
+    for index in range(len(timeline.moments)):
+        scene = scene_at(timeline, index, voice)
+        picture = draw_table(scene, voice.viewer or 0, scene.events)
+        frames.append(picture.quantize(palette=palette, dither=Image.Dither.NONE))
+        durations.append(
+            min(max(round(1000 * seconds * (len(scene.events) + 2 * (scene.turn is None))), 20), 60_000)
+        )
+    content = io.BytesIO()
+    frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
+    return content.getvalue()
 
 
 @cache
@@ -152,28 +173,6 @@ def _wrapped(text: str, size: int) -> list[str]:
             lines.append("")
         lines[-1] = f"{lines[-1]} {word}".lstrip()
     return lines
-
-
-MAX_FRAMES = 1000
-
-
-def animation(timeline: Timeline, voice: Voice, seconds: float) -> bytes:
-    """A GIF with a frame for each deal and each move. A frame lasts `seconds` for each thing that happens."""
-    if len(timeline.moments) > MAX_FRAMES:
-        raise CardzooError(
-            f"A GIF takes up to {MAX_FRAMES:,} moves and deals, not {len(timeline.moments):,}."
-        )
-    frames, durations, palette = [], [], _palette(timeline, voice)
-    for index in range(len(timeline.moments)):
-        scene = scene_at(timeline, index, voice)
-        picture = draw_table(scene, voice.viewer or 0, scene.events)
-        frames.append(picture.quantize(palette=palette, dither=Image.Dither.NONE))
-        durations.append(
-            min(max(round(1000 * seconds * (len(scene.events) + 2 * (scene.turn is None))), 20), 60_000)
-        )
-    content = io.BytesIO()
-    frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
-    return content.getvalue()
 
 
 def _palette(timeline: Timeline, voice: Voice) -> Image.Image:

@@ -7,8 +7,19 @@ from typing import Any
 from cardzoo.envs.cards import members
 from cardzoo.envs.drivers import drivers_for
 from cardzoo.envs.episode import Timeline
+from cardzoo.envs.game import Game
 from cardzoo.envs.kernels.structs import first_struct
-from cardzoo.envs.text.narration import SUIT_SYMBOLS, Event, Narrator, Step, Voice, rank_and_suit, spelled
+from cardzoo.envs.options import GameOptions
+from cardzoo.envs.text.narration import (
+    SUIT_SYMBOLS,
+    Event,
+    Narrator,
+    Step,
+    Topic,
+    Voice,
+    rank_and_suit,
+    spelled,
+)
 from cardzoo.envs.view import Area, Pile, Play, TableView
 
 RECORD_STOPS = "The record stops here, before the end of the game."
@@ -44,6 +55,10 @@ class Choice:
     label: str
     rule: str = ""
     is_card: bool = False
+
+    @property
+    def in_a_sentence(self) -> str:
+        return self.label if self.is_card else f'"{self.label}"'
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,6 +150,16 @@ def narration_at(timeline: Timeline, index: int, voice: Voice) -> tuple[tuple[Ev
     if engine.is_secret and not voice.sees(step.seat) and engine.is_secret(before, action):
         step = step._replace(action=-1, name="in secret")  # or the plain narrator would name it
     return tuple(engine.narrator.events(step, voice)), tuple(engine.narrator.outcome(step, voice))
+
+
+def rulebook(game: Game, options: GameOptions) -> list[Topic]:
+    """The narrator's, with its glossary. If it has none, the game's summary and what its options mean."""
+    narrator, fields = game.load_engine().narrator, game.options.model_fields
+    topics = list(narrator.rulebook(options)) or [
+        Topic("The game", f"{game.summary}."),
+        *(Topic(f"{name} = {value}", fields[name].description or "") for name, value in options),
+    ]
+    return [*topics, Topic("Words", "\n".join(narrator.glossary.values()))] if narrator.glossary else topics
 
 
 def cards_in_use(timeline: Timeline) -> list[str]:

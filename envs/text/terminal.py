@@ -1,5 +1,6 @@
 """A scene in the terminal, with colours where there are any."""
 
+import re
 import textwrap
 from collections.abc import Collection, Iterable, Sequence
 
@@ -11,18 +12,20 @@ from cardzoo.envs.text.scenes import Heap, Place, Scene
 
 _BACK = "░░░"
 _RED_CARD = r"(10|[2-9AJQK])?[♥♦]"
+_CONTROL_CODE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _PLAIN = str.maketrans("♠♥♦♣░╭╮╰╯─│·×", "SHDC#++++-||x")
 _CARD_WIDTH = 5
 
 
 class Screen:
-    """Prints names and narration as they are, never as markup."""
+    """Prints names and narration as they are, never as markup or as codes that steer the terminal."""
 
     def __init__(self) -> None:
         self._console = Console(markup=False, highlight=False, emoji=False)
 
     def say(self, text: str | Text = "", style: str = "") -> None:
         line = text if isinstance(text, Text) else Text(text, style)
+        line.plain = _CONTROL_CODE.sub("?", line.plain)
         line.highlight_regex(_RED_CARD, "red")
         if not (encoding := self._console.encoding).startswith("utf"):
             line.plain = line.plain.translate(_PLAIN).encode(encoding, "replace").decode(encoding)

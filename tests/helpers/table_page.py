@@ -10,6 +10,7 @@ from cardzoo.envs.text.records import Record
 RECORD = Path(__file__).parents[1] / "fixtures" / "records" / "schnapsen-match.json"
 DESKTOP = {"viewport": {"width": 900, "height": 640}, "reduced_motion": "reduce"}  # quick to paint
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+NARROW = PHONE | {"viewport": {"width": 320, "height": 640}}
 OFFERED = "#felt [data-action]:enabled"
 PLAYABLE = "#near button:enabled"
 _WAITING_FOR_A_PERSON = f"{OFFERED}, #actions .primary, #prompt.result"
@@ -40,7 +41,7 @@ def table_address(client, seats, game="schnapsen", **options):
 
 
 def seat_path(address):
-    return f"/api/seats/{address.rpartition('=')[2]}"
+    return f"/api/seats/{re.search('table=([0-9a-f]+)', address)[1]}"
 
 
 def play_on(client, *addresses, until=lambda scene: scene["turn"] is None):
@@ -56,8 +57,25 @@ def play_on(client, *addresses, until=lambda scene: scene["turn"] is None):
                 )
 
 
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
+def pause(page):
+    """As long as a person takes between two presses that are both meant."""
+    page.clock.fast_forward(500)
+
+
+def press(page, name, role="button"):
+    pause(page)
+    page.get_by_role(role, name=name, exact=True).click()
+
+
+def join(page, name=""):
+    page.locator("#guest").fill(name)
+    press(page, "Take the seat")
+    expect(page.locator("#table")).to_be_visible()
+    return page
+
+
+def record_address(client, text):
+    return f"{client.base_url}/#table={client.post('/api/records', content=text).json()['key']}"
 
 
 def shown_moves(page):
@@ -70,7 +88,7 @@ def play_a_card(page):
 
 def take_turn(page, act=lambda page: page.locator(OFFERED).last.click()):
     """False once the game is over."""
-    page.clock.fast_forward(500)  # past the page's next poll, and the rest after a click
+    pause(page)  # which also brings the page's next poll
     page.locator(_WAITING_FOR_A_PERSON).first.wait_for()
     if page.locator("#prompt.result").count():
         return False
@@ -86,7 +104,7 @@ def take_turn(page, act=lambda page: page.locator(OFFERED).last.click()):
 
 def saved_record(page):
     with page.expect_download() as download:
-        page.get_by_role("link", name="Save record").click()
+        press(page, "Save record", "link")
     return Record.load(download.value.path())
 
 

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import shutil
 import sys
 import time
 from pathlib import Path
@@ -130,8 +131,34 @@ def test_a_hint_names_legal_moves(run):
     assert {each.split()[0] for each in hint.split(", ")} <= {"K♠", "K♥", "A♦", "close"} and "%" in hint
 
 
+def test_why_tells_what_is_sure_and_no_card_that_would_be_drawn(run):
+    out = run("play", "--seed", 1, "--seat", 1, typed="why\n")[1]
+    reasons = re.search(r"%\n(You play .* takes? the trick for .*the best other move.*)", out)[1]
+    assert "ppo-v2 would" in out and "You draw" not in reasons
+
+
+def test_three_player_schnapsen_begins_without_bettler_unless_it_is_chosen(run):
+    assert "bettler=False" in run("play", "--game", "dreierschnapsen")[1]
+    assert "bettler=True" in run("play", "--game", "dreierschnapsen", "-o", "bettler=true")[1]
+
+
+def test_a_record_names_who_sat_where(run, tmp_path):
+    for number, (naming, name) in enumerate((((), "human"), (("--name", "Zoë"), "Zoë"))):
+        path = tmp_path / f"{number}.json"
+        run("play", "rule", "--game", "dreierschnapsen", "--seat", 1, "--record", path, *naming)
+        assert Record.load(path).players == ["rule", name, "rule"]
+
+
+def test_names_cannot_steer_the_terminal(run, trained, tmp_path):
+    folder = tmp_path / "a\x1b[2J\nb"
+    folder.mkdir()
+    checkpoint = shutil.copy(trained.path / "policy.safetensors", folder)
+    status, out, _ = run("watch", checkpoint, "--record", folder / "game.json")
+    assert status == 0 and "a[2J b A leads" in out and "\x1b" not in out
+
+
 def test_an_agent_that_wants_the_history_gets_it(run):
-    status, out, _ = run("watch", HISTORIAN, "--game", "dreierschnapsen", "-o", "bettler=false", "--seed", 1)
+    status, out, _ = run("watch", HISTORIAN, "--game", "dreierschnapsen", "--seed", 1)
     assert status == 0 and "Historian A" in out and " the deal, for " in out and "Bettler" not in out
 
 
@@ -193,6 +220,7 @@ def test_eval_records_can_be_replayed(run, tmp_path):
         ("replay missing.json", "There is no file missing.json"),
         ("replay damaged.json", "damaged.json: move 2 (deal 1): AH is not legal for seat 1"),
         ("replay good.json --gif good.json", "ends in .gif"),
+        ("replay good.json --gif old.gif", "old.gif exists already"),
         ("replay good.json --seat 5", "--seat must be"),
         ("replay good.json --game dreierschnapsen", "a record of schnapsen-v0"),
     ],
@@ -201,5 +229,6 @@ def test_a_mistake_gives_one_message(run, arguments, cause, tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     Path("good.json").write_text(good := (RECORDS / "schnapsen-match.json").read_text())
     Path("damaged.json").write_text(good.replace('["KH", "QH"', '["KH", "AH"'))
+    Path("old.gif").write_text("mine")
     status, out, err = run(*arguments.split())
-    assert status == 1 and not out and cause in err
+    assert status == 1 and not out and cause in err and Path("old.gif").read_text() == "mine"

@@ -10,6 +10,7 @@ from table_page import (
     hand,
     play_a_card,
     play_on,
+    press,
     saved_record,
     set_up,
     shown_moves,
@@ -33,7 +34,7 @@ def test_a_match_of_schnapsen_by_mouse_with_a_hint_and_a_reload(visit, client):
     expect(page.locator(".trump")).to_be_visible()
     assert hand(page) == sorted(hand(page), key=lambda card: ("SHCD".index(card[1]), "JQKTA".index(card[0])))
 
-    page.get_by_role("button", name="Hint").click()
+    press(page, "Hint")
     expect(page.locator(".chance")).to_have_count(page.locator(OFFERED).count())
     assert 95 <= sum(int(each[:-1]) for each in page.locator(".chance").all_text_contents()) <= 105
 
@@ -63,6 +64,7 @@ def test_a_match_of_schnapsen_by_mouse_with_a_hint_and_a_reload(visit, client):
     record = assert_result_is_the_records(page, 0)
     scores = sorted(record.timeline.episode.states["score"][0], reverse=True)
     expect(page.locator("#prompt")).to_contain_text(f"the match, {scores[0]} to {scores[1]}.")
+    assert record.players == ["human", "rule"]
     assert record.timeline.moments[-1].deal > 1 and any(barred for *_, barred in offered)
     for moves, actions, _ in offered:
         env = record.env(moves)
@@ -70,8 +72,10 @@ def test_a_match_of_schnapsen_by_mouse_with_a_hint_and_a_reload(visit, client):
             name for name, legal in zip(env.action_names, env.last()[0]["action_mask"], strict=True) if legal
         }
 
-    page.get_by_role("button", name="Play again").click()
+    press(page, "Play again")
     expect(page.locator("#near .plate")).to_contain_text("score 0/4")
+    expect(page.locator("#story")).to_contain_text("Steady leads")
+    assert page.locator("#near .seat").get_attribute("data-seat") == "1"
 
 
 def test_three_player_schnapsen_by_keyboard_alone(visit):

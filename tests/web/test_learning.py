@@ -9,7 +9,7 @@ from table_page import OFFERED, choose, play_on, press, set_up, shown_moves, tab
 TAUGHT = {
     "Schnapsen": (
         "A trick is|The talon is the pile|Trumps are|marries|exchanges|closes the talon|A failed close costs|"
-        "The talon is used up|for the last trick|the first to 7 wins the match"
+        "any card may follow|The talon is used up|for the last trick|the first to 7 wins the match"
     ),
     "Three-player": (
         "A trick is|The talon is|Forehand is|Deal 1 of \\d: Normal|marries|doubles|the Schnapser:|the Gang:|"
@@ -57,6 +57,19 @@ def test_a_lesson_can_be_taken_rule_by_rule_and_deal_by_deal(visit):
     expect(page.locator("#story li").first).to_contain_text("Deal 2 of 4")
 
 
+def test_auto_leaves_time_to_read_a_new_rule(visit):
+    page = visit(pace="1")
+    set_up(page, "Schnapsen")
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 600)
+    press(page, "Show me how")
+    press(page, "Auto")
+    words = len(" ".join(page.locator("#story .new").all_inner_texts()).split())
+    page.clock.run_for(250 * words)
+    assert words > 40 and shown_moves(page) == "0"
+    page.clock.run_for(50 * words + 2000)
+    page.locator("#felt[data-moves='1']").wait_for()
+
+
 def test_the_rules_for_the_chosen_options_are_one_click_away(visit):
     page = visit()
     set_up(page, "Schnapsen", rules="vu", target=5)
@@ -93,6 +106,22 @@ def test_a_hint_explains_itself_and_an_old_one_never_stands_under_a_new_name(vis
     take_turn(page, lambda page: best.click())
     expect(advice).to_be_empty()
 
+    page.unroute("**/hint?*")
+    page.reload()
+    press(page, "Hint")
+    expect(advice).to_contain_text("Steady would choose")
+    press(page, "Why?")
+    expect(advice).to_contain_text(re.compile(r"^You .* is worth [+-]\d.*the best other move"))
+
+
+def test_a_remembered_adviser_that_cannot_play_here_gives_way(visit, client):
+    page = visit(table_address(client, [None, "rule"], cards=24))
+    page.evaluate("""localStorage.setItem("adviser", '"ppo"')""")
+    page.reload()
+    press(page, "Hint")
+    expect(page.locator("#advice")).to_contain_text("Expert would")
+    expect(page.get_by_role("alert")).to_be_hidden()
+
 
 def test_the_lobby_speaks_plainly_and_says_how_strong_each_opponent_is(visit):
     page = visit()
@@ -103,7 +132,7 @@ def test_the_lobby_speaks_plainly_and_says_how_strong_each_opponent_is(visit):
         offered
     )
     assert offered[-1] == "Master (strongest)"
-    expect(page.locator("[name='seat-1']")).to_have_value("agent:ppo-v1")
+    expect(page.locator("[name='seat-1']")).to_have_value("agent:ppo-v2")
     set_up(page, "Three-player", ["you", "agent:rule", "agent:rule"])
     press(page, "Deal")
     expect(page.locator("#others .plate b")).to_have_text(["Steady A", "Steady B"])
@@ -121,6 +150,31 @@ def test_the_lobby_says_what_it_changes(visit):
     choose(page, "episode", "points")
     expect(page.locator("[name='target']")).to_have_value("300")
     expect(page.locator("#rules")).to_contain_text('"Up to" no longer fitted')
+
+
+def test_the_lobby_keeps_people_and_choices_and_speaks_of_its_own_fields(visit):
+    page = visit()
+    set_up(page, "Snip Snap", ["agent:rule", "agent:rule", "friend", "you"])
+    choose(page, "players", 3)
+    expect(page.locator("#seating")).to_contain_text("You have moved")
+    choose(page, "players", 2)
+    expect(page.locator("#seats select").first).to_have_value("friend")
+    expect(page.locator("#seats select").last).to_have_value("you")
+
+    set_up(page, "Schnapsen", ["agent:random", "you"], rules="vu")
+    for typed in ("abc", "0", "2.5"):
+        choose(page, "target", typed)
+        expect(page.get_by_role("alert")).to_have_text('"Up to" takes a whole number from 1 to 100000.')
+    choose(page, "episode", "deal")
+    expect(page.get_by_label("Up to")).to_be_hidden()
+    expect(page.get_by_role("alert")).to_be_hidden()
+
+    set_up(page, "Snip Snap")
+    expect(page.locator("[name='players']")).to_have_value("2")
+    page.reload()
+    set_up(page, "Schnapsen")
+    for name, value in (("rules", "vu"), ("episode", "deal"), ("seat-0", "agent:random")):
+        expect(page.locator(f"[name='{name}']")).to_have_value(value)
 
 
 def test_bettler_is_left_out_until_it_is_chosen(visit):
@@ -160,7 +214,7 @@ def test_the_felt_says_why_a_close_failed(visit, client):
     expect(page.locator("#outcome")).to_contain_text(
         re.compile(r"closed and failed, with only \d+ of 66 points")
     )
-    expect(page.locator("#prompt")).to_have_text("rule wins the deal, for 3 game points.")
+    expect(page.locator("#prompt")).to_have_text("Steady wins the deal, for 3 game points.")
 
 
 def test_the_felt_shows_a_bid_without_trumps_and_the_defenders_tricks_once(visit, client):

@@ -13,9 +13,12 @@ from table_page import (
     PHONE,
     RECORD,
     hand,
+    join,
+    pause,
     play_a_card,
     play_on,
     press,
+    record_address,
     seat_path,
     set_up,
     shown_moves,
@@ -40,7 +43,6 @@ def moves_sent(page):
 def click_again(page):
     """The second half of a slow double-click, which falls on whatever move is on offer by then."""
     page.clock.fast_forward(450)
-    page.locator("#felt:not(.resting)").wait_for()
     page.mouse.move(*centre(page.locator(OFFERED).last))
     page.mouse.down(click_count=2)
     page.mouse.up(click_count=2)
@@ -67,6 +69,42 @@ def test_a_double_tap_that_the_screen_does_not_count_makes_one_move(visit, clien
     time.sleep(0.45)  # the browser counts double taps by the real clock
     take_turn(page, lambda page: page.locator(OFFERED).first.tap(position={"x": 8, "y": 12}))
     assert len(sent) == 2 and sent[1][1] == "S"
+
+
+@pytest.mark.parametrize("key", ["Enter", "Space"])
+def test_a_second_press_of_a_key_makes_no_move(visit, client, key):
+    address = table_address(client, [None, "rule", "rule"], "dreierschnapsen")
+    page = visit(address)
+    expect(page.locator(OFFERED).first).to_be_focused()
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 600)
+    sent = moves_sent(page)
+    page.keyboard.press(key)
+    expect(page.get_by_role("button", name="Normal")).to_be_focused()
+    page.clock.fast_forward(150)
+    page.keyboard.press(key)
+    page.keyboard.press("ArrowRight")
+    chosen = page.locator(":focus").get_attribute("data-action")
+    take_turn(page, lambda page: page.keyboard.press(key))
+    assert sent[1:] == [chosen] != ["bid:normal"]
+
+
+def test_a_second_enter_does_not_play_again_over_the_result(visit, client):
+    position = table_address(client, ["rule", None], episode="deal", rules="vu", cards=8)
+    page = visit(position)
+    page.locator(OFFERED).first.wait_for()
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 600)
+    asked = []
+    page.on("request", lambda sent: sent.url.endswith("/rematch") and asked.append(sent))
+    while not page.locator("#prompt.result").count():
+        pause(page)
+        if page.locator(OFFERED).count():
+            before = shown_moves(page)
+            page.keyboard.press("Enter")
+            page.locator(f"#felt:not([data-moves='{before}'])").wait_for()
+            page.clock.run_for(150)
+            page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Play again")).to_be_focused()
+    assert not asked
 
 
 def test_a_deals_result_outlasts_a_reload_and_a_double_click_only_deals(visit, client):
@@ -115,6 +153,8 @@ def test_a_thinking_agent_holds_up_only_its_own_move(visit, serve, slow_agent):
     assert slow_agent.thinking.wait(120)
     waiting.reload()
     expect(waiting.locator("#prompt")).to_have_text("Slow is to follow.")
+    pause(waiting)
+    expect(waiting.locator("#thinking")).to_contain_text("Slow is thinking…")
 
     other = visit()
     set_up(other, "Schnapsen", ["agent:Slow", "you"])
@@ -124,6 +164,26 @@ def test_a_thinking_agent_holds_up_only_its_own_move(visit, serve, slow_agent):
     assert shown_moves(waiting) == "1"
     slow_agent.go_on.set()
     expect(waiting.locator("#story")).to_contain_text("the trick for")
+
+
+def test_a_table_of_agents_shows_that_one_is_thinking(visit, serve, slow_agent):
+    page = visit(table_address(serve(agents=["py:slow_agent:Slow"]), ["Slow", "rule"]))
+    expect(page.locator("#table")).to_be_visible()
+    assert slow_agent.thinking.wait(120)
+    page.clock.fast_forward(5000)
+    expect(page.locator("#thinking")).to_contain_text("Slow is thinking… An agent's first move compiles it")
+    slow_agent.go_on.set()
+    expect(page.locator("#story")).to_contain_text("Slow leads")
+
+
+def test_after_a_restart_a_table_offers_no_moves_and_no_way_back(visit, serve, client):
+    page = visit(table_address(client, [None, "rule"]))
+    page.locator(OFFERED).first.wait_for()
+    serve()
+    expect(page.get_by_role("alert")).to_contain_text("That table is gone")
+    expect(page.get_by_role("button", name="Deal")).to_be_visible()
+    expect(page.locator("#felt")).to_be_hidden()
+    expect(page.locator("#bookmarks")).to_be_hidden()
 
 
 def test_watching_goes_on_where_it_was_after_a_time_offline(visit, client):
@@ -150,7 +210,7 @@ def test_watching_goes_on_where_it_was_after_a_time_offline(visit, client):
     assert set(shown) == set(range(shown[0], shown[-1] + 1))
     expect(page.get_by_role("alert")).to_be_hidden()
 
-    page.get_by_role("link", name="New game").click()
+    press(page, "New game", "link")
     expect(page.locator("#lobby")).to_be_visible()
     asked = []
     page.on("request", lambda sent: "/seats/" in sent.url and asked.append(sent))
@@ -164,26 +224,20 @@ def test_leaving_a_game_asks_first_and_the_lobby_leads_back(visit, client):
     cards = hand(page)
     for answer in ("Cancel", "Leave the game"):
         expect(page.locator("#table")).to_be_visible()
-        page.get_by_role("link", name="New game").click()
+        press(page, "New game", "link")
         press(page, answer)
-    expect(page.locator("#bookmarks")).to_contain_text("Schnapsen with rule")
+    expect(page.locator("#bookmarks")).to_contain_text("Schnapsen with Steady")
     page.reload()
     page.get_by_role("link", name="Back to the game").click()
     page.locator(OFFERED).first.wait_for()
     assert hand(page) == cards
 
 
-def join(page, name=""):
-    page.locator("#guest").fill(name)
-    press(page, "Take the seat")
-    expect(page.locator("#table")).to_be_visible()
-    return page
-
-
 def test_a_used_link_says_so_and_the_host_makes_another(visit, client):
     host = visit(table_address(client, [None, None]))
     link = host.get_by_label("Link for Player 2").input_value()
     first = join(visit(link), "Ben")
+    cards = hand(first)
     second = visit(link)
     expect(second.locator("#joining")).to_contain_text("This link no longer works", use_inner_text=True)
     expect(second.get_by_text("A seat is waiting")).to_be_hidden()
@@ -191,7 +245,7 @@ def test_a_used_link_says_so_and_the_host_makes_another(visit, client):
     press(host, "New link")
     press(host, "Make a new link")
     second.goto(host.get_by_label("Link for Ben").input_value())
-    assert hand(join(second)) == hand(first)
+    assert hand(join(second)) == cards
     expect(first.get_by_role("alert")).to_contain_text("The host has made a new link for your seat")
 
 
@@ -203,18 +257,19 @@ def test_playing_again_takes_along_a_friend_who_is_called_you(visit, client):
     expect(host.locator("#prompt")).to_have_text("Player 2 is to follow.")
 
     play_on(client, host.url, friend.url)
+    press(friend, "Review")
+    expect(friend.get_by_role("link", name="Back to the table")).to_be_visible()
     press(host, "Play again")
-    host.locator(OFFERED).first.wait_for()
-    friend.clock.fast_forward(1500)
-    expect(friend.locator("#actions")).to_contain_text("Player 1 has dealt another game")
+    expect(host.locator("#others .plate")).to_contain_text("not here yet")
+    expect(friend.locator("#way-back")).to_contain_text("Player 1 has dealt another game")
+    press(friend, "New game", "link")
+    expect(friend.locator("#bookmarks")).to_contain_text("Player 1 has dealt another game of Schnapsen")
+    press(friend, "Back to the game", "link")
     press(friend, "Join the game")
-    take_turn(host, play_a_card)
-    expect(friend.locator("#prompt")).to_have_text("You may follow with any card.")
+    take_turn(friend, play_a_card)
+    expect(host.locator("#prompt")).to_contain_text("You may follow with any card.")
+    expect(host.locator("#others .plate")).not_to_contain_text("not here yet")
     assert client.get(seat_path(friend.url)).json()["total"] == 2
-
-
-def record_address(client, text):
-    return f"{client.base_url}/#table={client.post('/api/records', content=text).json()['key']}"
 
 
 def test_the_arrow_keys_still_step_after_a_view_is_chosen(visit, client):
@@ -238,5 +293,5 @@ def test_an_unfinished_record_says_that_it_stops_and_a_failed_save_says_why(visi
     page.keyboard.press("End")
     expect(page.locator("#prompt")).to_have_text("The record stops here, before the end of the game.")
     page.context.set_offline(True)
-    page.get_by_role("link", name="Save record").click()
+    press(page, "Save record", "link")
     expect(page.get_by_role("alert")).to_contain_text("can't be reached")

@@ -7,11 +7,22 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from playing import play, start
 from playwright.sync_api import expect
-from table_page import PHONE, RECORD, boxes, play_on, press, seat_path, shown_moves, table_address
+from table_page import (
+    NARROW,
+    PHONE,
+    RECORD,
+    boxes,
+    play_on,
+    press,
+    record_address,
+    seat_path,
+    shown_moves,
+    table_address,
+)
 
 import cardzoo
 from cardzoo.evaluation.review import Reviewer
-from cardzoo.web import reviews
+from cardzoo.web import routes, tables
 
 ENDGAME = {"hands": ["KS QH AH QC JC", "TH JH AD QD JD"], "trump": "D", "points": [43, 26]}
 
@@ -22,7 +33,7 @@ def endgame():
 
 
 def loaded(client, text):
-    return f"/api/seats/{client.post('/api/records', content=text).json()['key']}"
+    return seat_path(record_address(client, text))
 
 
 def test_after_a_game_the_review_leads_from_mistake_to_mistake(visit, client):
@@ -37,6 +48,9 @@ def test_after_a_game_the_review_leads_from_mistake_to_mistake(visit, client):
     expect(page.locator("#review-status")).to_contain_text("the costliest first")
     expect(page.locator("#mistakes li")).to_contain_text([f"move {each.move}:" for each in mistakes])
     expect(page.locator("#marks i")).to_have_count(len(mistakes))
+    expect(page.locator("#felt")).to_have_attribute("data-moves", str(mistakes[0].move - 1))
+    expect(page.locator("#advice")).to_contain_text("You now choose")
+    expect(page.locator(".plate b")).to_have_text(["Steady", "You"])
     page.keyboard.press("End")
     for mistake in sorted(mistakes, key=lambda each: -each.move):
         press(page, "Previous mistake")
@@ -51,9 +65,11 @@ def test_after_a_game_the_review_leads_from_mistake_to_mistake(visit, client):
 
     guessed = next(each for each in mistakes if not each.exact)
     page.reload()
+    expect(page.locator("#review-status")).to_contain_text("the costliest first")
     page.get_by_role("button", name=f"move {guessed.move}:").click()
     expect(page.locator("#advice")).to_contain_text(f"{guessed.cost:.2f} ± {guessed.cost_margin:.2f}")
-    page.go_back()
+    expect(page.get_by_role("button", name="Play again")).to_be_visible()
+    press(page, "Back to the table", "link")
     expect(page.get_by_role("button", name="Play again")).to_be_visible()
     expect(page.locator("#review")).to_be_hidden()
 
@@ -86,14 +102,27 @@ def test_any_seat_of_a_loaded_record_is_reviewed_on_a_phone(visit, endgame, tmp_
     expect(page.locator("#advice")).to_be_empty()
 
 
+def test_the_values_of_the_longest_bids_fit_the_panel_and_a_phone(visit, client):
+    env = cardzoo.make("dreierschnapsen")
+    env.reset(seed=0)
+    env.step(env.last()[0]["action_mask"].argmax())
+    text = play(env, "bid:normal bid:kontrabauernschnapser").record().to_json()
+    page = visit(f"{record_address(client, text)}&review=1", **NARROW)
+    expect(page.locator("#values")).to_contain_text("Kontrabauernschnapser")
+    for width in (320, 1200):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.locator("#review").evaluate("panel => panel.scrollWidth <= panel.clientWidth")
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
 def test_a_game_in_progress_has_no_review(client):
     place = seat_path(table_address(client, [None, "rule"]))
-    for response in (client.get(f"{place}/review", params={"seat": 1}), client.post(f"{place}/replay")):
-        assert response.status_code == 409 and "wait for the end" in response.json()["error"]
+    response = client.get(f"{place}/review", params={"seat": 1})
+    assert response.status_code == 409 and "wait for the end" in response.json()["error"]
 
 
 def test_a_review_comes_in_pieces_and_is_kept(client, monkeypatch):
-    monkeypatch.setattr(reviews, "SECONDS_AT_ONCE", 0)
+    monkeypatch.setattr(tables, "REVIEW_SECONDS", 0)
     content = json.loads(RECORD.read_text("utf-8"))
     content["deals"] = [
         {"position": ENDGAME, "actions": "AH JH KS AD TH QH QD JC JD QC"},
@@ -123,7 +152,7 @@ def test_reviews_beyond_the_limit_are_not_queued_and_no_table_waits(client, endg
         return decisions(reviewer, after)
 
     monkeypatch.setattr(Reviewer, "decisions", slowly)
-    *busy, last = (loaded(client, endgame.to_json()) for _ in range(reviews.REVIEWS_AT_ONCE + 1))
+    *busy, last = (loaded(client, endgame.to_json()) for _ in range(routes.REVIEWS_AT_ONCE + 1))
     with ThreadPoolExecutor(len(busy)) as pool:
         answers = [pool.submit(client.get, f"{place}/review?seat=0") for place in busy]
         assert all(begun.acquire(timeout=60) for _ in busy)

@@ -9,17 +9,21 @@ from pathlib import Path
 import numpy as np
 import pytest
 from card_names import cards_named
+from fastapi import FastAPI
+from fastapi.testclient import TestClient
 from historian import HISTORIAN
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from setups import each_game
 
 import cardzoo
 from cardzoo import CardzooError
 from cardzoo.cli import main
-from cardzoo.envs import game as registry
 from cardzoo.envs.text.records import Record
-from cardzoo.web import hall, tables
-from cardzoo.web.guard import MAX_RECORD_BYTES, MAX_REQUEST_BYTES
-from cardzoo.web.server import STATIC
+from cardzoo.web import tables
+from cardzoo.web.server import MAX_RECORD_BYTES, MAX_REQUEST_BYTES, STATIC
 
 ROOT = Path(__file__).parents[2]
 RECORD = (ROOT / "tests" / "fixtures" / "records" / "schnapsen-match.json").read_text("utf-8")
@@ -66,7 +70,7 @@ def test_no_response_holds_a_hidden_card(client, game):
             unseen = env.observe(f"player_{seat}")["observation"][env.observation_layout["unseen"]]
             never_seen[seat] &= {deck[card] for card in np.flatnonzero(unseen)}
             responses = [
-                client.get(place, params={"start": 0, "view": (seat + 1) % len(seats)}),
+                client.get(place, params={"start": 0, "view": rng.choice([*seats, "all"])}),
                 client.get(f"{place}/hint", params={"agent": "random"}),
                 client.get(f"{place}/record"),
                 move(client, place, "KS", moves + 1),
@@ -122,7 +126,7 @@ def test_only_the_host_makes_new_links_and_each_ends_the_one_before(client):
     assert "new link" in refusal(client.get(friend))[1]
 
 
-def test_a_rematch_waits_for_the_end_and_gives_each_its_own_seat(client):
+def test_a_rematch_waits_for_the_end_and_moves_everybody_on_by_a_seat(client):
     places = sit_down(client, [None, None], episode="deal")
     assert client.post(f"{places[0]}/rematch").status_code == 409
     while (turn := latest(client, places[0])["turn"]) is not None:
@@ -130,7 +134,7 @@ def test_a_rematch_waits_for_the_end_and_gives_each_its_own_seat(client):
         move(client, places[turn], scene["choices"][0]["action"], scene["moves"])
     keys = [client.post(f"{places[seat]}/rematch").json()["key"] for seat in (1, 0, 1)]
     seen = [client.get(f"/api/seats/{key}").json() for key in keys[:2]]
-    assert [(each["seat"], each["is_host"], each["total"]) for each in seen] == [(1, False, 1), (0, True, 1)]
+    assert [(each["seat"], each["is_host"], each["total"]) for each in seen] == [(0, False, 1), (1, True, 1)]
     assert keys[0] == keys[2] and keys[0] not in client.get(places[0]).text
 
 
@@ -152,6 +156,26 @@ def test_an_agent_that_wants_the_history_plays_and_hints(serve):
     hint = client.get(f"{place}/hint", params={"agent": "Historian"}).json()
     move(client, place, hint["chances"][0][0], 0)
     assert hint["advice"].startswith("Historian would choose") and latest(client, place)["moves"] > 1
+
+
+def test_the_best_opponents_are_the_strongest_agent_and_records_name_them(client):
+    for game, options in (("schnapsen", {"cards": 24}), ("snip_snap_snorum", {"players": 3})):
+        offer = client.post("/api/rules", json={"game": f"{game}-v0", "options": options}).json()
+        by_label = {each["label"]: name for name, each in offer["opponents"].items()}
+        assert offer["best"] == by_label["Expert"] == "ppo-v2" and by_label["Master"] == "ppo-v2:greedy=true"
+    (place,) = sit_down(client, ["ppo-v2:greedy=true", "ppo-v2", "ppo-v2"], "dreierschnapsen")
+    assert client.get(f"{place}/record").json()["players"] == ["ppo-v2:greedy=true", "ppo-v2", "ppo-v2"]
+    assert client.get(place).json()["names"] == ["Master", "Expert A", "Expert B"]
+
+
+def test_seat_keys_stay_out_of_traces(client, monkeypatch):
+    spans, provider = InMemorySpanExporter(), TracerProvider()
+    provider.add_span_processor(SimpleSpanProcessor(spans))
+    monkeypatch.setattr(trace, "_TRACER_PROVIDER", provider)  # as `set_tracer_provider` does, but for good
+    (place,) = sit_down(client, [None, "random"])
+    assert client.get(place).status_code == 200 and not spans.get_finished_spans()
+    TestClient(FastAPI()).get("/traced")
+    assert "/traced" in spans.get_finished_spans()[-1].to_json()
 
 
 def test_a_page_cannot_name_code_or_files(client, own_agent, tmp_path, trained):
@@ -186,7 +210,7 @@ def test_a_bad_agent_stops_the_start(serve, agent, cause):
 
 
 def test_tables_are_capped_and_only_finished_or_idle_ones_make_room(client, monkeypatch):
-    monkeypatch.setattr(hall, "MAX_TABLES", 2)
+    monkeypatch.setattr(tables, "MAX_TABLES", 2)
     (oldest,) = sit_down(client, [None, "rule"])
     finished = f"/api/seats/{client.post('/api/records', content=RECORD).json()['key']}"
     (newest,) = sit_down(client, [None, "rule"])
@@ -195,7 +219,7 @@ def test_tables_are_capped_and_only_finished_or_idle_ones_make_room(client, monk
         "All 2 tables are in use. Try again later.",
     )
     assert [client.get(each).status_code for each in (oldest, finished, newest)] == [200, 404, 200]
-    monkeypatch.setattr(hall, "IDLE_SECONDS", 0)
+    monkeypatch.setattr(tables, "IDLE_SECONDS", 0)
     sit_down(client, [None, "rule"])
     assert [client.get(each).status_code for each in (oldest, newest)] == [404, 200]
 
@@ -254,9 +278,7 @@ def test_the_page_needs_nothing_from_elsewhere(client):
     }
 
 
-def test_a_game_of_ones_own_gets_a_table_a_lesson_and_records(serve, monkeypatch):
-    for name in ("_games", "_homes", "_originals"):
-        monkeypatch.setattr(registry, name, dict(getattr(registry, name)))
+def test_a_game_of_ones_own_gets_a_table_a_lesson_and_records(serve, own_registry):
     client = serve([f"py:{ROOT}/examples/kuhn_poker/kuhn_poker.py:GAME"])
     (place,) = sit_down(client, [None, "rule"], "kuhn_poker")
     scene = latest(client, place)

@@ -22,10 +22,12 @@ export function post(path, values) {
   return request(path, { method: "POST", body, headers: { "Content-Type": "application/json" } });
 }
 
-/** Have the server open a table, and go there. `more` joins the address. */
-export async function visit(path, values, more = {}) {
-  location.hash = new URLSearchParams({ table: (await post(path, values)).key, ...more });
+export function goToTable({ key }) {
+  location.hash = new URLSearchParams({ table: key });
 }
+
+/** Have the server open a table, and go there. */
+export const visit = async (path, values) => goToTable(await post(path, values));
 
 const SCENES_BEFORE = 25;
 const WHILE_AGENTS_THINK = 400;
@@ -34,7 +36,8 @@ const WHILE_AGENTS_THINK = 400;
 export class Feed {
   scenes = [];
   info = null;
-  view = null;
+  view = null; // a seat or "all", once it is known what the key opens
+  whenGone = () => {};
   #requests = new AbortController();
   signal = this.#requests.signal;
 
@@ -43,10 +46,27 @@ export class Feed {
     this.path = `seats/${encodeURIComponent(key)}`;
   }
 
+  get(route, values) {
+    return this.#unlessGone(get(route ? `${this.path}/${route}` : this.path, values, this.signal));
+  }
+
+  post(route, values) {
+    return this.#unlessGone(post(`${this.path}/${route}`, values));
+  }
+
+  async #unlessGone(answer) {
+    try {
+      return await answer;
+    } catch (problem) {
+      if (problem.status === 404 && !this.signal.aborted) this.whenGone();
+      throw problem;
+    }
+  }
+
   /** Fetch from `start` on, or else the latest. With `think`, agents that are on turn move first. */
   async load({ start, think }) {
     const view = this.view;
-    const { scenes, ...info } = await get(this.path, { start, view, think }, this.signal);
+    const { scenes, ...info } = await this.get("", { start, view, think });
     if (view !== this.view) return;
     if (`${info.names}` !== `${this.info?.names}`) this.scenes = []; // they lack a newcomer's name
     if (info.total >= (this.info?.total ?? 0)) this.info = info; // answers can overtake each other
@@ -69,7 +89,7 @@ export class Feed {
 
   /** The game's record, as a Blob. */
   record() {
-    return request(`${this.path}/record`, {}, (response) => response.blob());
+    return this.#unlessGone(request(`${this.path}/record`, {}, (response) => response.blob()));
   }
 
   /** End its requests, those under way and any later ones. */

@@ -25,14 +25,16 @@ export async function drawBookmarks() {
 
 async function bookmarkRow(key) {
   try {
-    const { title, names, seat } = await get(`seats/${encodeURIComponent(key)}`, { start: NO_SCENES, think: false });
+    const { title, names, seat, finished, total, rematch_asked_by: asker } = await get(`seats/${encodeURIComponent(key)}`, { start: NO_SCENES, think: false });
+    const invited = asker !== null && asker !== seat;
+    if (finished && bookmarkOf(key) === total - 1 && !invited) return null; // kept in case a friend deals again
     const others = new Intl.ListFormat("en-GB").format(names.filter((_, each) => each !== seat));
     const forget = button("Forget it", () => {
       setBookmark(key);
       drawBookmarks();
     });
     const back = make("a", { className: "button primary", href: `#table=${key}` }, "Back to the game");
-    return make("div", { className: "link" }, make("span", {}, `${title} with ${others}`), back, forget);
+    return make("div", { className: "link" }, make("span", {}, invited ? `${names[asker]} has dealt another game of ${title}` : `${title} with ${others}`), back, forget);
   } catch (problem) {
     if (problem.status === 404) setBookmark(key);
     return null;

@@ -44,6 +44,9 @@ export function withCards(text) {
   });
 }
 
+/** What the page calls a seat. */
+export const nameOf = (info, seat) => (seat === info.seat ? "You" : info.names[seat]);
+
 export const opponentWords = ({ label, strength }) => (strength ? `${label} (${strength})` : label);
 
 export function report(problem) {

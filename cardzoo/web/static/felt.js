@@ -1,6 +1,6 @@
 // Drawing a scene on the felt.
 
-import { SUITS, byId, cardImage, cardWords, fill, make, withCards } from "./dom.js";
+import { SUITS, byId, cardImage, cardWords, fill, make, nameOf, withCards } from "./dom.js";
 
 const LONGEST_ROW = 9; // on a narrow screen, a longer hand lies in two rows
 const CARD_FLIGHT = 320;
@@ -8,7 +8,7 @@ const CARD_GAP = 380;
 
 /**
  * The seat `near` is at the bottom. With `play`, its legal cards are buttons that call it.
- * Cards that were not in the `earlier` scene fly in. Returns how many milliseconds that takes.
+ * Cards that were not in the `earlier` scene fly in. Returns their flights: see `flyIn`.
  */
 export function drawFelt(scene, { info, near, earlier = null, play = null, pace = 1 }) {
   const order = scene.seats.map((_, offset) => (near + offset) % scene.seats.length);
@@ -23,19 +23,20 @@ export function drawFelt(scene, { info, near, earlier = null, play = null, pace 
   fill(byId("prompt"), withCards(scene.prompt));
   byId("prompt").className = scene.payoffs ? "result" : "";
   byId("felt").dataset.moves = scene.moves;
-  return earlier ? flyIn(scene, earlier, pace) : 0;
+  const flights = flyIn(scene, earlier ?? scene, pace);
+  for (const each of document.querySelectorAll("#bar, .plate .won")) hideFor(each, flights.last);
+  return flights;
 }
-
-const nameOf = (scene, info, seat) => (seat === info.seat ? "You" : scene.seats[seat].name);
 
 function drawSeat(scene, seat, info, play) {
   const { hand, heaps, notes } = scene.seats[seat];
-  const name = nameOf(scene, info, seat);
+  const name = nameOf(info, seat);
   const plate = make(
     "div",
     { className: "plate" },
     make("b", {}, make("bdi", {}, name)),
     info.invited.includes(seat) && make("span", {}, "invited"),
+    info.absent.includes(seat) && make("span", {}, "not here yet"),
     notes.map((note) => make("span", {}, note)),
     scene.payoffs?.[seat] > 0 && make("span", { className: "won" }, "winner"),
   );
@@ -75,7 +76,7 @@ function drawPlay(scene, info, [seat, card, call]) {
     { className: seat === scene.taken_by ? "play wins" : "play" },
     call && make("em", {}, call),
     cardImage(card),
-    make("figcaption", {}, nameOf(scene, info, seat)),
+    make("figcaption", {}, nameOf(info, seat)),
   );
 }
 
@@ -84,9 +85,17 @@ function drawTrump(suit) {
   return make("div", { className: "trump" }, sign, "trumps");
 }
 
+/** Words wait for the cards that they tell of. */
+export function hideFor(element, milliseconds) {
+  for (const old of element.getAnimations()) old.cancel();
+  if (milliseconds) element.animate({ visibility: ["hidden", "hidden"] }, milliseconds);
+}
+
+/** In milliseconds from now: when each card `starts`, when the `last` of them does, and when all have `landed`. */
 function flyIn(scene, earlier, pace) {
   const lying = earlier.trick.map(([, card]) => card);
   const moving = pace > 0 && !matchMedia("(prefers-reduced-motion: reduce)").matches;
+  const starts = new Map();
   let time = 0;
   scene.trick.forEach(([seat, card], place) => {
     if (lying.includes(card)) return;
@@ -95,7 +104,8 @@ function flyIn(scene, earlier, pace) {
     const offset = `${from.x + from.width / 2 - to.x - to.width / 2}px ${from.y - to.y}px`;
     const frames = [{ translate: offset, opacity: 0 }, { opacity: 1, offset: 0.25 }, { translate: "0 0" }];
     if (moving) figure.animate(frames, { duration: CARD_FLIGHT * pace, delay: time, easing: "ease-out", fill: "backwards" });
+    starts.set(card, moving ? time : 0);
     time += CARD_GAP * pace;
   });
-  return time;
+  return { starts, last: Math.max(0, ...starts.values()), landed: time };
 }

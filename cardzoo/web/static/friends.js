@@ -5,11 +5,12 @@ import { confirmed } from "./dialogs.js";
 import { button, byId, fill, kept, make, reporting } from "./dom.js";
 
 /** For the host: each friend's link while it is unused, and afterwards a way to make another. */
-export function drawInvitations({ info, path }) {
+export function drawInvitations(feed) {
+  const { info } = feed;
   const codes = new Map(Object.entries(info.invitations).map(([code, seat]) => [seat, code]));
   const rows = info.friends.map((seat) => {
     const name = info.names[seat];
-    const controls = codes.has(seat) ? linkField(name, codes.get(seat)) : button("New link", reporting(() => inviteAgain(path, seat, name)));
+    const controls = codes.has(seat) ? linkField(name, codes.get(seat)) : button("New link", reporting(() => inviteAgain(feed, seat, name)));
     return make("div", { className: "link" }, make("span", {}, name), controls);
   });
   const local = /^(localhost|127\.|\[::1\])/.test(location.hostname);
@@ -30,9 +31,9 @@ function linkField(name, code) {
   return [field, copy];
 }
 
-async function inviteAgain(path, seat, name) {
+async function inviteAgain(feed, seat, name) {
   if (await confirmed(`${name} will be out of the game until they open the new link.`, "Make a new link")) {
-    await post(`${path}/invitations`, { seat });
+    await feed.post("invitations", { seat });
   }
 }
 

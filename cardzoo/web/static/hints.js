@@ -1,21 +1,21 @@
 // Asking an agent what it would do.
 
-import { get } from "./api.js";
-import { byId, fill, make, opponentWords, reporting, withCards } from "./dom.js";
+import { button, byId, fill, kept, make, opponentWords, reporting, withCards } from "./dom.js";
 
 export class Hints {
-  #adviser = null;
+  #adviser = kept.get("adviser");
   #opponents = {};
   #pending = null; // the question whose answer is still wanted
 
-  constructor(feed) {
-    this.feed = feed;
+  constructor(session) {
+    this.session = session;
+    this.feed = session.feed;
   }
 
   /** Take the hint off the felt, and drop one that is on its way. */
   clear() {
     this.#pending = null;
-    for (const old of document.querySelectorAll(".chance")) old.remove();
+    for (const old of document.querySelectorAll(".chance, #why")) old.remove();
     fill(byId("advice"));
   }
 
@@ -25,13 +25,15 @@ export class Hints {
     const question = (this.#pending = { agent: this.#adviser });
     fill(byId("advice"), `${this.#opponents[this.#adviser]?.label ?? "The agent"} is thinking…`);
     try {
-      const answer = await get(`${this.feed.path}/hint`, question, this.feed.signal);
+      const answer = await this.feed.get("hint", question);
       if (question === this.#pending) this.#draw(answer);
     } catch (problem) {
       if (question !== this.#pending) return;
-      this.#adviser = null; // or an agent that gives no hints would be asked for ever
       this.clear();
-      throw problem;
+      if (problem.status !== 400 || question.agent === null) throw problem;
+      this.#adviser = null; // or an agent that gives no hints would be asked for ever
+      if (question.agent in this.#opponents) throw problem;
+      await this.ask(); // it was remembered from a game with other rules
     }
   });
 
@@ -45,12 +47,26 @@ export class Hints {
     }
     if (!byId("adviser")) byId("hint").after(this.#adviserList());
     byId("adviser").value = agent;
+    byId("adviser").after(Object.assign(button("Why?", () => this.#explain(chances[0][0]), "quiet"), { id: "why" }));
   }
+
+  #explain = reporting(async (action) => {
+    const question = (this.#pending = { action, moves: this.session.scene.moves });
+    fill(byId("advice"), "Trying the moves out… The first time can take a minute.");
+    try {
+      const { reasons } = await this.feed.post("reasons", question);
+      if (question === this.#pending) fill(byId("advice"), withCards(reasons));
+    } catch (problem) {
+      if (question !== this.#pending) return;
+      this.clear();
+      throw problem;
+    }
+  });
 
   #adviserList() {
     const options = Object.entries(this.#opponents).map(([value, each]) => make("option", { value }, opponentWords(each)));
     const onchange = (event) => {
-      this.#adviser = event.target.value;
+      kept.set("adviser", (this.#adviser = event.target.value));
       this.ask();
     };
     return make("select", { id: "adviser", "aria-label": "Whose hint", onchange }, options);

@@ -15,6 +15,7 @@ let accepted = null; // `chosen`, as the server last agreed to it
 let wished = []; // by seat. An agent stays here while the rules keep it out, and comes back with them
 let sitting = [];
 const opponents = {}; // every agent that has been on offer, by its value in a seat's list
+const remembered = kept.get("choices") ?? {}; // `chosen` and `wished`, by game
 let resolved = null;
 let latestCheck = 0;
 
@@ -24,11 +25,9 @@ export async function openLobby() {
 
 async function listGames() {
   ({ games } = await get("games"));
-  const last = kept.get("lobby");
-  const again = games.find((each) => each.id === last?.game);
   byId("name").value = kept.get("name") ?? "";
   fill(byId("games").lastElementChild, games.map(tile));
-  await choose(again ?? games[0], again ? last.chosen : {}, again ? last.sitting : []).catch(() => choose(games[0]));
+  await choose(games.find((each) => each.id === kept.get("game")) ?? games[0]);
 }
 
 export async function chosenRules() {
@@ -42,7 +41,23 @@ function tile(each) {
   return make("label", { className: "tile" }, radio, fan, make("b", {}, each.title), make("small", {}, each.summary));
 }
 
-function choose(next, options = {}, seats = []) {
+/** With what was chosen for it before, unless the server no longer takes that. */
+async function choose(next) {
+  try {
+    await setUp(next, remembered[next.id]);
+  } catch (problem) {
+    if (problem.status !== 400 || game !== next) throw problem;
+    await setUp(next);
+  }
+}
+
+function remember() {
+  remembered[game.id] = { options: accepted, seats: wished };
+  kept.set("choices", remembered);
+  kept.set("game", game.id);
+}
+
+function setUp(next, { options = {}, seats = [] } = {}) {
   [game, chosen, accepted, wished] = [next, { ...next.first_game, ...options }, null, seats];
   for (const radio of byId("games").querySelectorAll("input")) radio.checked = radio.value === game.id;
   fill(byId("rules").lastElementChild, game.options.map(optionField));
@@ -50,10 +65,10 @@ function choose(next, options = {}, seats = []) {
   return check();
 }
 
-function optionField({ name, label, meaning, choices, labels }) {
+function optionField({ name, label, meaning, choices, labels, range }) {
   const control = choices
     ? make("select", { name }, choices.map((value, at) => make("option", { value }, labels[at])))
-    : make("input", { name, autocomplete: "off" });
+    : make("input", { name, autocomplete: "off", inputMode: range ? "numeric" : "text" });
   control.onchange = reporting(() => {
     chosen = { ...chosen, [name]: choices ? choices[control.selectedIndex] : control.value.trim() };
     if (chosen[name] === "") delete chosen[name];
@@ -68,23 +83,43 @@ async function check() {
   resolved = whileBusy(post("rules", { game: game.id, options: chosen, previous: accepted }));
   const answer = await resolved;
   if (number !== latestCheck) return;
-  const dropped = game.options.filter(({ name }) => name in chosen && !(name in answer.chosen));
+  const dropped = game.options.filter(({ name }) => name in chosen && !(name in answer.chosen) && !answer.unused.includes(name));
   chosen = accepted = answer.chosen;
-  for (const control of byId("rules").querySelectorAll("select, input")) control.value = answer.options[control.name] ?? "";
+  for (const control of byId("rules").querySelectorAll("select, input")) {
+    control.value = answer.options[control.name] ?? "";
+    control.closest("label").hidden = answer.unused.includes(control.name);
+  }
   byId("rules-notice").textContent = dropped.map(({ label }) => `"${label}" no longer fitted, and has been reset.`).join(" ");
   for (const agent of answer.agents) opponents[AGENT + agent] = answer.opponents[agent];
-  wished = Array.from({ length: answer.seats }, (_, seat) => wished[seat] ?? (seat ? AGENT + answer.best : YOU));
-  drawSeats([YOU, FRIEND, ...answer.agents.map((agent) => AGENT + agent)], AGENT + answer.best);
+  const notice = fitSeats(answer.seats, AGENT + answer.best);
+  drawSeats([YOU, FRIEND, ...answer.agents.map((agent) => AGENT + agent)], AGENT + answer.best, notice);
+}
+
+/** People whose seats are gone take those of agents, and "You" that of a friend if need be. Returns what to say of it. */
+function fitSeats(count, standIn) {
+  const left = wished.slice(count);
+  wished = Array.from({ length: count }, (_, seat) => wished[seat] ?? (seat ? standIn : YOU));
+  const people = [YOU, FRIEND].flatMap((kind) => left.filter((value) => value === kind));
+  const notices = people.map((person) => {
+    const agent = wished.findLastIndex((value) => value.startsWith(AGENT));
+    if (agent >= 0 || person === YOU) wished[agent < 0 ? count - 1 : agent] = person;
+    if (agent < 0) return "There is no seat left for one of your friends.";
+    return `${person === YOU ? "You have" : "A friend has"} moved to a seat that is still there.`;
+  });
+  return [...new Set(notices)].join(" ");
 }
 
 const agentOf = (value) => value.slice(AGENT.length);
 
-function drawSeats(offered, standIn) {
+function drawSeats(offered, standIn, notice = "") {
+  remember();
   sitting = wished.map((value) => (offered.includes(value) ? value : standIn));
   const missing = [...new Set(wished.filter((value) => !offered.includes(value)))];
   byId("seating-notice").textContent = missing
     .map((value) => `${opponents[value]?.label ?? agentOf(value)} can't play by these rules, so ${opponents[standIn].label} stands in.`)
-    .join(" ");
+    .concat(notice)
+    .join(" ")
+    .trim();
   const sit = (seat, value) => {
     const own = wished.indexOf(YOU);
     if (value === YOU && own >= 0) wished[own] = wished[seat];
@@ -123,11 +158,10 @@ async function deal() {
   if (host < 0 && sitting.includes(FRIEND)) throw new Error("To invite a friend, take a seat yourself.");
   const name = byId("name").value;
   const seats = sitting.map((value) => {
-    if (value in opponents) return { agent: agentOf(value), name: opponents[value].label.slice(0, byId("name").maxLength) };
+    if (value in opponents) return { agent: agentOf(value) };
     return { name: value === YOU ? name : "" };
   });
   kept.set("name", name);
-  kept.set("lobby", { game: game.id, chosen, sitting });
   await whileBusy(visit("tables", { ...rules, seats, host: host < 0 ? null : host }));
 }
 

@@ -2,13 +2,13 @@
 // So a reload comes back to it.
 
 import { Feed } from "./api.js";
-import { ignoreSecondClicks } from "./clicks.js";
 import { confirmed, showRules } from "./dialogs.js";
 import { byId, cardUrl, make, report, reporting } from "./dom.js";
 import { openInvitation } from "./friends.js";
 import { Learning } from "./learning.js";
 import { chosenRules, openLobby } from "./lobby.js";
 import { Playing } from "./playing.js";
+import { ignoreHeldEnter, ignoreSecondPresses } from "./presses.js";
 import { Replaying } from "./replaying.js";
 
 let session = null;
@@ -32,7 +32,7 @@ async function route() {
   const address = new URLSearchParams(hash.slice(1));
   try {
     if (address.has("join")) return await openJoining(address.get("join"));
-    if (address.has("table")) return await openTable(address.get("table"));
+    if (address.has("table")) return await openTable(address.get("table"), address.has("review"));
   } catch (problem) {
     if (hash !== location.hash) return;
     leaveTable();
@@ -50,19 +50,22 @@ async function openJoining(code) {
   byId("guest").focus();
 }
 
-async function openTable(key) {
+async function openTable(key, reviewing) {
   const hash = location.hash;
   const feed = new Feed(key);
   await feed.load({ think: false });
   if (hash !== location.hash) return;
-  const { seat, title, ranks, suits, lesson } = feed.info;
+  feed.whenGone = reporting(route); // which then says so, in the lobby
+  const { seat, title, ranks, suits, lesson, finished } = feed.info;
+  feed.view = seat ?? "all";
+  const stepping = seat === null || (reviewing && finished);
   // The whole deck, whatever is in the hands, so that no card is blank as it is played.
   for (const rank of ranks) for (const suit of suits) make("img", { src: cardUrl(rank + suit) });
-  byId("stepper").hidden = seat !== null;
+  byId("stepper").hidden = !stepping;
   byId("invitations").hidden = true;
-  byId("table").classList.toggle("replay", seat === null);
+  byId("table").classList.toggle("replay", stepping);
   byId("table").classList.toggle("lesson", lesson !== null);
-  const opened = (session = new (lesson ? Learning : seat === null ? Replaying : Playing)(feed));
+  const opened = (session = new (lesson ? Learning : stepping ? Replaying : Playing)(feed));
   await opened.start();
   if (opened.closed) return;
   showPage("table", title);
@@ -82,7 +85,8 @@ addEventListener("keydown", (event) => {
   const elsewhere = event.target.closest("input, dialog") || event.ctrlKey || event.altKey || event.metaKey;
   if (session?.scene && !elsewhere) session.keyPressed(event);
 });
-addEventListener("click", ignoreSecondClicks, { capture: true });
+addEventListener("click", ignoreSecondPresses, { capture: true });
+addEventListener("keydown", ignoreHeldEnter, { capture: true });
 addEventListener("hashchange", reporting(route));
 for (const link of document.querySelectorAll("header a")) link.onclick = askBeforeLeaving;
 byId("show-rules").onclick = reporting(async () => showRules(session?.feed.info ?? (await chosenRules())));

@@ -1,18 +1,17 @@
 // Sitting at a table.
 
-import { post, visit } from "./api.js";
 import { bookmarkOf, setBookmark } from "./bookmarks.js";
 import { button, byId, make, reporting } from "./dom.js";
+import { POLL_AFTER_THE_END, rematchOffer } from "./endings.js";
 import { drawInvitations } from "./friends.js";
 import { Hints } from "./hints.js";
 import { Session } from "./session.js";
 
 const POLL = 400;
-const POLL_AFTER_THE_END = 1500;
 
 export class Playing extends Session {
   #answered = null; // the move number at which the person last chose
-  #hints = new Hints(this.feed);
+  #hints = new Hints(this);
   #company = null; // `#companyNow`, as the page shows it
 
   async start() {
@@ -43,14 +42,15 @@ export class Playing extends Session {
 
   /** All about the other people that can change without a move. */
   get #companyNow() {
-    const { names, invited, invitations, rematch_asked_by } = this.feed.info;
-    return JSON.stringify([names, invited, invitations, rematch_asked_by]);
+    const { names, invited, absent, invitations, rematch_asked_by } = this.feed.info;
+    return JSON.stringify([names, invited, absent, invitations, rematch_asked_by]);
   }
 
   async turn() {
     const { seat, total, finished, friends } = this.feed.info;
     if (this.#behind && !this.#betweenDeals) {
       const next = await this.feed.at(this.index + 1);
+      this.showThinking(false);
       if (next.mover !== seat) await this.nap(this.timeLeft);
       await this.show(this.index + 1);
     } else if (finished && !friends.length) {
@@ -83,19 +83,15 @@ export class Playing extends Session {
   }
 
   #endings() {
-    const { rematch_asked_by: asker, seat, names } = this.feed.info;
-    const invited = asker !== null && asker !== seat;
-    return [
-      invited && make("p", { role: "status" }, `${names[asker]} has dealt another game, and your seat is waiting.`),
-      button(invited ? "Join the game" : "Play again", reporting(() => visit(`${this.feed.path}/rematch`, {})), "primary"),
-      button("Review", reporting(() => visit(`${this.feed.path}/replay`, {}, { review: seat }))),
-      this.saveLink(),
-    ];
+    const review = button("Review", () => (location.hash = `table=${this.feed.key}&review=${this.feed.info.seat}`));
+    return [...rematchOffer(this.feed), review, this.saveLink()];
   }
 
   shown() {
     this.#hints.clear();
-    setBookmark(this.feed.key, this.atEnd ? undefined : this.index);
+    const { seat, friends } = this.feed.info;
+    setBookmark(this.feed.key, this.atEnd && !friends.length ? undefined : this.index);
+    this.showThinking(!this.#behind && ![null, seat, ...friends].includes(this.scene.turn) && !this.atEnd);
     if (this.#company !== this.#companyNow) drawInvitations(this.feed);
     this.#company = this.#companyNow;
     // Redrawing has taken the focus away. Give it back, unless the person has put it elsewhere.
@@ -117,7 +113,7 @@ export class Playing extends Session {
     if (this.#answered === moves) return;
     this.#answered = moves;
     try {
-      await post(`${this.feed.path}/moves`, { action, moves });
+      await this.feed.post("moves", { action, moves });
       // Polling may have drawn the next turn before the reply came, or the person may have left.
       if (!this.closed && this.scene.moves === moves) for (const target of targets()) target.disabled = true;
       await this.#refresh({ think: false });
@@ -137,8 +133,8 @@ export class Playing extends Session {
       all.at(current < 0 ? 0 : (current + step) % all.length).focus();
     } else if (event.key.toLowerCase() === "h" && this.#onTurn) {
       this.#hints.ask();
-    } else if (!(event.repeat && event.key === "Enter")) {
-      return; // a held Enter would play the whole hand
+    } else {
+      return;
     }
     event.preventDefault();
   }

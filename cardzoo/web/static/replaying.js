@@ -1,6 +1,7 @@
-// Stepping through a record, a lesson, or a game among agents.
+// Stepping through a record, a lesson, a game among agents, or one's own once it is over.
 
 import { byId, fill, kept, make, reporting } from "./dom.js";
+import { POLL_AFTER_THE_END, rematchOffer } from "./endings.js";
 import { Reviews } from "./reviews.js";
 import { Session } from "./session.js";
 
@@ -9,11 +10,12 @@ export class Replaying extends Session {
   #reviews = new Reviews(this);
 
   async start() {
-    const { names, finished } = this.feed.info;
+    const { names, finished, seat } = this.feed.info;
     const place = kept.get("replay");
     const again = place?.key === this.feed.key;
-    fill(byId("view"), make("option", { value: "" }, "All cards"), names.map((name, value) => make("option", { value }, `${name}'s view`)));
-    byId("view").value = again ? (place.view ?? "") : "";
+    const views = names.map((name, value) => make("option", { value }, value === seat ? "Your view" : `${name}'s view`));
+    fill(byId("view"), make("option", { value: "all" }, "All cards"), views);
+    byId("view").value = (again ? place.view : seat) ?? "all";
     byId("view").onchange = reporting(() => this.#look(this.wanted));
     byId("back").onclick = () => this.go(this.wanted - 1);
     byId("next").onclick = () => this.go(this.wanted + 1);
@@ -21,6 +23,7 @@ export class Replaying extends Session {
     byId("auto").onclick = () => this.#setAuto(!this.#auto);
     await this.#look(again ? place.index : 0);
     this.#setAuto(!finished);
+    if (seat !== null && !this.closed) this.#offerWayBack();
     const reviewed = new URLSearchParams(location.hash.slice(1)).get("review");
     if (!this.closed && Object.keys(names).includes(reviewed)) this.#reviews.open(Number(reviewed));
   }
@@ -28,6 +31,21 @@ export class Replaying extends Session {
   close() {
     super.close();
     this.#reviews.close();
+    byId("way-back").hidden = true;
+  }
+
+  async #offerWayBack() {
+    const back = make("a", { className: "button", href: `#table=${this.feed.key}` }, "Back to the table");
+    fill(byId("way-back"), rematchOffer(this.feed), back);
+    byId("way-back").hidden = false;
+    while (!this.closed && this.feed.info.friends.length && this.feed.info.rematch_asked_by === null) {
+      await new Promise((resolve) => setTimeout(resolve, POLL_AFTER_THE_END));
+      await this.feed.load({ start: this.feed.info.total, think: false }).catch(() => {}); // the next may get through
+      if (!this.closed && this.feed.info.rematch_asked_by !== null) {
+        fill(byId("way-back"), rematchOffer(this.feed), back);
+        byId("way-back").scrollIntoView({ block: "nearest" });
+      }
+    }
   }
 
   takeFocus() {
@@ -40,7 +58,7 @@ export class Replaying extends Session {
   }
 
   #look(index) {
-    this.feed.lookFrom(byId("view").value === "" ? null : Number(byId("view").value));
+    this.feed.lookFrom(byId("view").value === "all" ? "all" : Number(byId("view").value));
     return this.show(index);
   }
 
@@ -65,7 +83,7 @@ export class Replaying extends Session {
   }
 
   feltSettings() {
-    return { near: this.feed.view ?? 0 };
+    return { near: this.feed.view === "all" ? (this.feed.info.seat ?? 0) : this.feed.view };
   }
 
   actions() {

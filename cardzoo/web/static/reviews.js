@@ -1,7 +1,6 @@
 // Going through one seat's decisions in a finished game.
 
-import { get } from "./api.js";
-import { byId, fill, make, reporting, withCards } from "./dom.js";
+import { byId, fill, make, nameOf, reporting, withCards } from "./dom.js";
 import { costWords, valueTable, verdict } from "./verdicts.js";
 
 const WHILE_OTHERS_ARE_REVIEWED = 1000;
@@ -14,7 +13,7 @@ export class Reviews {
   constructor(replay) {
     this.replay = replay;
     this.feed = replay.feed;
-    fill(byId("reviewed"), this.feed.info.names.map((name, value) => make("option", { value }, name)));
+    fill(byId("reviewed"), this.feed.info.names.map((_, value) => make("option", { value }, nameOf(this.feed.info, value))));
     byId("start-review").onclick = () => this.open(Number(byId("reviewed").value));
     byId("reviewed").onchange = () => this.#review && byId("start-review").onclick();
   }
@@ -26,7 +25,10 @@ export class Reviews {
     this.#draw();
     try {
       await this.replay.lookFrom(seat);
+      const start = this.replay.wanted;
       while (review === this.#review && !review.finished) await this.#fetchMore(review);
+      const [costliest] = this.#costliestFirst;
+      if (review === this.#review && costliest && this.replay.wanted === start) await this.#goTo(costliest);
     } catch (problem) {
       review.failed = true;
       if (!this.replay.closed) this.#draw();
@@ -36,7 +38,7 @@ export class Reviews {
 
   async #fetchMore(review) {
     const asked = { seat: review.seat, start: review.decisions.length };
-    const { decisions, ...state } = await get(`${this.feed.path}/review`, asked, this.feed.signal);
+    const { decisions, ...state } = await this.feed.get("review", asked);
     Object.assign(review, state, { waiting: !decisions.length }).decisions.push(...decisions);
     if (decisions.some((each) => each.is_mistake)) this.#drawMistakes(); // only then, as it takes their focus
     this.#drawProgress();
@@ -55,6 +57,10 @@ export class Reviews {
     return this.#review?.decisions.filter((each) => each.is_mistake) ?? [];
   }
 
+  get #costliestFirst() {
+    return this.#mistakes.sort((one, other) => other.cost - one.cost);
+  }
+
   #draw() {
     this.#drawProgress();
     this.#drawMistakes();
@@ -70,7 +76,7 @@ export class Reviews {
   }
 
   #drawMistakes() {
-    fill(byId("mistakes"), this.#mistakes.sort((one, other) => other.cost - one.cost).map((each) => this.#listed(each)));
+    fill(byId("mistakes"), this.#costliestFirst.map((each) => this.#listed(each)));
     fill(byId("marks"), this.#mistakes.map(({ scene }) => make("i", { style: `left: ${(100 * scene) / (this.feed.info.total - 1)}%` })));
   }
 
@@ -80,11 +86,16 @@ export class Reviews {
     const decision = this.#review?.decisions.find(({ scene }) => scene === index);
     byId("review").hidden = !this.feed.info.finished || this.feed.info.lesson !== null;
     byId("table").classList.toggle("mistake", Boolean(decision?.is_mistake));
-    fill(byId("advice"), decision && withCards(verdict(decision, this.feed.info.names[this.#review.seat])));
+    fill(byId("advice"), decision && withCards(verdict(decision, this.#chooser)));
     fill(byId("values"), decision && valueTable(decision));
     for (const each of byId("mistakes").querySelectorAll("button")) each.ariaCurrent = Number(each.value) === index;
     this.#aim("earlier-mistake", this.#mistakes.findLast(({ scene }) => scene < index));
     this.#aim("later-mistake", this.#mistakes.find(({ scene }) => scene > index));
+  }
+
+  get #chooser() {
+    const { seat } = this.#review;
+    return seat === this.feed.info.seat ? "You now choose" : `${this.feed.info.names[seat]} now chooses`;
   }
 
   #aim(id, mistake) {

@@ -1,11 +1,14 @@
 // What playing and replaying share: one scene on show, and a loop that moves on from it.
 
-import { byId, fill, kept, make, report, reporting } from "./dom.js";
+import { byId, fill, kept, make, nameOf, report, reporting } from "./dom.js";
 import { drawFelt } from "./felt.js";
 import { drawStory } from "./story.js";
 
 const PAUSE = 550;
 const PAUSE_PER_EVENT = 260;
+const PAUSE_PER_WORD = 300; // of a lesson's new rules
+const THINKING = 700;
+const COMPILING = 4000;
 const RETRY = 2000;
 
 const pace = () => Number(byId("pace").value);
@@ -20,6 +23,7 @@ export class Session {
   #dueAt = 0;
   #wake = () => {};
   #latestShow = 0;
+  #signs = [];
 
   constructor(feed) {
     this.feed = feed;
@@ -35,7 +39,6 @@ export class Session {
       } catch (problem) {
         if (this.closed) return;
         report(problem);
-        if (problem.status === 404) return;
         failing = true;
         await this.nap(RETRY);
       }
@@ -44,6 +47,7 @@ export class Session {
 
   close() {
     this.closed = true;
+    this.showThinking(false);
     this.feed.close();
     this.wake();
   }
@@ -69,19 +73,35 @@ export class Session {
     return this.#dueAt - performance.now();
   }
 
+  /** Say that the agent on turn is thinking, once that has taken a while. */
+  showThinking(isThinking) {
+    this.#signs.forEach(clearTimeout);
+    fill(byId("thinking"));
+    if (!isThinking) return;
+    const sign = `${nameOf(this.feed.info, this.scene.turn)} is thinking…`;
+    this.#signs = [
+      setTimeout(() => fill(byId("thinking"), sign), THINKING),
+      setTimeout(() => fill(byId("thinking"), `${sign} An agent's first move compiles it, which can take a minute.`), COMPILING),
+    ];
+  }
+
   async show(index) {
     const number = ++this.#latestShow;
     this.wanted = index;
+    this.showThinking(index >= this.feed.info.total && this.scene?.turn != null);
     const scene = await this.feed.at(index).catch((problem) => {
       if (number === this.#latestShow) this.wanted = this.index;
+      this.showThinking(false);
       throw problem;
     });
     if (this.closed || number !== this.#latestShow) return;
     const earlier = index === this.index + 1 ? this.scene : null;
     [this.index, this.scene] = [index, scene];
-    const flight = drawFelt(scene, { info: this.feed.info, earlier, pace: pace(), ...this.feltSettings() });
-    this.#dueAt = performance.now() + flight + (PAUSE + PAUSE_PER_EVENT * Math.min(scene.events.length, 3)) * pace();
-    drawStory(this.feed, index);
+    this.showThinking(false);
+    const flights = drawFelt(scene, { info: this.feed.info, earlier, pace: pace(), ...this.feltSettings() });
+    const newWords = drawStory(this.feed, index, flights);
+    const reading = PAUSE + PAUSE_PER_EVENT * Math.min(scene.events.length, 3) + (this.feed.info.lesson ? PAUSE_PER_WORD * newWords : 0);
+    this.#dueAt = performance.now() + flights.landed + reading * pace();
     fill(byId("actions"), this.actions());
     this.shown();
   }

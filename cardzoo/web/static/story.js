@@ -1,21 +1,32 @@
 // What stands beside the felt: the narration and the played cards.
 
 import { SUITS, byId, cardWords, fill, make, withCards } from "./dom.js";
+import { hideFor } from "./felt.js";
 
 const SCENES_TOLD = 40;
 
-export function drawStory({ scenes, info }, index) {
+/** Returns how many words of new rules the latest scene has. */
+export function drawStory({ scenes, info }, index, flights) {
   let first = index;
   while (scenes[first - 1] && (info.lesson || first > index - SCENES_TOLD)) first--;
   const told = new Set();
   fill(byId("story").firstElementChild, scenes.slice(first, index + 1).map((scene) => entry(scene, info, told)).reverse());
   byId("story").scrollTop = 0;
   const scene = scenes[index];
+  const latest = byId("story").querySelector("li");
+  latest.querySelectorAll("p").forEach((line, place) => hideFor(line, cue(scene.events[place][0], flights)));
   byId("spoken").textContent = [...scene.events.flatMap((event) => (info.lesson ? event : event[0])), scene.prompt].join(" ");
   drawChart(scene, info);
   const explained = scene.choices.filter((choice) => choice.rule);
   byId("meanings").hidden = !explained.length;
   fill(byId("meanings").lastElementChild, explained.map(({ label, rule }) => make("p", {}, label, make("small", {}, rule))));
+  return [...latest.querySelectorAll(".new")].flatMap((rule) => rule.textContent.split(" ")).length;
+}
+
+/** When to show a line: with the card that it names, or else with the last. */
+function cue(text, { starts, last }) {
+  const named = [...starts].find(([card]) => text.includes(card[0].replace("T", "10") + SUITS[card[1]]?.sign[0]));
+  return named?.[1] ?? last;
 }
 
 /** A rule that is not among those `told` is marked as new, and stays readable however far the story moves on. */

@@ -10,9 +10,9 @@ export function costWords({ cost, cost_margin, exact, only_who_wins }) {
   return exact ? `exactly ${figure(cost, true)}` : `${figure(cost)} ± ${figure(cost_margin)}`;
 }
 
-export function verdict(decision, name) {
+export function verdict(decision, chooser) {
   const { played, best, labels, cost, is_mistake, exact } = decision;
-  const choice = `${name} now chooses ${labels[played]}`;
+  const choice = `${chooser} ${labels[played]}`;
   if (is_mistake) return `${choice}: a mistake that costs ${costWords(decision)}${exact ? "" : " on average"}. Better is ${labels[best]}.`;
   return cost > 0 ? `${choice}. ${labels[best]} may be better, but this is no clear mistake.` : `${choice}, and no move looks better.`;
 }
@@ -22,9 +22,9 @@ export function valueTable(decision) {
   const rows = values.map(({ action, value, low, high }) => {
     const tag = [action === best && "best", action === played && "chosen"].filter(Boolean).join(", ");
     const [mean, from, to] = [value, low, high].map((each) => figure(each, exact, "exceptZero"));
-    const payoff = `${mean} ${exact ? "exactly" : `(${from} to ${to})`}`;
-    const heading = make("th", { scope: "row" }, withCards(labels[action]));
-    return make("tr", { className: tag ? "tagged" : "" }, heading, make("td", {}, tag), make("td", {}, payoff));
+    const payoff = [`${mean} `, make("span", {}, exact ? "exactly" : `(${from} to ${to})`)];
+    const heading = make("th", { scope: "row" }, withCards(labels[action]), tag && make("small", {}, tag));
+    return make("tr", { className: tag ? "tagged" : "" }, heading, make("td", {}, payoff));
   });
   return [make("table", {}, make("caption", {}, "Expected payoff of each move"), rows), make("small", {}, meaning(decision))];
 }

@@ -37,7 +37,7 @@ def rules(scene):
         (
             ["2S 4S 9H", "3S"],
             "Ann leads 2♠: Snip! Ben plays 3♠: Jingo! The run stops, since Ben has no cards left. "
-            "Ann holds 2 cards.",
+            "Ann pays 2 points for 2 cards left.",
         ),
     ],
 )
@@ -51,6 +51,13 @@ def test_forced_cards_are_told_one_at_a_time():
     _, led, followed = scenes("snip_snap_snorum", position, "QS KS", 0, **options)
     assert (story(led), led.prompt) == ("You lead Q♠: Snip!", "Ben has to play K♠.")
     assert story(followed) == "Ben plays K♠: Jingo! The run stops at the king."
+
+
+def test_a_loser_is_told_what_it_pays():
+    position = {"hands": ["2S", "4S 9H", "KH QD 5C"]}
+    last = scenes("snip_snap_snorum", position, "2S", 2, players=3)[-1]
+    assert last.outcome.endswith("Ben pays 2 points for 2 cards left. You pay 3 points for 3 cards left.")
+    assert last.prompt == "Ann wins the game, for 5 points. You pay 3."
 
 
 TALON = {"hands": ["KH QH JS", "TS JC AH"], "talon": "AD TD QC AS"}
@@ -99,6 +106,24 @@ def test_what_can_be_done_next():
     assert [each.label for each in closed.choices if not each.is_card] == ["Marry in hearts"]
     assert led.prompt == "Ben must follow with A♥."
     assert scenes("schnapsen", TALON, "close KH", 0)[-1].prompt == "Ben is to follow."
+
+
+@pytest.mark.parametrize(
+    ("rules", "leader", "moves", "reason"),
+    [
+        ("house", 0, "", "Marrying in hearts needs a won trick first."),
+        ("house", 1, "JC", "Marrying in hearts needs a won trick first."),
+        ("standard", 1, "JC", "Marrying in hearts needs the lead first."),
+        ("standard", 0, "", ""),
+        ("house", 0, "JS JC", ""),
+    ],
+)
+def test_a_marriage_that_is_not_offered_is_explained_to_its_holder_alone(rules, leader, moves, reason):
+    own, other = (
+        scenes("schnapsen", TALON | {"leader": leader}, moves, seat, rules=rules, hand_size=3)[-1].prompt
+        for seat in (0, 1)
+    )
+    assert own.partition(". ")[2] == reason and "arry" not in other
 
 
 ENDING = {"hands": ["AH", "JH"], "trump": "S"}
