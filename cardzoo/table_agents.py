@@ -56,7 +56,7 @@ class AgentPool:
         try:
             agent = idle.pop()
         except IndexError:
-            agent = as_agent(name, game, options.non_default_options(), seed)
+            agent = as_agent(name, game, options, seed)
         try:
             agent.reseed(seed)  # so that other tables make no difference
             yield agent

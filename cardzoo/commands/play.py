@@ -135,17 +135,17 @@ def _game_and_options(
     agents: list[str], name: str | None, assignments: list[str] | None, seat: int | None, *, long_game: bool
 ) -> tuple[Game, game_options.GameOptions]:
     """A checkpoint among `agents` brings its own, as in `eval`. Other options begin as in the browser."""
-    from cardzoo.baselines.loading import trained_for
-    from cardzoo.evaluation.evaluate import setting_for
+    from cardzoo.baselines.loading import game_and_options, trained_for
     from cardzoo.training.config_files import parse_assignments
 
-    checkpoint = next((agent for agent in agents if trained_for(agent)), None)
-    name = name or (None if checkpoint else "schnapsen")
-    game, chosen = setting_for(checkpoint, None, name, parse_assignments(assignments or ()))
+    checkpoints = [agent for agent in agents if trained_for(agent)]
+    game, _ = game_and_options(checkpoints[:1], name or (None if checkpoints else "schnapsen"), None)
     narrator = game.load_engine().narrator
-    parsed = game.parse_options(
-        chosen, over={**narrator.first_game, **(narrator.long_game if long_game else {})}
-    )
+    usual = {**narrator.first_game, **(narrator.long_game if long_game else {})}
+    for checkpoint in checkpoints:
+        for brought in game_and_options([checkpoint], game, None)[1].non_default_options():
+            usual.pop(brought, None)
+    _, parsed = game_and_options(checkpoints, game, usual | parse_assignments(assignments or ()))
     if seat is not None:
         whole_number("--seat", seat, 0, parsed.seats - 1)
     return game, parsed

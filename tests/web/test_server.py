@@ -144,6 +144,7 @@ def own_agent(tmp_path):
     path.write_text(
         f"open({str(tmp_path / 'ran')!r}, 'w').close()\n"
         "class Lowest:\n"
+        "    supported_games = ['schnapsen']\n"
         "    def __init__(self, game, seed, **options): pass\n"
         "    def act(self, observations, masks): return masks.argmax(1)\n"
     )
@@ -195,7 +196,7 @@ def test_agents_named_at_start_up_are_offered_for_their_games(serve, own_agent, 
         client.post("/api/rules", json={"game": f"{game}-v0"}) for game in ("schnapsen", "dreierschnapsen")
     ]
     assert {"random", "rule", "Lowest", "my run"} <= set(offers[0].json()["agents"])
-    assert "my run" not in offers[1].json()["agents"] and str(tmp_path) not in offers[0].text
+    assert not {"Lowest", "my run"} & set(offers[1].json()["agents"]) and str(tmp_path) not in offers[0].text
     (place,) = sit_down(client, ["Lowest", None])
     scene = latest(client, place)
     hint = client.get(f"{place}/hint", params={"agent": "my run"}).json()["chances"]
