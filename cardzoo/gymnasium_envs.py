@@ -77,7 +77,7 @@ def make_vector_env(
 
 
 def _opponent(given: Any, game: Game, options: GameOptions) -> Opponent:
-    agent = as_agent(given, game, options.non_default_options(), 0)  # the first reset seeds it
+    agent = as_agent(given, game, options, 0)  # the first reset seeds it
     if isinstance(agent, FactoryAgent) and not hasattr(agent.own, "reseed"):
         return _RemadeForEachSeed(agent)
     return agent

@@ -38,6 +38,9 @@ from cardzoo.envs.validation import (
 )
 from cardzoo.envs.view import agent_name
 
+Observations = dict[str, dict[str, NDArray[Any]]]
+Infos = dict[str, dict[str, Any]]
+
 
 def history_space(game: Game, seats: int) -> spaces.Box:
     shape = history_shape(game)
@@ -294,10 +297,6 @@ class CardEnv(AECEnv):  # type: ignore[misc]
 def make(game: str | Game, **settings: Any) -> CardEnv:
     """A PettingZoo AEC env. `settings` are the game's options and those of `CardEnv`."""
     return CardEnv(game, **settings)
-
-
-Observations = dict[str, dict[str, NDArray[Any]]]
-Infos = dict[str, dict[str, Any]]
 
 
 class ParallelCardEnv(ParallelEnv):  # type: ignore[misc]

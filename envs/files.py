@@ -13,6 +13,7 @@ import charset_normalizer
 from cardzoo.envs.errors import CardzooError
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be", "cp1252"]
+PARTIAL_FILES = ".*.partial"
 
 
 def user_path(name: str | os.PathLike[str]) -> Path:
@@ -61,9 +62,6 @@ def decode_text(data: bytes, source: str) -> str:
 
 def _unreadable(path: Path, error: Exception) -> CardzooError:
     return CardzooError(f"Can't read {path}: {getattr(error, 'strerror', None) or error}.")
-
-
-PARTIAL_FILES = ".*.partial"
 
 
 def replace_file(path: Path, content: bytes) -> None:

@@ -19,6 +19,9 @@ from cardzoo.envs.options import AnyOptions, GameOptions, KeywordOptions, as_map
 from cardzoo.envs.user_code import PREFIX, Home, home_of, load_user_object, resolve
 from cardzoo.envs.user_folders import as_the_caller_means
 
+if TYPE_CHECKING:
+    from cardzoo.envs.engine import Engine
+
 IndexArray = NDArray[np.uint32]  # unsigned indices spare Numba its check for negative ones
 MAX_MEMBERS = 63
 """Of a bit set, which is a signed 64-bit integer."""
@@ -76,10 +79,6 @@ class Layout:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Layout, self.groups  # pickle can't find the class of `starts`
-
-
-if TYPE_CHECKING:
-    from cardzoo.envs.engine import Engine
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -10,6 +10,10 @@ from cardzoo.envs.cards import members
 from cardzoo.envs.errors import CardzooError, IllegalActionError, brief, is_integer, whole_number
 from cardzoo.envs.game import Game
 
+ON_ILLEGAL = ("raise", "forfeit")
+USUAL_INTEGERS = (int, np.int64)
+"""Quicker to test for than integers of any kind."""
+
 
 def checked_seed(seed: Any) -> int:
     """`seed`, or fresh entropy for None."""
@@ -29,11 +33,6 @@ def deal_streams(seed: Any, count: int) -> NDArray[np.uint64]:
 def agent_seed(seed: int, role: int) -> int:
     """A seed for one agent among several, small enough for any library. In `evaluate`, the opponent is 1."""
     return derived_seed(seed, role) % 2**32
-
-
-ON_ILLEGAL = ("raise", "forfeit")
-USUAL_INTEGERS = (int, np.int64)
-"""Quicker to test for than integers of any kind."""
 
 
 def illegal_action(game: Game, action: Any, legal: int, who: str) -> IllegalActionError:

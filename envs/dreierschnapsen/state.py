@@ -19,6 +19,36 @@ LOW_TO_HIGH = tuple(sum(1 << DECK.number(rank + suit) for suit in DECK.suits) fo
 JACKS, QUEENS, KINGS, TENS, ACES = LOW_TO_HIGH
 RANK_POINTS = (2, 3, 4, 10, 11)
 
+CONTRACT_COUNT = len(CONTRACTS)
+VALUES = tuple(CONTRACTS.values())
+(
+    NORMAL,
+    BETTLER,
+    SCHNAPSER,
+    GANG,
+    ZEHNERGANG,
+    KONTRASCHNAPSER,
+    BAUERNSCHNAPSER,
+    KONTRABAUERNSCHNAPSER,
+) = range(CONTRACT_COUNT)
+
+WITHOUT_TRUMPS = 1 << BETTLER | 1 << GANG | 1 << ZEHNERGANG
+FOREHANDS = WITHOUT_TRUMPS | 1 << NORMAL | 1 << SCHNAPSER | 1 << BAUERNSCHNAPSER
+OTHERS = WITHOUT_TRUMPS | 1 << KONTRASCHNAPSER | 1 << KONTRABAUERNSCHNAPSER
+SCHNAPSERS = 1 << SCHNAPSER | 1 << KONTRASCHNAPSER
+RACES_TO_66 = SCHNAPSERS | 1 << NORMAL
+"""Only these have marriages."""
+SCHNAPSER_TRICKS = 4
+
+TRUMP_CALL, AUCTION, DISCARDING, NAMING, DOUBLING, PLAY = range(len(PHASES))
+MARRY, TRUMP, BID, PASS, DOUBLE = map(
+    ACTION_NAMES.index, ("marry:S", "trump:S", "bid:normal", "pass", "double")
+)
+DECLARER, DEFENDERS = 0, 1
+"""The sides."""
+PACKET, HAND_SIZE, TALON_SIZE = 3, 6, 2
+MAX_DOUBLES = len(DOUBLES)
+
 
 @kernel
 def suit_of(card: Card) -> Suit:
@@ -155,26 +185,7 @@ def harmless(hand: Cards, out: Cards) -> Cards:
     return _in_each_suit(_HARMLESS, hand, out)
 
 
-CONTRACT_COUNT = len(CONTRACTS)
-VALUES = tuple(CONTRACTS.values())
-(
-    NORMAL,
-    BETTLER,
-    SCHNAPSER,
-    GANG,
-    ZEHNERGANG,
-    KONTRASCHNAPSER,
-    BAUERNSCHNAPSER,
-    KONTRABAUERNSCHNAPSER,
-) = range(CONTRACT_COUNT)
-
-WITHOUT_TRUMPS = 1 << BETTLER | 1 << GANG | 1 << ZEHNERGANG
-FOREHANDS = WITHOUT_TRUMPS | 1 << NORMAL | 1 << SCHNAPSER | 1 << BAUERNSCHNAPSER
-OTHERS = WITHOUT_TRUMPS | 1 << KONTRASCHNAPSER | 1 << KONTRABAUERNSCHNAPSER
-SCHNAPSERS = 1 << SCHNAPSER | 1 << KONTRASCHNAPSER
-RACES_TO_66 = SCHNAPSERS | 1 << NORMAL
-"""Only these have marriages."""
-SCHNAPSER_TRICKS = 4
+# Contracts
 
 
 @kernel
@@ -188,14 +199,7 @@ def higher_than(contract: int) -> int:
     return above(contract) if contract >= 0 else -1
 
 
-TRUMP_CALL, AUCTION, DISCARDING, NAMING, DOUBLING, PLAY = range(len(PHASES))
-MARRY, TRUMP, BID, PASS, DOUBLE = map(
-    ACTION_NAMES.index, ("marry:S", "trump:S", "bid:normal", "pass", "double")
-)
-DECLARER, DEFENDERS = 0, 1
-"""The sides."""
-PACKET, HAND_SIZE, TALON_SIZE = 3, 6, 2
-MAX_DOUBLES = len(DOUBLES)
+# The state
 
 
 class State(BaseState, Protocol):

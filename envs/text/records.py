@@ -36,6 +36,7 @@ MAX_BYTES = 4 * 2**20
 MAX_MOVES = 100_000
 MAX_DEPTH = 16
 MAX_NAME = 200
+_ENV_SETTINGS = ("render_mode", "render_view", "on_illegal", "history")
 MAX_PART = 16_384
 """Characters in a record apart from its deals, and in a deal apart from its actions."""
 
@@ -238,7 +239,7 @@ class Record:
         moves = whole_number(
             "moves", len(recorded.actions) if moves is None else moves, 0, len(recorded.actions)
         )
-        if clashes := [key for key in settings if key in self.options]:
+        if clashes := [key for key in settings if key in self.options and key not in _ENV_SETTINGS]:
             raise CardzooError(f"The option {clashes[0]!r} is the record's own, and can't be changed.")
         env = CardEnv(self.timeline.game, options=self.timeline.options, **settings)
         render_mode, env.render_mode = env.render_mode, None  # nothing is printed before the first step
@@ -249,7 +250,7 @@ class Record:
 
 def require_new_file(path: Path) -> None:
     if os.path.lexists(path):
-        raise CardzooError(f"{path} exists already, and a record never replaces a file.")
+        raise CardzooError(f"{path} exists already, and is never replaced.")
     if not path.parent.is_dir():
         raise CardzooError(f"There is no folder {path.parent} to write {path.name} into.")
 

@@ -86,7 +86,9 @@ def test_after_the_opponent_fails_the_learner_cant_move_for_it(make, fault, erro
         env.step(actions)
     watcher.fault = None
     env.reset()
-    assert play_on(env, 3)
+    asked = len(watcher.seen)
+    play_on(env, 3)
+    assert len(watcher.seen) > asked
 
 
 class Unchecked(Agent):

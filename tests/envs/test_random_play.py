@@ -132,7 +132,7 @@ def test_a_damaged_observation_is_refused_or_gives_a_game_that_can_be_finished(g
                 accepted += 1
                 np.testing.assert_array_equal(world.last()[0]["observation"], features)
                 if not np.array_equal(features, seen["observation"]):
-                    assert world.text(f"player_{turn(world)}")
+                    assert f"player_{turn(world)} to move" in world.text(f"player_{turn(world)}")
                     assert sum(payoffs(finish(world))) == 0
             env.step(action)
         env.reset()

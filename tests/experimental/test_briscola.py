@@ -7,8 +7,10 @@ import pytest
 from playing import play
 
 import cardzoo
+from cardzoo.baselines import registry
+from cardzoo.baselines.search.tactics import tactics_for
 from cardzoo.envs.game import find_game
-from cardzoo.experimental import check_game
+from cardzoo.experimental import Tactics, check_game, register_game
 
 POSITION = {"hands": ["AH 2S KC", "3H 4S 7D"], "talon": "JD QS", "trump": "S", "won": ["", "AD 2D"]}
 
@@ -63,6 +65,12 @@ def test_each_past_that_fits_a_history_is_equally_likely(briscola):
     pasts = Counter(str(state.resample_from_infostate(state.current_player(), sampler)) for _ in range(300))
     # The leader may have drawn the card that it has led, or either of the two that it holds.
     assert len(pasts) == 3 and min(pasts.values()) > 70
+
+
+def test_a_game_can_hand_its_tactics_to_the_search(briscola, monkeypatch):
+    monkeypatch.setitem(registry.TACTICS, briscola.id, None)
+    register_game(briscola, tactics=Tactics(method="ismcts"))
+    assert tactics_for(briscola).method == "ismcts"
 
 
 def test_rule_beats_random(briscola):

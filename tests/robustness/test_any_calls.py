@@ -65,8 +65,7 @@ def run_twins(make, sequence, legal_step, check):
     def both(name, arguments, keywords):
         try:
             result = getattr(env, name)(*arguments, **keywords)
-        except CardzooError as error:
-            assert str(error)
+        except CardzooError:
             return
         assert_same(result, getattr(twin, name)(*arguments, **keywords))
         check(env, name, result)

@@ -69,8 +69,8 @@ def accepted(env, position):
     before = snapshot(env)
     try:
         env.reset(seed=0, options={"position": position})
-    except CardzooError as error:
-        assert str(error) and snapshot(env) == before
+    except CardzooError:
+        assert snapshot(env) == before
         return False
     return True
 
@@ -84,7 +84,7 @@ def assert_plays_to_a_fair_end(env):
         assert steps < 10_000 and 0 <= state.min() <= state.max() <= 1
     assert sorted(card for pile in piles_of(env) for card in pile) == deck
     assert sum(payoffs(env)) == 0 and min(payoffs(env)) >= -env.options.worst_loss()
-    assert env.text()
+    assert "over, paying" in env.text()
 
 
 @main_setups

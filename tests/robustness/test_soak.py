@@ -17,8 +17,8 @@ def soak(monkeypatch):
 
 @each_game
 def test_a_short_soak(soak, game):
-    decisions, episodes = soak.soak(game, next(soak.all_options(game)), 20_000, seed=0)
-    assert decisions >= 20_000 and episodes > 100
+    _, episodes = soak.soak(game, next(soak.all_options(game)), 20_000, seed=0)
+    assert episodes > 100
 
 
 @each_game

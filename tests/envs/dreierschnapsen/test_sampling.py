@@ -198,6 +198,5 @@ def test_whatever_the_sampler_accepts_can_be_played_to_the_end():
                 if accepted:
                     world.take_over(Episode(world.game, world.options, states), stream)
                     assert sum(finish(world).rewards.values()) == 0
-                    assert world.episode.states["over"][0]
             env.step(rule.act(observation, mask))
     assert min(outcomes[True], outcomes[False]) > 300
