@@ -4,7 +4,7 @@ import pickle
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import cloudpickle  # type: ignore[import-untyped]
@@ -19,6 +19,7 @@ from cardzoo.envs.game import Game
 from cardzoo.envs.history import Histories
 from cardzoo.envs.kernels.structs import Features
 from cardzoo.envs.options import GameOptions
+from cardzoo.evaluation.pairing import Faults, tallies_of
 from cardzoo.evaluation.workers import DEATHS, Workers, cause_of
 
 LOAD_SECONDS = 60.0
@@ -26,6 +27,11 @@ LOAD_SECONDS = 60.0
 
 class _Pickled(NamedTuple):
     content: bytes
+
+
+class _Move(NamedTuple):
+    action: int
+    fault: str | None = None
 
 
 class AgentSource:
@@ -67,56 +73,83 @@ class BreakdownError(CardzooError):
     """An agent in a process of its own has failed to load, crashed or run out of time."""
 
 
-class ProcessAgent(Agent):
-    """Stands in for an agent that runs in a process of its own. That is no sandbox.
+class Isolated:
+    """An agent in processes of its own, which are no sandbox.
 
-    The agent is asked for one move at a time, so that each has its time limit and a fault costs one game.
-    After a crash or a timeout it is started again, unless `on_breakdown` raises.
+    Each seat of each seating gets one, so that none sees two hands of a deal, or meets a deal twice.
     """
 
     def __init__(
-        self,
-        source: AgentSource,
-        seed: int,
-        seconds: float,
-        on_breakdown: Callable[[str], None] | None = None,
+        self, source: AgentSource, seed: int, seconds: float, *, wants_history: bool = False
     ) -> None:
-        super().__init__("an agent in its own process", source.game, seed)
-        self._source, self._seconds, self._on_breakdown = source, seconds, on_breakdown
+        self.source, self.seconds, self._wants_history = source, seconds, wants_history
+        self._seeds = np.random.default_rng(seed)
+        self._seats: list[_Seat] = []
+        self.breakdowns = Faults()
+        """Its crashes and timeouts."""
+        self.tolerates: Callable[[int], bool] = lambda _: False
+        """Whether it is started again after so many of them."""
+
+    def for_a_seat(self) -> Agent:
+        """Its process starts when it is first asked."""
+        self._seats.append(_Seat(self, int(self._seeds.integers(2**32))))
+        self._seats[-1].wants_history = self._wants_history
+        return self._seats[-1]
+
+    def tried_out(self) -> Agent:
+        """One that has loaded, and so knows its `mode` and whether it `wants_history`."""
+        with closing(seat := _Seat(self, 0)):
+            seat.load()
+        return seat
+
+    def close(self) -> None:
+        for workers in filter(None, (seat.workers for seat in self._seats)):
+            workers.stop()
+        for seat in self._seats:
+            seat.close()
+
+
+class _Seat(Agent):
+    """Asks for one move at a time, so that each has its time limit and a fault costs one game."""
+
+    def __init__(self, owner: Isolated, seed: int) -> None:
+        super().__init__("an agent in its own process", owner.source.game, seed)
+        self._owner = owner
         self.workers: Workers | None = None
 
     def load(self) -> Workers:
-        self.workers = Workers(_Host(self._source))
-        seconds = max(LOAD_SECONDS, self._seconds)
+        self.workers = Workers(_Host(self._owner.source))
+        seconds = max(LOAD_SECONDS, self._owner.seconds)
         answer = self.workers.submit("begin", int(self.rng.integers(2**32)), timeout=seconds)
-        self.mode, self.wants_history = _result(answer, f"{seconds:g} s to load", BreakdownError)
+        self.mode, self.wants_history = _result(answer, f"{seconds:g} s to load")
         return self.workers
 
     def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
-        actions: list[int] = []
-        faults: list[str] = []
-        while len(actions) < len(masks):
-            workers = self.workers or self.load()
-            decisions = (
-                (observations[[row]], masks[[row]], None if histories is None else histories[[row]])
-                for row in range(len(actions), len(masks))
-            )
-            for answer in [workers.submit("move", *each, timeout=self._seconds) for each in decisions]:
-                try:
-                    action, fault, tallies = _result(answer, f"{self._seconds:g} s for a move", Fault)
-                except Fault as breakdown:
-                    self.close()
-                    if self._on_breakdown:
-                        self._on_breakdown(str(breakdown))
-                    action, fault, tallies = FORFEIT, str(breakdown), {}
-                actions.append(action)
-                faults += [fault] if fault else []
+        decisions = [
+            (observations[[row]], masks[[row]], None if histories is None else histories[[row]])
+            for row in range(len(masks))
+        ]
+        moves: list[_Move] = []
+        while len(moves) < len(decisions):
+            moves += self._until_breakdown(decisions[len(moves) :])
+        actions = np.array([move.action for move in moves], np.int64)
+        if fault := next((move.fault for move in moves if move.fault), None):
+            raise Fault(fault, actions)
+        return actions
+
+    def _until_breakdown(self, decisions: list[Any]) -> Iterator[_Move]:
+        owner, workers = self._owner, self.workers or self.load()
+        try:
+            for answer in [workers.submit("move", *each, timeout=owner.seconds) for each in decisions]:
+                move, tallies = _result(answer, f"{owner.seconds:g} s for a move")
                 self.tallies.update(tallies)
-                if self.workers is None:
-                    break
-        if faults:
-            raise Fault(faults[0], np.array(actions, np.int64))
-        return np.array(actions, np.int64)
+                yield move
+        except BreakdownError as error:
+            self.close()
+            owner.breakdowns = owner.breakdowns.plus(Faults(1, str(error)))
+            if not owner.tolerates(owner.breakdowns.games):
+                raise
+            yield _Move(FORFEIT, str(error))
 
     def close(self) -> None:
         if self.workers is not None:
@@ -124,28 +157,17 @@ class ProcessAgent(Agent):
         self.workers = None
 
 
-def _result(answer: Future[Any], limit: str, failure: type[CardzooError]) -> Any:
+def _result(answer: Future[Any], limit: str) -> Any:
     error = answer.exception()
     if error is None:
         return answer.result()
     if isinstance(error, TimeoutError):
-        raise failure(f"It took more than {limit}.")
-    raise failure(f"It crashed: {cause_of(error)}." if isinstance(error, DEATHS) else cause_of(error))
-
-
-@contextmanager
-def closing_all(agents: list[ProcessAgent]) -> Iterator[None]:
-    try:
-        yield
-    finally:
-        for workers in filter(None, (agent.workers for agent in agents)):
-            workers.stop()
-        for agent in agents:
-            agent.close()
+        raise BreakdownError(f"It took more than {limit}.")
+    raise BreakdownError(f"It crashed: {cause_of(error)}." if isinstance(error, DEATHS) else cause_of(error))
 
 
 class _Host:
-    """The other end of a `ProcessAgent`."""
+    """The other end of a `_Seat`."""
 
     def __init__(self, source: AgentSource) -> None:
         self._source = source
@@ -159,11 +181,11 @@ class _Host:
 
     def move(
         self, observations: Features, masks: Masks, histories: Histories | None
-    ) -> tuple[int, str | None, Counter[str]]:
-        """The action, the message of any fault, and what the agent has counted meanwhile."""
-        agent, before = self._agent, self._agent.tallies.copy()
+    ) -> tuple[_Move, Counter[str]]:
+        """With what the agent has counted meanwhile."""
+        agent, before = self._agent, tallies_of(self._agent)
         try:
-            action, fault = legal_actions(agent, agent.choose(observations, masks, histories), masks)[0], None
+            move = _Move(int(legal_actions(agent, agent.choose(observations, masks, histories), masks)[0]))
         except Exception as error:
-            action, fault = FORFEIT, cause_of(error)
-        return int(action), fault, agent.tallies - before
+            move = _Move(FORFEIT, cause_of(error))
+        return move, tallies_of(agent) - before

@@ -4,12 +4,12 @@ import os
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations, count, islice, permutations
+from itertools import combinations, islice, permutations
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from rich.console import Console
 from rich.progress import Progress
@@ -20,17 +20,17 @@ from cardzoo.envs.errors import CardzooError, one_of, whole_number
 from cardzoo.envs.files import create_file, read_text
 from cardzoo.envs.game import Game
 from cardzoo.envs.options import AnyOptions, GameOptions, takes_options
-from cardzoo.envs.validation import agent_seed, checked_seed, derived_seed
-from cardzoo.evaluation.agent_processes import AgentSource, BreakdownError, ProcessAgent, closing_all
+from cardzoo.envs.validation import agent_seed, checked_seed
+from cardzoo.evaluation.agent_processes import AgentSource, BreakdownError, Isolated
 from cardzoo.evaluation.compare import folder_names
 from cardzoo.evaluation.entrants import entrants_from
 from cardzoo.evaluation.evaluate import ON_FAULT, positive_number
 from cardzoo.evaluation.ladder_results import Ladder
-from cardzoo.evaluation.pairing import Faults, Pairing
+from cardzoo.evaluation.pairing import AGENT, Pairing
 from cardzoo.evaluation.ratings import Pair, Played, Standings, are_too_many
 from cardzoo.evaluation.record_folder import MAX_GAMES, RecordFolder, checked_folder, require_empty
 from cardzoo.evaluation.workers import DEATHS, MAX_JOBS, Workers, cause_of
-from cardzoo.training.interruption import result_if_stopped
+from cardzoo.training.interruption import Interrupted, result_if_stopped, signals_as_ctrl_c
 
 DEFAULT_DEALS = 2000
 MAX_DEALS = 1_000_000
@@ -38,6 +38,7 @@ MAX_DEALS_IN_ALL = 250_000_000
 """Over all the pairs. Their results take a gigabyte."""
 DEFAULT_MOVE_TIMEOUT = 10.0
 _LONGEST_TIMEOUT = 1e6
+_SECONDS_FOR_JOBS_TO_STOP = 3
 _SEED_FILE = "ladder.seed"
 
 
@@ -96,6 +97,7 @@ def ladder(
         forfeits=on_fault == "forfeit",
         move_timeout=move_timeout or DEFAULT_MOVE_TIMEOUT,
         folder=folder,
+        wants_history={},
     )
     standings = Standings(entrants, options)
     setup = {"game": game.id, "seed": seed, "precision": precision, "on_fault": on_fault}
@@ -143,23 +145,21 @@ class _Field:
     forfeits: bool
     move_timeout: float
     folder: Path | None
-
-    def __post_init__(self) -> None:
-        self._wants_history: dict[int, bool] = {}
+    wants_history: dict[int, bool]
+    """Of those that have been admitted."""
 
     def admit(self, index: int, standings: Standings) -> None:
-        source, seed = self.sources[index], agent_seed(self.seed, 0)
         try:
             if self.apart[index]:
-                with closing(agent := ProcessAgent(source, seed, self.move_timeout)):
-                    agent.load()
-                standings.modes[index], self._wants_history[index] = agent.mode, agent.wants_history
+                agent = Isolated(self.sources[index], 0, self.move_timeout).tried_out()
             else:
-                standings.modes[index] = source.begin(seed).mode
+                agent = self.sources[index].begin(agent_seed(self.seed, AGENT))
         except CardzooError as error:
             if not (self.forfeits and isinstance(error, BreakdownError)):
                 raise CardzooError(f"{self.names[index]} could not be loaded: {error}") from error.__cause__
             standings.not_loaded[index] = f"It could not be loaded. {error}"
+        else:
+            standings.modes[index], self.wants_history[index] = agent.mode, agent.wants_history
 
     def records(self, pair: Pair) -> RecordFolder | None:
         if self.folder is None:
@@ -169,56 +169,45 @@ class _Field:
         names, agents = [self.names[each] for each in pair], [self.sources[each].given for each in pair]
         return RecordFolder(path, names, agents, self.deals)
 
-    def play(self, pair: Pair, standings: Standings | None = None) -> Played:
-        """If it is stopped, `standings` get the deals that were finished."""
-        processes: list[ProcessAgent] = []
-        breakdowns, numbers = [Faults(), Faults()], count()
-        here = {
-            role: self.sources[index].begin(agent_seed(self.seed, role))
-            for role, index in enumerate(pair)
-            if not self.apart[index]
-        }
-
-        def count_breakdown(role: int, message: str) -> None:
-            breakdowns[role] = breakdowns[role].plus(Faults(1, message))
-            if not self.forfeits:
-                raise CardzooError(message)
-            if are_too_many(breakdowns[role].games, pairing.games_begun):
-                raise BreakdownError(
-                    f"It broke down in {breakdowns[role].games} of {pairing.games_begun} games."
-                )
+    def play(self, pair: Pair) -> Played:
+        """After Ctrl-C, the `Interrupted` has the deals that were finished."""
+        players = [self._begin(index, agent_seed(self.seed, role)) for role, index in enumerate(pair)]
+        names, records = [self.names[each] for each in pair], self.records(pair)
 
         def agent_for(role: int) -> Agent:
-            """A process for each seat of each seating, so that none meets a deal twice or sees two hands."""
-            if role in here:
-                return here[role]
-            source, seed = self.sources[pair[role]], derived_seed(self.seed, role, next(numbers))
-            processes.append(ProcessAgent(source, seed, self.move_timeout, partial(count_breakdown, role)))
-            processes[-1].wants_history = self._wants_history[pair[role]]
-            return processes[-1]
+            return player.for_a_seat() if isinstance(player := players[role], Isolated) else player
 
-        names, records = [self.names[each] for each in pair], self.records(pair)
         pairing = Pairing(
             agent_for, names, self.game, self.options, self.seed, forfeits=self.forfeits, records=records
         )
-        with closing_all(processes):
+        so_far = partial(Played.of, pairing, records)
+        with result_if_stopped(lambda: so_far() if pairing.deals else None), ExitStack() as processes:
+            for player in (each for each in players if isinstance(each, Isolated)):
+                player.tolerates = lambda faults: (
+                    self.forfeits and not are_too_many(faults, pairing.games_begun)
+                )
+                processes.callback(player.close)
             try:
                 pairing.play(self.deals, self.precision)
-            except KeyboardInterrupt:
-                if standings and pairing.deals:
-                    standings.add(pair, Played.of(pairing, records))
-                raise
             except CardzooError as error:
                 if (role := pairing.waiting_for) is None:
                     raise
-                if not (self.forfeits and isinstance(error, BreakdownError)):
-                    error.args = (f"{names[role]}, against {names[1 - role]}: {error}",)
-                    raise
-                pairing.faults[role] = max(
-                    pairing.faults[role], breakdowns[role], key=lambda each: each.games
-                )
-                return Played.of(pairing, records)._replace(disqualified=(role, str(error)))
-        return Played.of(pairing, records)
+                if self.forfeits and isinstance(error, BreakdownError):
+                    return so_far().given_up_by(role, cast(Isolated, players[role]).breakdowns, str(error))
+                error.args = (f"{names[role]}, against {names[1 - role]}: {error}",)
+                raise
+        return so_far()
+
+    def play_as_job(self, pair: Pair) -> Played:
+        with signals_as_ctrl_c():  # so that its parent can ask for the games so far
+            return self.play(pair)
+
+    def _begin(self, index: int, seed: int) -> Agent | Isolated:
+        if self.apart[index]:
+            return Isolated(
+                self.sources[index], seed, self.move_timeout, wants_history=self.wants_history[index]
+            )
+        return self.sources[index].begin(seed)
 
 
 def _play_all(field: _Field, pairs: Sequence[Pair], standings: Standings, jobs: int, progress: bool) -> None:
@@ -226,23 +215,33 @@ def _play_all(field: _Field, pairs: Sequence[Pair], standings: Standings, jobs: 
     console = Console(stderr=True)
     with Progress(console=console, disable=not (progress and console.is_terminal), transient=True) as bar:
         due = filter(standings.is_due, bar.track(pairs, description="Playing"))
-        if jobs == 1:
-            for pair in due:
-                standings.add(pair, field.play(pair, standings))
-        else:
+        if jobs > 1:
             _play_side_by_side(field, due, standings, min(jobs, len(pairs)))
+            return
+        for pair in due:
+            try:
+                standings.add(pair, field.play(pair))
+            except Interrupted as stop:
+                standings.add(pair, stop.result)
+                raise
 
 
 def _play_side_by_side(field: _Field, due: Iterator[Pair], standings: Standings, jobs: int) -> None:
     running: dict[Future[Played], Pair] = {}
-    with closing(Workers(field.play, jobs)) as workers:
-        while True:
-            running |= {workers.submit(pair): pair for pair in islice(due, jobs - len(running))}
-            if not running:
-                return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                pair = running.pop(future)
-                if isinstance(error := future.exception(), DEATHS):
-                    first, second = (field.names[each] for each in pair)
-                    raise CardzooError(f"{first} against {second} was not finished: {cause_of(error)}.")
-                standings.add(pair, future.result())
+    with closing(Workers(field.play_as_job, jobs)) as workers:
+        try:
+            while running := running | {
+                workers.submit(pair): pair for pair in islice(due, jobs - len(running))
+            }:
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    if isinstance(error := future.exception(), DEATHS):
+                        first, second = (field.names[each] for each in running[future])
+                        raise CardzooError(f"{first} against {second} was not finished: {cause_of(error)}.")
+                    standings.add(running[future], future.result())
+                    del running[future]
+        except KeyboardInterrupt:
+            workers.interrupt()
+            for future in wait(running, _SECONDS_FOR_JOBS_TO_STOP).done:
+                stop = future.exception()
+                standings.add(running[future], getattr(stop, "result", None) if stop else future.result())
+            raise

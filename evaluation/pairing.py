@@ -80,7 +80,7 @@ class Pairing:
         self._roles = {
             agent: int(seat != own) for own in seats for seat, agent in enumerate(self._seatings[own])
         }
-        self._earlier_tallies = {agent: agent.tallies.copy() for agent in self._roles}
+        self._earlier_tallies = {agent: tallies_of(agent) for agent in self._roles}
         self._is_quick = all(map(_is_quick, self._roles))
         self._rounds: list[NDArray[np.float64]] = []
         self._streams = deal_streams(seed, 0)
@@ -108,7 +108,9 @@ class Pairing:
 
     def tallies(self, role: int) -> Counter[str]:
         grown = (
-            each.tallies - self._earlier_tallies[each] for each in self._roles if self._roles[each] == role
+            tallies_of(each) - self._earlier_tallies[each]
+            for each in self._roles
+            if self._roles[each] == role
         )
         return sum(grown, Counter())
 
@@ -180,15 +182,15 @@ class Pairing:
         self._question = role, rows
         try:
             actions = np.asarray(player.choose(*games.decision(rows, player.wants_history)))
-        except KeyboardInterrupt as stop:
-            if not _is_quick(player):
-                stop.add_note(f"It was waiting for {self.names[role]} to move.")
-            raise
         except Fault as fault:
             if not self._forfeits:
                 raise
             self.faults[role] = self.faults[role].plus(Faults(0, str(fault)))
             actions = np.full(len(rows), FORFEIT) if fault.actions is None else fault.actions
+        except BaseException as error:
+            if not _is_quick(player):
+                error.add_note(f"It was waiting for {self.names[role]} to move.")
+            raise
         self._question = None
         return actions
 
@@ -224,6 +226,11 @@ class Pairing:
             yield
         finally:
             ended.set()
+
+
+def tallies_of(agent: Agent) -> Counter[str]:
+    """A copy, fit for JSON whatever a user's agent has put there."""
+    return Counter({str(what): int(count) for what, count in agent.tallies.items()})
 
 
 def _is_quick(agent: Agent) -> bool:

@@ -61,6 +61,13 @@ class Played(NamedTuple):
             records.games_added if records else 0,
         )
 
+    def given_up_by(self, role: int, breakdowns: Faults, cause: str) -> "Played":
+        """`faults` lack the batch in which it broke down for good."""
+        faults = list(self.faults)
+        faults[role] = max(faults[role], breakdowns, key=lambda each: each.games)
+        reason = f"It broke down in {breakdowns.games:,} of {self.games:,} games. {cause}"
+        return self._replace(faults=faults, disqualified=(role, reason))
+
     def spread_over(self, deals: int) -> NDArray[np.float64]:
         """As results of that many deals, with the same mean and as much doubt about it."""
         played, results = len(self.by_deal), np.full(deals, self.estimate.mean)
@@ -80,9 +87,11 @@ class Standings:
         self.played: dict[Pair, Played] = {}
         self._broken_down: set[int] = set()
 
-    def add(self, pair: Pair, played: Played) -> None:
-        self.played[pair] = played
-        if played.disqualified:
+    def add(self, pair: Pair, played: Played | None) -> None:
+        """None is for a pair that was stopped in its first round."""
+        if played is not None:
+            self.played[pair] = played
+        if played and played.disqualified:
             self._broken_down.add(pair[played.disqualified[0]])
 
     def is_due(self, pair: Pair) -> bool:

@@ -21,7 +21,7 @@ DEATHS = (pebble.ProcessExpired, BrokenExecutor)
 _STATUS_0 = 1000
 
 # Torch's threads don't survive a fork of this process. A fork of a clean one takes no time to import Numba.
-CONTEXT: Any = copy.copy(multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver"))
+CONTEXT: Any = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
 _function: Callable[..., Any]
 """In a worker: what it calls."""
 
@@ -34,9 +34,6 @@ class _Process(CONTEXT.Process):  # type: ignore[misc]
         return _STATUS_0 if code == 0 else code
 
 
-CONTEXT.Process = _Process
-
-
 class Workers:
     """Processes that each call their own copy of `function`. What they print goes to stderr."""
 
@@ -44,7 +41,10 @@ class Workers:
         """If this process is killed, so are they. With `may_save` they get SIGTERM instead."""
         CONTEXT.set_forkserver_preload(["cardzoo.evaluation.agent_processes"])
         setup = function, dict(os.environ), may_save
-        self._pool: Any = pebble.ProcessPool(count, initializer=_set_up, initargs=setup, context=CONTEXT)
+        context = copy.copy(CONTEXT)
+        context.Process = self._new_process
+        self._processes: list[_Process] = []
+        self._pool: Any = pebble.ProcessPool(count, initializer=_set_up, initargs=setup, context=context)
         try:
             self._pool.schedule(int).result()
         except BaseException as error:
@@ -56,6 +56,10 @@ class Workers:
                 ) from None
             raise
 
+    def _new_process(self, **settings: Any) -> _Process:
+        self._processes.append(_Process(**settings))
+        return self._processes[-1]
+
     def submit(self, *arguments: Any, timeout: float | None = None) -> Future[Any]:
         """After `timeout` seconds of work its process is ended, and the future has a TimeoutError."""
         answer: Future[Any] = Future()
@@ -64,6 +68,12 @@ class Workers:
         except RuntimeError:  # a process has ended while it was idle
             answer.set_exception(BrokenExecutor("its process ended"))
         return answer
+
+    def interrupt(self) -> None:
+        """As by Ctrl-C, which they ignore unless their function has a handler."""
+        for process in self._processes:
+            if process.is_alive():
+                os.kill(process.pid, signal.SIGINT)
 
     def stop(self) -> None:
         """Begin to close. That takes a tenth of a second, which several `Workers` can spend together."""
@@ -94,16 +104,7 @@ def _set_up(function: Callable[..., Any], environment: dict[str, str], may_save:
     np.random.seed()  # or all forks would draw the same numbers
     os.dup2(2, 1)
     sys.stdout = sys.stderr  # which holds back no lines
-    signal.signal(signal.SIGTERM, _end)
     _end_with_parent(signal.SIGTERM if may_save else getattr(signal, "SIGKILL", signal.SIGTERM))
-
-
-def _end(number: int, _: object) -> None:
-    """Pebble's own handler would wait for the processes that this one has started."""
-    for child in multiprocessing.active_children():
-        child.kill()
-    multiprocessing.util._run_finalizers(0)  # type: ignore[attr-defined]  # these free the pools' locks
-    os._exit(128 + number)
 
 
 def _end_with_parent(number: int) -> None:

@@ -43,9 +43,8 @@ def result_if_stopped(so_far: Callable[[], object]) -> Iterator[None]:
         raise stop from None
 
 
-@contextmanager
-def signals_as_ctrl_c() -> Iterator[None]:
-    """For a command that measures, so that SIGTERM and a closed terminal leave a result too."""
+def signals_as_ctrl_c() -> AbstractContextManager[None]:
+    """For a process that measures, so that SIGTERM and a closed terminal leave a result too."""
     asked_at = -math.inf
 
     def interrupt(_: int) -> None:
@@ -54,13 +53,12 @@ def signals_as_ctrl_c() -> Iterator[None]:
             asked_at = time.monotonic()
             raise KeyboardInterrupt
 
-    with _handled_by(interrupt), _killed_if_deaf():
-        yield
+    return _handled_by(interrupt)
 
 
 @contextmanager
-def _killed_if_deaf() -> Iterator[None]:
-    """Python runs no handler while a user's agent is stuck in C code, so another process sees to the end."""
+def killed_if_deaf() -> Iterator[None]:
+    """Python runs no handler while a user's agent is stuck in C code, so another process enforces SIGTERM."""
     if os.name != "posix" or threading.current_thread() is not threading.main_thread():
         yield
         return

@@ -18,6 +18,7 @@ from cardzoo.training.interruption import (
     STOPPED_STATUS,
     Interrupted,
     exit_on_signals,
+    killed_if_deaf,
     signals_as_ctrl_c,
 )
 
@@ -37,7 +38,8 @@ app = typer.Typer()
 def report(measure: Callable[[], Result], show: Callable[[Result], None]) -> Result:
     """Show a measurement's result. If it is stopped, show the result so far and end the command."""
     try:
-        with signals_as_ctrl_c(), redirect_stdout(sys.stderr):  # what a user's agent prints is no result
+        # Whatever a user's agent prints must not spoil the result.
+        with signals_as_ctrl_c(), killed_if_deaf(), redirect_stdout(sys.stderr):
             result = measure()
     except KeyboardInterrupt as stop:
         so_far = getattr(stop, "result", None)

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import time
 
 import numpy as np
 import pytest
@@ -64,6 +65,27 @@ def test_a_stopped_command_prints_its_result_so_far(command, tmp_path, name, num
     )
     status, out, err = command(name, f"py:{tmp_path}/bot.py:Bot", "rule", "--game", "schnapsen", "--json")
     assert (status, json.loads(out)["deals"]) == (130, 32) and "This is the result so far" in err
+
+
+def test_jobs_that_are_stopped_give_their_unfinished_pairs(tmp_path):
+    ladders_process = os.getpid()
+
+    class Stuck:
+        """In its third round. The second to get there presses Ctrl-C."""
+
+        moves = 0
+
+        def act(self, observations, masks):
+            self.moves += len(masks)
+            if self.moves > 600:
+                (tmp_path / str(os.getpid())).touch()
+                if len(list(tmp_path.iterdir())) == 2:
+                    os.kill(ladders_process, signal.SIGINT)
+                time.sleep(60)
+            return masks.argmax(axis=1)
+
+    result = stopped(cardzoo.ladder, [Stuck(), "rule", "random"], "schnapsen", jobs=2).result
+    assert result.deals_by_pair[0].tolist() == [0, 32, 32] and result.ranking[0] == 1
 
 
 @pytest.mark.parametrize(
