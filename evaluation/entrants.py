@@ -18,6 +18,8 @@ from cardzoo.training.config import Config
 from cardzoo.training.config_files import CONFIG_FILE, code_in, flattened, read_values
 
 MAX_AGENTS = 200
+_STEPS_ALIKE = 1.1
+"""Seeds reach a checkpoint at nearly, not exactly, the same steps."""
 _NO_PART_OF_A_RECIPE = ("seed", "device", "threads", "rank_timeout", "eval")
 _NAMED = re.compile(r"([^=:/\\]+)=(.*)", re.DOTALL)
 
@@ -31,8 +33,6 @@ class Place(NamedTuple):
     name: str
     """What the run is called on the ladder."""
     seed: object
-    stage: int
-    """Its number among the run's checkpoints. Seeds reach a stage at nearly, not exactly, the same steps."""
     steps: int
 
     @property
@@ -110,28 +110,30 @@ def _from_run(folder: Path, settings: dict[str, Any], label: str | None, checkpo
 
     files = sorted(folder.glob("checkpoints/step-*.safetensors")) if checkpoints else []
     entrants = []
-    for stage, file in enumerate(files or [policy_file(folder)]):
+    for file in files or [policy_file(folder)]:
         steps = read_info(file).steps
-        stage = stage if files else steps // _checkpoint_interval(config)  # one seed may have stopped early
         at = f"@{steps}" if files else ""
         name = f"{label}{at}" if label else with_settings(f"{folder}{at}", settings)
-        place = Place(recipe | settings, run, label or run, config.get("seed"), stage, steps)
+        place = Place(recipe | settings, run, label or run, config.get("seed"), steps)
         entrants.append(Entrant(AgentName.of_path(file, settings), name, place))
     return entrants
 
 
-def _checkpoint_interval(config: dict[str, Any]) -> int:
-    every = config.get("checkpoint_every")
-    return every if isinstance(every, int) and every > 0 else 1
-
-
 def seed_groups(places: Sequence[Place | None]) -> list[list[int]]:
     """The indices of entrants that are different seeds of one config at one stage, two or more to a group."""
-    groups: dict[tuple[str, int], dict[str, int]] = {}
-    for index, place in enumerate(places):
-        if place is not None:
-            groups.setdefault((place.recipe, place.stage), {}).setdefault(repr(place.seed), index)
-    return [list(by_seed.values()) for by_seed in groups.values() if len(by_seed) > 1]
+    runs = [(index, place) for index, place in enumerate(places) if place]
+    stages: dict[str, list[dict[int, Place]]] = {place.recipe: [] for _, place in runs}
+    for index, place in sorted(runs, key=lambda each: each[1].steps):
+        stage = (stages[place.recipe] or [{}])[-1]
+        if not stage or any(_is_later(place, each) for each in stage.values()):
+            stages[place.recipe].append({index: place})
+        elif all(each.seed != place.seed for each in stage.values()):
+            stage[index] = place
+    return [sorted(stage) for of_recipe in stages.values() for stage in of_recipe if len(stage) > 1]
+
+
+def _is_later(place: Place, other: Place) -> bool:
+    return place.steps > other.steps * (1 if place.run == other.run else _STEPS_ALIKE)
 
 
 def recipe_names(places: Sequence[Place | None]) -> dict[str, str]:

@@ -11,7 +11,7 @@ from cardzoo.baselines.custom import one_line
 from cardzoo.evaluation.compare import aligned, as_label, draw_band, group_style, picture_bytes
 from cardzoo.evaluation.entrants import Place, recipe_names
 from cardzoo.evaluation.evaluate import spelt_tallies
-from cardzoo.evaluation.intervals import Estimate
+from cardzoo.evaluation.intervals import Estimate, Scale
 from cardzoo.evaluation.pairing import Faults
 
 _MOST_COLUMNS_WITH_NUMBERS = 12
@@ -20,13 +20,13 @@ _MOST_COLUMNS_WITH_NUMBERS = 12
 class SeedGroup(NamedTuple):
     """Runs of one config at one stage. The intervals are across the runs."""
 
-    name: str
-    """By the settings in which the ladder's configs differ."""
     agents: tuple[str, ...]
     steps: int
     rating: Estimate
     payoffs: dict[str, Estimate]
     """Against each agent that is not a run of this config."""
+    name: str
+    """By the settings in which the ladder's configs differ."""
 
     def to_dict(self) -> dict[str, Any]:
         payoffs = {name: each.to_dict() for name, each in self.payoffs.items()}
@@ -62,6 +62,8 @@ class Ladder:
     precision: float | None
     seed: int
     places: tuple[Place | None, ...]
+    scale: Scale
+    """Of the payoffs."""
     seed_groups: list[SeedGroup]
     differences: dict[str, Estimate]
     """For each recipe with several seeds but the first, by name: its last rating less the first one's.
@@ -96,8 +98,10 @@ class Ladder:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints: the fields but `places`, with None for NaN, and the version of `cardzoo`."""
-        plain = {name: _as_json(value) for name, value in vars(self).items() if name != "places"}
+        """What `--json` prints: the figures and settings, with None for NaN, and the version of `cardzoo`."""
+        plain = {
+            name: _as_json(value) for name, value in vars(self).items() if name not in ("places", "scale")
+        }
         return plain | {
             "seed_groups": [group.to_dict() for group in self.seed_groups],
             "differences": {name: each.to_dict() for name, each in self.differences.items()},
@@ -118,7 +122,7 @@ class Ladder:
         notes += [f"{name} {faults}" for name, faults in self.faults.items()]
         notes += [f"{name} counted {spelt_tallies(each)}." for name, each in self.tallies.items()]
         for group in self.seed_groups:
-            config = group.name or "one config"
+            config = f"{group.name or 'one config'} at {group.steps:,} steps"
             notes += ["", f"Seeds of {config}, with 95% intervals across runs: {', '.join(group.agents)}"]
             notes.append(f"  rating {group.rating}")
             notes += [f"  against {name}: {payoff}" for name, payoff in group.payoffs.items()]

@@ -140,13 +140,14 @@ class Standings:
             deals=deals,
             deals_by_pair=cell_deals,
             places=tuple(self._places),
+            scale=scale,
             seed_groups=[
                 SeedGroup(
-                    name,
                     tuple(self._names[each] for each in members),
                     min(place.steps for each in members if (place := self._places[each])),
                     across_runs(by_deal[members], of_ratings),
                     self._payoffs_of(members, cells, deals),
+                    name,
                 )
                 for name, members in groups
             ],

@@ -14,7 +14,7 @@ from tiny_runs import tiny_config
 import cardzoo
 from cardzoo.envs.game import find_game
 from cardzoo.envs.kernels.cache import cache_folder
-from cardzoo.evaluation.entrants import Entrant
+from cardzoo.evaluation.entrants import Entrant, Place, seed_groups
 from cardzoo.evaluation.intervals import Estimate, Scale, across_runs, widest_scale
 from cardzoo.evaluation.ladder_results import draw_ladder
 from cardzoo.evaluation.pairing import Faults
@@ -118,6 +118,13 @@ def test_checkpoints_are_pooled_stage_by_stage(runs):
     assert [group.agents for group in result.seed_groups] == [
         (f"{runs[0]}@{steps}", f"{runs[1]}@{steps}") for steps in (2048, 4096)
     ]
+
+
+def test_seeds_are_pooled_only_at_like_steps():
+    steps = {"a": [1000, 1500, 2000, 2100], "b": [1010, 2020, 2110], "stopped early": [400]}
+    places = [Place({}, run, run, run, each) for run in steps for each in steps[run]]
+    pooled = [[places[index].steps for index in group] for group in seed_groups(places)]
+    assert pooled == [[1000, 1010], [2000, 2020], [2100, 2110]]
 
 
 def test_a_runs_config_is_never_a_way_to_run_code(runs, tmp_path):
