@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.loading import as_agent
-from cardzoo.baselines.search.beliefs import likelihood_of
+from cardzoo.baselines.search.beliefs import likelihood_of, why_no_probabilities
 from cardzoo.envs.drivers import Indices, Masks
 from cardzoo.envs.errors import CardzooError, brief, whole_number
 from cardzoo.envs.history import Histories
@@ -25,12 +25,14 @@ from open_spiel.python.policy import Policy
 
 
 class AgentPolicy(Policy):  # type: ignore[misc]
-    """An agent, or its name, as a policy for all seats. One with only `act` is taken to be deterministic."""
+    """An agent, or its name, as a policy for all seats. It must have probabilities, or not need them."""
 
     def __init__(self, game: SpielGame, agent: Any, *, seed: int | None = None) -> None:
         self.agent = _agent_for(game, agent, seed)
+        if reason := why_no_probabilities(self.agent, game.options):
+            raise CardzooError(f"{reason} It can still play as an AgentBot.")
         super().__init__(game, list(range(game.num_players())))
-        self._probabilities = likelihood_of(self.agent, 0).probabilities
+        self._probabilities = likelihood_of(self.agent).probabilities
 
     def action_probabilities(self, state: SpielState, player_id: Seat | None = None) -> dict[int, float]:
         chances = self._probabilities(*_decision(self.agent, state, player_id))[0].astype(np.float64)
@@ -59,7 +61,7 @@ def _require_ours(game: SpielGame) -> None:
 
 def _agent_for(game: SpielGame, agent: Any, seed: int | None) -> Agent:
     _require_ours(game)
-    return as_agent(agent, game.game, game.options.non_default_options(), seed)
+    return as_agent(agent, game.game, game.options, seed)
 
 
 def _decision(agent: Agent, state: SpielState, seat: Seat | None) -> tuple[Features, Masks, Histories | None]:
@@ -100,16 +102,21 @@ class OpenSpielAgent(Agent):
     def action_probabilities(
         self, observations: Features, masks: Masks, histories: Histories | None = None
     ) -> NDArray[np.float32]:
-        """For a bot, all of the weight is on the move that it makes this time."""
+        """For a bot that provides no policy, all of the weight is on the move that it makes this time."""
         assert histories is not None
         chances = np.zeros(masks.shape, np.float32)
         for row, state in enumerate(self._spiel.sample_states(observations, histories, self.rng)):
-            player = self._players[state.current_player()]
-            answer = (
-                {player.step(state): 1} if hasattr(player, "step") else player.action_probabilities(state)
-            )
+            answer = _answer(self._players[state.current_player()], state)
             chances[row, list(answer)] = list(answer.values())
         return chances
+
+
+def _answer(player: Any, state: SpielState) -> dict[int, float]:
+    if not hasattr(player, "step"):
+        return dict(player.action_probabilities(state))
+    if isinstance(player, pyspiel.Bot) and player.provides_policy():
+        return dict(player.get_policy(state))
+    return {player.step(state): 1}
 
 
 def _can_play(player: Any) -> bool:
@@ -117,6 +124,8 @@ def _can_play(player: Any) -> bool:
 
 
 class _Ismcts(OpenSpielAgent):
+    draws_its_moves = True
+
     def __init__(self, game: SpielGame, simulations: int, seed: int | None) -> None:
         self._stream = np.random.RandomState()
         rollouts = RandomRolloutEvaluator(random_state=self._stream)
@@ -134,4 +143,4 @@ class _Ismcts(OpenSpielAgent):
 
 def ismcts(game: str, *, seed: int | None = None, simulations: int = 100, **options: Any) -> Agent:
     """OpenSpiel's ISMCTS with random playouts, for the name `py:cardzoo.baselines.openspiel:ismcts`."""
-    return _Ismcts(to_openspiel(game, **options), whole_number("simulations", simulations, 2), seed)
+    return _Ismcts(to_openspiel(game, options=options), whole_number("simulations", simulations, 2), seed)

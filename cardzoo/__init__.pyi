@@ -20,6 +20,8 @@ from .evaluation.exploit import Exploit as Exploit
 from .evaluation.exploit import exploit as exploit
 from .evaluation.ladder import ladder as ladder
 from .evaluation.ladder_results import Ladder as Ladder
+from .evaluation.rate import Rating as Rating
+from .evaluation.rate import rate as rate
 from .evaluation.review import Review as Review
 from .evaluation.review import review as review
 from .training.run import Run as Run

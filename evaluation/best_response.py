@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import track
 
 from cardzoo.baselines.agent import Agent
-from cardzoo.baselines.search.beliefs import acts_only, likelihood_of
+from cardzoo.baselines.search.beliefs import likelihood_of, no_probabilities
 from cardzoo.baselines.simple import RandomAgent
 from cardzoo.envs.deals import Deals, chance_in_play, why_no_deals
 from cardzoo.envs.drivers import Flags, Indices, Logs, Masks
@@ -35,15 +35,110 @@ from cardzoo.evaluation.game_tree import (
     tree_of,
 )
 
+MAX_DEALS = 2_000_000
+MAX_NODES = 5_000_000_000
+MAX_NODES_IN_A_PIECE = 30_000_000
+_NODES_AT_ONCE = 500_000
+_PROBES = 1000
 _QUESTIONS_AT_ONCE = 4096
 _ASKED_TWICE = 8
+_SECONDS_PER_NODE, _NODES_PER_QUESTION = 1e-7, 24
+"""Roughly, in Schnapsen's small packs."""
 
 
-class Answers:
+@dataclass(frozen=True)
+class BestResponse:
+    by_seat: tuple[float, float]
+    """The response's expected payoff in each seat, with the agent in the other."""
+    _game: Game = field(repr=False)
+    _choices: "_Choices" = field(repr=False, compare=False)
+
+    @property
+    def exploitability(self) -> float:
+        """The mean over the seats, which is half the NashConv. It is 0 at an equilibrium."""
+        return sum(self.by_seat) / 2
+
+    def as_agent(self) -> Agent:
+        """The response, for either seat. It wants histories if the game has them."""
+        return _ResponseAgent("best response", self._game, self._choices)
+
+
+def best_response(agent: Agent, game: Game, options: GameOptions, progress: bool = False) -> BestResponse:
+    """An agent that gives two answers to one position is refused."""
+    if reason := why_no_exact(game, options):
+        raise CardzooError(reason)
+    deals, answers = Deals(game, options), _Answers(agent)
+    states, at_once = deals.lay_out(deals.all_packets()), _NODES_AT_ONCE / _nodes_per_deal(game, options)
+    work = [(seat, rows) for seat in range(2) for rows in _pieces(game, states, seat, at_once)]
+    values, found = [0.0, 0.0], []
+    shown = track(work, "Best response", console=Console(stderr=True), transient=True) if progress else work
+    for seat, rows in shown:
+        value, choices = _respond(
+            answers, tree_of(game).roots(states.take(rows), seat, 1 / deals.count), seat
+        )
+        values[seat] += value
+        found.append(choices)
+    choices = _Choices._make(map(np.concatenate, zip(*found, strict=True)))
+    return BestResponse((values[0], values[1]), game, choices)
+
+
+def why_no_exact(game: Game, options: GameOptions) -> str | None:
+    """Why there is no exact best response in this game, or None if there is one."""
+    if options.seats != 2:
+        return f"The exact best response needs two seats, and this game of {game.id} has {options.seats}."
+    if reason := why_no_deals(game, options):
+        return reason
+    too_large = f"With these options {game.id} is too large for the exact best response"
+    deals = Deals(game, options)
+    if deals.count > MAX_DEALS:
+        return f"{too_large}: it has {deals.count:,} deals, and the limit is {MAX_DEALS:,}."
+    try:
+        per_deal = _nodes_per_deal(game, options)
+    except CardzooError as error:
+        return str(error)
+    if per_deal * deals.count > MAX_NODES:
+        return f"{too_large}: its tree has over {MAX_NODES:,} nodes."
+    states = deals.lay_out(deals.all_packets())
+    widest = max(len(rows) for seat in range(2) for rows in _pieces(game, states, seat, 1))
+    if per_deal * widest > MAX_NODES_IN_A_PIECE:
+        return f"{too_large}: over {MAX_NODES_IN_A_PIECE:,} nodes follow from what a seat sees at the deal."
+    return None
+
+
+def expected_seconds(game: Game, options: GameOptions, seconds_for_a_move: float) -> float:
+    """Roughly what `best_response` takes, in a game that it takes at all."""
+    nodes = _nodes_per_deal(game, options) * Deals(game, options).count
+    return nodes * (_SECONDS_PER_NODE + seconds_for_a_move / _NODES_PER_QUESTION)
+
+
+def _pieces(game: Game, states: StateArray, responder: Seat, size: float) -> list[Indices]:
+    """Rows of `states`, about `size` at a time. Deals that `responder` can't tell apart stay together."""
+    recalled = tree_of(game).roots(states, responder, 0).recalled
+    order = recalled.argsort(kind="stable")
+    starts = np.unique(recalled[order], return_index=True)[1]
+    return np.split(order, starts[np.unique(starts // size, return_index=True)[1]][1:])
+
+
+def _nodes_per_deal(game: Game, options: GameOptions) -> float:
+    """By random play: the numbers of choices along a path multiply to a level's width (Knuth, 1975)."""
+    games, agent = StateBatch(game, options, _PROBES, 0), RandomAgent("random", game, options, 0)
+    games.deal(games.all)
+    generators, widths, nodes = games.states["rng"].copy(), np.ones(_PROBES), 1.0
+    while len(rows := np.flatnonzero(games.legal)) and nodes <= MAX_NODES:
+        observations, masks = games.observe(rows)
+        widths[rows] *= masks.sum(axis=1)
+        nodes += widths[rows].sum() / _PROBES
+        games.step(rows, agent.choose(observations, masks))
+        if (games.states["rng"] != generators).any():
+            raise CardzooError(chance_in_play(game))
+    return nodes
+
+
+class _Answers:
     """An agent's probabilities. It is asked once for each observation, or each history if it wants them."""
 
     def __init__(self, agent: Agent) -> None:
-        self.agent, self._probabilities = agent, likelihood_of(agent, 0).probabilities
+        self.agent, self._probabilities = agent, likelihood_of(agent).probabilities
         self.chances = np.zeros(0, np.float32)
         """Of the legal actions only, one decision after another."""
         self._slots = Slots()
@@ -67,21 +162,19 @@ class Answers:
 
     def _ask(self, observations: Features, masks: Masks, histories: Histories | None) -> NDArray[np.float32]:
         chances = self._probabilities(observations, masks, histories)
-        if acts_only(self.agent):
-            some = slice(_ASKED_TWICE)
-            again = self._probabilities(
-                observations[some], masks[some], None if histories is None else histories[some]
-            )
-            if (again != chances[some]).any():
-                raise CardzooError(
-                    f"{self.agent.name} gives two answers to one position, so it has no exact figure. "
-                    "An agent that chooses at random needs a method probabilities(observations, masks)."
-                )
+        # Certain answers may be single draws, of an agent that errs from its usual move only now and then.
+        may_be_draws = self.agent.mode not in ("deterministic", "greedy") and (chances.max(axis=1) == 1).all()
+        some = slice(None if may_be_draws else _ASKED_TWICE)
+        again = self._probabilities(
+            observations[some], masks[some], None if histories is None else histories[some]
+        )
+        if self.agent.mode != "greedy" and not np.allclose(again, chances[some], atol=1e-3):  # ties may round
+            raise CardzooError(no_probabilities(self.agent))
         legal_chances: NDArray[np.float32] = chances[masks != 0]
         return legal_chances
 
 
-class Choices(NamedTuple):
+class _Choices(NamedTuple):
     """What the response does wherever its own play can take it."""
 
     keys: Keys
@@ -89,7 +182,7 @@ class Choices(NamedTuple):
     actions: NDArray[np.int8]
 
 
-def respond(answers: Answers, nodes: Nodes, responder: Seat) -> tuple[float, Choices]:
+def _respond(answers: _Answers, nodes: Nodes, responder: Seat) -> tuple[float, _Choices]:
     """The most that `responder` can win below `nodes`, which hold all games that it can't tell from them."""
     tree, slots, values = tree_of(answers.agent.game), Slots(reserved=1), np.zeros(1)
     has_history = tree.game.load_engine().history is not None
@@ -111,7 +204,7 @@ def respond(answers: Answers, nodes: Nodes, responder: Seat) -> tuple[float, Cho
     keys, parents, firsts, legal = map(np.concatenate, zip(*found, strict=True))
     actions, played = np.empty(len(keys), np.int8), np.zeros(slots.used, np.bool_)
     _choose(parents, firsts, legal, values, actions, played)
-    return float(values[0]), Choices(keys[played[parents]], actions[played[parents]])
+    return float(values[0]), _Choices(keys[played[parents]], actions[played[parents]])
 
 
 @kernel
@@ -135,10 +228,10 @@ def _choose(
         played[firsts[state]] = played[parents[state]]
 
 
-class ResponseAgent(Agent):
+class _ResponseAgent(Agent):
     """Plays either seat. Off the paths that its opponent takes, it chooses the first legal action."""
 
-    def __init__(self, name: str, game: Game, choices: Choices) -> None:
+    def __init__(self, name: str, game: Game, choices: _Choices) -> None:
         super().__init__(name, game, 0)
         self.wants_history = game.load_engine().history is not None
         order = choices.keys.argsort()
@@ -166,92 +259,3 @@ class ResponseAgent(Agent):
 def _add_decisions(keys: Keys, words: Keys, masks: Masks) -> None:
     for row in range(len(keys)):
         keys[row] += mixed(key_of_words(words[row]), read_set(masks[row], 0, masks.shape[1]))
-
-
-MAX_DEALS = 2_000_000
-MAX_NODES = 5_000_000_000
-MAX_NODES_IN_A_PIECE = 30_000_000
-_NODES_AT_ONCE = 500_000
-_PROBES = 1000
-
-
-@dataclass(frozen=True)
-class BestResponse:
-    by_seat: tuple[float, float]
-    """The response's expected payoff in each seat, with the agent in the other."""
-    _game: Game = field(repr=False)
-    _choices: Choices = field(repr=False, compare=False)
-
-    @property
-    def exploitability(self) -> float:
-        """The mean over the seats, which is half the NashConv. It is 0 at an equilibrium."""
-        return sum(self.by_seat) / 2
-
-    def as_agent(self) -> Agent:
-        """The response, for either seat. It wants histories if the game has them."""
-        return ResponseAgent("best response", self._game, self._choices)
-
-
-def best_response(agent: Agent, game: Game, options: GameOptions, progress: bool = False) -> BestResponse:
-    """An agent that has only `act` is taken to be deterministic."""
-    if reason := why_no_exact(game, options):
-        raise CardzooError(reason)
-    if agent.game is not game:
-        raise CardzooError(f"{agent.name} was loaded for {agent.game.id}, and can't play {game.id}.")
-    deals, answers = Deals(game, options), Answers(agent)
-    states, at_once = deals.lay_out(deals.all_packets()), _NODES_AT_ONCE / _nodes_per_deal(game, options)
-    work = [(seat, rows) for seat in range(2) for rows in _pieces(game, states, seat, at_once)]
-    values, found = [0.0, 0.0], []
-    shown = track(work, "Best response", console=Console(stderr=True), transient=True) if progress else work
-    for seat, rows in shown:
-        value, choices = respond(answers, tree_of(game).roots(states.take(rows), seat, 1 / deals.count), seat)
-        values[seat] += value
-        found.append(choices)
-    choices = Choices._make(map(np.concatenate, zip(*found, strict=True)))
-    return BestResponse((values[0], values[1]), game, choices)
-
-
-def why_no_exact(game: Game, options: GameOptions) -> str | None:
-    """Why there is no exact best response in this game, or None if there is one."""
-    if options.seats != 2:
-        return f"The exact best response needs two seats, and this game of {game.id} has {options.seats}."
-    if reason := why_no_deals(game, options):
-        return reason
-    too_large = f"With these options {game.id} is too large for the exact best response"
-    deals = Deals(game, options)
-    if deals.count > MAX_DEALS:
-        return f"{too_large}: it has {deals.count:,} deals, and the limit is {MAX_DEALS:,}."
-    try:
-        per_deal = _nodes_per_deal(game, options)
-    except CardzooError as error:
-        return str(error)
-    if per_deal * deals.count > MAX_NODES:
-        return f"{too_large}: its tree has over {MAX_NODES:,} nodes."
-    states = deals.lay_out(deals.all_packets())
-    widest = max(len(rows) for seat in range(2) for rows in _pieces(game, states, seat, 1))
-    if per_deal * widest > MAX_NODES_IN_A_PIECE:
-        return f"{too_large}: over {MAX_NODES_IN_A_PIECE:,} nodes follow from what a seat sees at the deal."
-    return None
-
-
-def _pieces(game: Game, states: StateArray, responder: Seat, size: float) -> list[Indices]:
-    """Rows of `states`, about `size` at a time. Deals that `responder` can't tell apart stay together."""
-    recalled = tree_of(game).roots(states, responder, 0).recalled
-    order = recalled.argsort(kind="stable")
-    starts = np.unique(recalled[order], return_index=True)[1]
-    return np.split(order, starts[np.unique(starts // size, return_index=True)[1]][1:])
-
-
-def _nodes_per_deal(game: Game, options: GameOptions) -> float:
-    """By random play: the numbers of choices along a path multiply to a level's width (Knuth, 1975)."""
-    games, agent = StateBatch(game, options, _PROBES, 0), RandomAgent("random", game, options, 0)
-    games.deal(games.all)
-    generators, widths, nodes = games.states["rng"].copy(), np.ones(_PROBES), 1.0
-    while len(rows := np.flatnonzero(games.legal)) and nodes <= MAX_NODES:
-        observations, masks = games.observe(rows)
-        widths[rows] *= masks.sum(axis=1)
-        nodes += widths[rows].sum() / _PROBES
-        games.step(rows, agent.choose(observations, masks))
-        if (games.states["rng"] != generators).any():
-            raise CardzooError(chance_in_play(game))
-    return nodes

@@ -1,24 +1,21 @@
 """How often an agent throws away value in positions that hide nothing."""
 
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-from cardzoo.baselines.loading import as_agent
+from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.search.solve import PositionSolver
-from cardzoo.baselines.search.solver import solver_for, why_unsolvable
 from cardzoo.envs.drivers import Indices
-from cardzoo.envs.errors import whole_number
-from cardzoo.envs.game import Game, find_game
+from cardzoo.envs.game import Game
+from cardzoo.envs.options import GameOptions
 from cardzoo.envs.states import StateBatch
-from cardzoo.envs.validation import agent_seed, checked_seed
-from cardzoo.evaluation.evaluate import play_duplicate
 from cardzoo.evaluation.intervals import Estimate, rate_over_deals
 
-DEFAULT_NODE_BUDGET = 5_000_000
-MAX_DEALS = 10_000_000
+MAX_DEALS = 1000
+"""Blunders are counted in the first so many."""
+NODE_BUDGET = 5_000_000
 _DECISIONS, _BLUNDERS, _LOST, _UNSOLVED = range(4)
 
 
@@ -64,70 +61,50 @@ class Blunders:
         )
 
 
-def why_no_blunders(game: str | Game, options: Mapping[str, Any]) -> str | None:
-    """The reason that `blunders` would refuse a game with these options, or None if it can measure it."""
-    game = find_game(game)
-    return why_unsolvable(game, game.parse_options(options))
+class BlunderCounter:
+    """Solves each of an agent's positions that hides nothing, as a `Pairing` shows them to `judge`."""
 
+    def __init__(self, game: Game, options: GameOptions, node_budget: int = NODE_BUDGET) -> None:
+        self._game, self._options = game, options
+        self._solver = PositionSolver(game, options, node_budget)
+        self._tallies = np.zeros((MAX_DEALS, 4), np.int64)
 
-def blunders(
-    agent: Any,
-    opponent: Any,
-    game: str | Game,
-    options: Mapping[str, Any],
-    deals: int = 1000,
-    seed: int = 0,
-    *,
-    node_budget: int = DEFAULT_NODE_BUDGET,
-) -> Blunders:
-    """Play the games that `evaluate` would, and solve each of the agent's positions that hides nothing."""
-    game = find_game(game)
-    resolved = game.parse_options(options)
-    deals, seed = whole_number("deals", deals, 2, MAX_DEALS), checked_seed(seed)
-    position_solver = PositionSolver(game, resolved, node_budget)
-    judged, other = (
-        as_agent(each, game, options, agent_seed(seed, role)) for role, each in enumerate((agent, opponent))
-    )
-    tallies = np.zeros((deals, 4), np.int64)
+    def judge(self, games: StateBatch, on_turn: Indices, actions: Indices, deals: slice) -> None:
+        for row, action in zip(on_turn.tolist(), actions.tolist(), strict=True):
+            legal, deal = int(games.legal[row]), deals.start + row
+            if (
+                deal >= MAX_DEALS
+                or legal.bit_count() == 1
+                or not self._solver.hides_nothing(games.states[row])
+            ):
+                continue
+            values = self._solver.action_values(games.states, row, legal)
+            if values is None:
+                self._tallies[deal, _UNSOLVED] += 1
+            elif (best := max(values.values())) > min(values.values()):
+                self._tallies[deal, _DECISIONS] += 1
+                self._tallies[deal, _BLUNDERS] += values[action] < best
+                self._tallies[deal, _LOST] += best - values[action]
 
-    def judge(games: StateBatch, on_turn: Indices, actions: Indices, chunk: slice) -> None:
-        _judge(games, on_turn, actions, position_solver, tallies[chunk])
-
-    play_duplicate(judged, other, game, resolved, deals, seed, judge=judge)
-    decisions, mistakes, lost, unsolved = map(int, tallies.sum(axis=0))
-    return Blunders(
-        agent=judged.name,
-        agent_mode=judged.mode,
-        opponent=other.name,
-        opponent_mode=other.mode,
-        game=game.id,
-        options=resolved.model_dump(),
-        seed=seed,
-        deals=deals,
-        node_budget=position_solver.node_budget,
-        decisions=decisions,
-        blunders=mistakes,
-        rate=mistakes / decisions if decisions else None,
-        ci95=rate_over_deals(tallies[:, _BLUNDERS], tallies[:, _DECISIONS])[1:] if decisions else None,
-        mean_loss=lost / decisions if decisions else None,
-        loss_per_game=lost / (deals * resolved.seats),
-        unsolved=unsolved,
-    )
-
-
-def _judge(
-    games: StateBatch, on_turn: Indices, actions: Indices, position_solver: PositionSolver, tallies: Indices
-) -> None:
-    solver = solver_for(games.game)
-    assert solver is not None
-    for row, action in zip(on_turn.tolist(), actions.tolist(), strict=True):
-        legal = int(games.legal[row])
-        if legal.bit_count() == 1 or not solver.hides_nothing(games.states[row]):
-            continue
-        values = position_solver.action_values(games.states, row, legal)
-        if values is None:
-            tallies[row, _UNSOLVED] += 1
-        elif (best := max(values.values())) > min(values.values()):
-            tallies[row, _DECISIONS] += 1
-            tallies[row, _BLUNDERS] += values[action] < best
-            tallies[row, _LOST] += best - values[action]
+    def result(self, agent: Agent, opponent: Agent, deals: int, seed: int) -> Blunders:
+        """Of the first `deals`, which must have been played to their end."""
+        tallies = self._tallies[:deals]
+        decisions, mistakes, lost, unsolved = map(int, tallies.sum(axis=0))
+        return Blunders(
+            agent=agent.name,
+            agent_mode=agent.mode,
+            opponent=opponent.name,
+            opponent_mode=opponent.mode,
+            game=self._game.id,
+            options=self._options.model_dump(),
+            seed=seed,
+            deals=len(tallies),
+            node_budget=self._solver.node_budget,
+            decisions=decisions,
+            blunders=mistakes,
+            rate=mistakes / decisions if decisions else None,
+            ci95=rate_over_deals(tallies[:, _BLUNDERS], tallies[:, _DECISIONS])[1:] if decisions else None,
+            mean_loss=lost / decisions if decisions else None,
+            loss_per_game=lost / (len(tallies) * self._options.seats),
+            unsolved=unsolved,
+        )

@@ -1,16 +1,25 @@
 """Going through one seat's decisions in a record, knowing only what that seat knew."""
 
+import math
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
-from cardzoo.baselines.loading import NETWORK_SEARCH, load_agent
-from cardzoo.baselines.search.lookahead import Outcomes
-from cardzoo.baselines.search.search_v1 import NetworkSearchAgent, Trials
+import numpy as np
+
+from cardzoo.baselines.loading import as_agent, strongest_agent
+from cardzoo.baselines.search.beliefs import likelihood_of, likely_worlds
+from cardzoo.baselines.search.lookahead import MAX_BUDGET
+from cardzoo.baselines.search.playouts import Endings, Outcomes, Playouts, on_best_device
+from cardzoo.baselines.search.solve import solver_for_search
+from cardzoo.baselines.search.tactics import Unit, tactics_for
 from cardzoo.envs.cards import members
+from cardzoo.envs.drivers import Indices
 from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import CardzooError, brief, whole_number
+from cardzoo.envs.states import StateBatch
 from cardzoo.envs.text.narration import spelled
 from cardzoo.envs.text.records import Record
 from cardzoo.envs.validation import checked_seed, derived_seed
@@ -18,19 +27,23 @@ from cardzoo.envs.view import counted
 from cardzoo.evaluation.intervals import Estimate, Scale, over_deals, payoff_scale
 
 DEFAULT_BUDGET = 256
-EPSILON = 0.5
+WHO_WINS = Unit("wins", "Where a move decides who wins by force, +1 is a win and -1 a loss.")
+_EPSILON = 0.5
 """The others may play nothing like the network, so their moves count as weak evidence."""
-SURE = 1.5
+_CANDIDATES_PER_WORLD = 8
+_SURE = 1.5
 """In margins of a 95% interval. More than one, since the best of several actions looks better than it is."""
-WORTH_TELLING = 0.05
-"""As a share of a typical payoff."""
+_PROMISING = 2.5
+"""In standard errors, times the share of the budget spent: the gain that is worth more worlds."""
+_WORTH_TELLING = 0.05
+"""As a share of what a deal typically does to the payoff."""
 
 
 @dataclass(frozen=True)
 class ActionValue:
     action: str
     value: float
-    """The seat's expected payoff from this deal."""
+    """The seat's expected payoff from the whole episode."""
     low: float
     high: float
     """The ends of its 95% interval, over the sampled worlds."""
@@ -46,27 +59,43 @@ class Decision:
     """The action taken."""
     values: tuple[ActionValue, ...]
     """Of every legal action, best first."""
+    unit: str
+    """What the values and the cost are counted in, such as `game points`."""
+    unit_meaning: str
+    """A sentence that explains the unit."""
     exact: bool
-    """Whether nothing was hidden, so that the values are the solver's."""
+    """Whether nothing was hidden and no later deal matters, so that the values are the solver's."""
     cost: float
     """The best value less that of the action played."""
     cost_margin: float
     """The longer side of the cost's 95% interval."""
     is_mistake: bool
-    """Whether the cost exceeds both 1.5 times its interval's lower side and 5% of a typical payoff."""
+    """Whether the cost exceeds both 1.5 times its interval's lower side and 5% of a deal's typical stake."""
 
     @property
     def best(self) -> str:
         """The action with the highest value."""
         return self.values[0].action if self.cost > 0 else self.played
 
+    @property
+    def cost_in_words(self) -> str:
+        """Such as `exactly 2 game points`, `0.31 ± 0.08 cards` or `the win`."""
+        if self.unit == WHO_WINS.name:
+            return "the win" if self.cost else "nothing"
+        if self.exact:
+            return f"exactly {self.cost:g} {self.unit.removesuffix('s' if self.cost == 1 else '')}"
+        digits = max(2, math.ceil(-math.log10(self.cost)) + 1) if self.is_mistake else 2
+        if not self.cost_margin:  # the deal was solved, and the rest of the match is an estimate
+            return f"about {self.cost:.{digits}f} {self.unit}"
+        return f"{self.cost:.{digits}f} ± {self.cost_margin:.{digits}f} {self.unit}"
+
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"values": [asdict(each) for each in self.values], "best": self.best}
+        values = [asdict(each) for each in self.values]
+        return asdict(self) | {"values": values, "best": self.best, "cost_in_words": self.cost_in_words}
 
     def __str__(self) -> str:
-        cost = f"exactly {self.cost:g}" if self.exact else f"{self.cost:.2f} ± {self.cost_margin:.2f}"
         played, best = spelled(self.played), spelled(self.best)
-        return f"Move {self.move} (deal {self.deal}): {played} cost {cost}. Better was {best}."
+        return f"Move {self.move} (deal {self.deal}): {played} cost {self.cost_in_words}. Better was {best}."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +104,7 @@ class Review:
     seat: int
     player: str
     reviewer: str
+    """The agent that played the actions out."""
     seed: int
     decisions: tuple[Decision, ...]
     """Those with more than one legal action, in order."""
@@ -92,19 +122,20 @@ class Review:
 
     def __str__(self) -> str:
         found = counted(len(self.mistakes), "clear mistake") if self.mistakes else "no clear mistake"
-        heading = (
+        lines = [
             f"{self.player} (seat {self.seat}) made {found} in {counted(len(self.decisions), 'decision')}."
-        )
-        unit = (
-            "A cost is the payoff of that deal that the move gave up on average, by what the seat knew then."
-        )
-        return "\n".join([heading, *map(str, self.mistakes), *[unit] * bool(self.mistakes)])
+        ]
+        if self.mistakes:
+            lines += map(str, self.mistakes)
+            lines.append("A cost is what the move gave up on average, by what the seat knew then.")
+            lines += {each.unit_meaning for each in self.mistakes} - {WHO_WINS.meaning}
+        return "\n".join(lines)
 
 
 def review(
     record: Record | str | os.PathLike[str], seat: int = 0, *, budget: int = DEFAULT_BUDGET, seed: int = 0
 ) -> Review:
-    """Value each legal action at each of `seat`'s decisions with `search-v1`, in `budget` sampled worlds."""
+    """Value each legal action at each of `seat`'s decisions, by playouts in up to `budget` sampled worlds."""
     if isinstance(record, str | os.PathLike):
         record = Record.load(record)
     if not isinstance(record, Record):
@@ -120,64 +151,121 @@ def review(
     )
 
 
+def likely_seat(record: Record, path: Path | None) -> int | None:
+    """`eval --record` names the agent's seat in the file's name, and the tables call a person `human`."""
+    for seat, name in enumerate(record.players):
+        if (path is not None and f"-seat-{seat}-" in path.name) or name == "human":
+            return seat
+    return None
+
+
 class Reviewer:
     """Judges one decision at a time. No verdict depends on which others it has judged."""
 
     def __init__(self, record: Record, seat: int, *, budget: int = DEFAULT_BUDGET, seed: int = 0) -> None:
         self.seat, self.seed = whole_number("seat", seat, 0, len(record.players) - 1), checked_seed(seed)
-        self.timeline = record.timeline
-        name = f"{NETWORK_SEARCH}:budget={whole_number('budget', budget, 2)},epsilon={EPSILON}"
-        options = self.timeline.options.non_default_options()
-        agent = load_agent(name, self.timeline.game, seed=self.seed, **options)
-        assert isinstance(agent, NetworkSearchAgent)
-        self.agent = agent
+        self._record, self._budget = record, whole_number("budget", budget, 2, MAX_BUDGET)
+        game, options = self._game, self._options = record.timeline.game, record.timeline.options
+        self.agent = on_best_device(as_agent(strongest_agent(game, options), game, options, 0))
+        self._tactics = tactics_for(game)
+        self._prospects = self._tactics.prospects(options)
+        self._solver = solver_for_search(game, options, self._budget)
 
     def decisions(self, after: int = 0) -> Iterator[Decision]:
         """The seat's decisions that come after the move with that number."""
-        deals = {moment.moves: moment.deal for moment in self.timeline.moments if moment.action is not None}
-        for move, (episode, action) in enumerate(_turns(self.timeline.episode), start=1):
+        deals = {each.moves: each.deal for each in self._record.timeline.moments if each.action is not None}
+        recorded = self._record.timeline.episode
+        for move, (action, episode) in enumerate(zip(recorded.actions, recorded.replay(), strict=False), 1):
             if move > after and episode.player == self.seat and episode.legal.bit_count() > 1:
-                self.agent.reseed(derived_seed(self.seed, move))
-                yield _judged(self.agent, episode, action, move, deals[move])
+                yield self._judged(episode, action, move, deals[move])
+
+    def _judged(self, episode: Episode, action: int, move: int, deal: int) -> Decision:
+        legal, names = members(episode.legal), self._game.action_names
+        played, rng = legal.index(action), np.random.default_rng(derived_seed(self.seed, move))
+        outcomes, doubt = self._trials(episode, played, rng)
+        unit, exact = self._tactics.unit(self._options), False
+        if self._solver is not None and len(outcomes[played]) == 1:
+            decided = all(abs(each[0]) == self._options.worst_loss() for each in outcomes)
+            unit, exact = unit if self._solver.gives_payoffs else WHO_WINS, decided or not self._prospects
+
+        scale = payoff_scale(self._options, np.concatenate(outcomes))
+        values = [_estimate(each, scale, doubt) for each in outcomes]
+        for index, each in enumerate(outcomes):
+            if len(each) < len(outcomes[played]):  # in the same worlds it did no better
+                mean = min(values[index].mean, values[played].mean)
+                values[index] = Estimate(mean, min(values[index].low, mean), values[index].high)
+        order = sorted(range(len(legal)), key=lambda each: (-values[each].mean, -len(outcomes[each])))
+        widest, stake = scale.high - scale.low, self._options.typical_swing()
+        cost = _estimate(outcomes[order[0]] - outcomes[played], Scale(-widest, widest, stake), doubt)
+        return Decision(
+            move=move,
+            deal=deal,
+            played=names[action],
+            values=tuple(ActionValue(names[legal[each]], *values[each]) for each in order),
+            unit=unit.name,
+            unit_meaning=unit.meaning,
+            exact=exact,
+            cost=cost.mean,
+            cost_margin=max(cost.mean - cost.low, cost.high - cost.mean),
+            is_mistake=cost.mean > max(_SURE * (cost.mean - cost.low), _WORTH_TELLING * stake),
+        )
+
+    def _trials(
+        self, episode: Episode, played: int, rng: np.random.Generator
+    ) -> tuple[list[Outcomes], float]:
+        """Each legal action's outcomes, and how much wider intervals must be than for independent worlds.
+
+        Each round doubles the worlds, and is spent only on actions that may yet show a mistake.
+        """
+        legal, first = np.array(members(episode.legal)), max(self._budget // 4, min(self._budget, 32))
+        worlds, independent = self._worlds(episode, first, rng)
+        if (solved := self._solved(worlds)) is not None:
+            return list(solved), 1.0
+        outcomes, rivals = list(self._played_out(worlds, legal, rng)), list(range(len(legal)))
+        while (tried := len(outcomes[played])) < self._budget:
+            gains = {each: outcomes[each] - outcomes[played] for each in rivals}
+            rivals = [each for each, gain in gains.items() if gain.mean() > 0]
+            errors = _PROMISING * tried / self._budget
+            if not any(gains[each].mean() > errors * gains[each].std() / math.sqrt(tried) for each in rivals):
+                break
+            worlds, more = self._worlds(episode, min(tried, self._budget - tried), rng)
+            independent, going_on = independent + more, [played, *rivals]
+            for each, further in zip(going_on, self._played_out(worlds, legal[going_on], rng), strict=True):
+                outcomes[each] = np.concatenate([outcomes[each], further])
+        return outcomes, math.sqrt(tried / independent)
+
+    def _worlds(self, episode: Episode, count: int, rng: np.random.Generator) -> tuple[StateBatch, float]:
+        """And how many independent ones they are worth."""
+        rules = self._game.load_engine().history
+        histories = episode.history(self.seat)[np.newaxis] if rules and rules.rewind else None
+        seen = episode.observe(self.seat)[0][np.newaxis], histories
+        others = likelihood_of(self.agent, _EPSILON)
+        sample = likely_worlds(self._game, self._options, *seen, others, _CANDIDATES_PER_WORLD * count, rng)
+        return sample.worlds.take(np.arange(count)), min(float(sample.effective_sizes[0]), count)
+
+    def _solved(self, worlds: StateBatch) -> Outcomes | None:
+        """[legal action, 1], if nothing is hidden. A solver that says only who wins must see a difference."""
+        if self._solver is None or not self._solver.hides_nothing(worlds.states[0]):
+            return None
+        values = self._solver.action_values(worlds.states, 0, int(worlds.legal[0]))
+        if values is None or not (self._solver.gives_payoffs or len(set(values.values())) > 1):
+            return None
+        games = worlds.take(np.zeros(len(values), np.int64))
+        endings = Endings(games, games.players, np.array(list(values.values()), np.float64))
+        return endings.payoffs(self._prospects)[:, np.newaxis]
+
+    def _played_out(self, worlds: StateBatch, actions: Indices, rng: np.random.Generator) -> Outcomes:
+        """[action, world]. All actions meet the same worlds, so their differences are surer than they."""
+        everybody = likelihood_of(self.agent)
+        solver = self._solver if self._solver and self._solver.gives_payoffs else None
+        playouts = Playouts(everybody, everybody, rng, solver, one_deal=self._prospects is not None)
+        endings = playouts.after(worlds, np.tile(worlds.all, len(actions)), actions.repeat(len(worlds.all)))
+        return endings.payoffs(self._prospects).reshape(len(actions), -1)
 
 
-def _turns(recorded: Episode) -> Iterator[tuple[Episode, int]]:
-    """The episode before each action, and that action."""
-    episode = recorded.restarted()
-    for action in recorded.actions:
-        yield episode, action
-        episode.step(action)
-        if state := recorded.given.get(len(episode.actions)):
-            episode.lay_out(state)
-
-
-def _estimate(outcomes: Outcomes, scale: Scale, trials: Trials) -> Estimate:
-    if trials.exact:
+def _estimate(outcomes: Outcomes, scale: Scale, doubt: float) -> Estimate:
+    if len(outcomes) == 1:  # the solver's
         return Estimate(*[float(outcomes[0])] * 3)
     mean, *ends = over_deals(outcomes, scale)
-    low, high = (mean + trials.doubt * (end - mean) for end in ends)
+    low, high = (mean + doubt * (end - mean) for end in ends)
     return Estimate(mean, max(low, scale.low), min(high, scale.high))
-
-
-def _judged(reviewer: NetworkSearchAgent, episode: Episode, action: int, move: int, deal: int) -> Decision:
-    seat, legal, names = episode.player, members(episode.legal), episode.game.action_names
-    trials = reviewer.trials(
-        episode.observe(seat)[0], episode.history(seat) if reviewer.wants_history else None
-    )
-    stakes = episode.options.plainest()
-    scale = payoff_scale(stakes, trials.outcomes)
-    values = [_estimate(each, scale, trials) for each in trials.outcomes]
-    order = sorted(range(len(legal)), key=lambda each: -values[each].mean)
-    gaps, widest = trials.outcomes[order[0]] - trials.outcomes[legal.index(action)], scale.high - scale.low
-    cost = _estimate(gaps, scale._replace(low=-widest, high=widest), trials)
-    cost_margin = max(cost.mean - cost.low, cost.high - cost.mean)
-    return Decision(
-        move=move,
-        deal=deal,
-        played=names[action],
-        values=tuple(ActionValue(names[legal[each]], *values[each]) for each in order),
-        exact=trials.exact,
-        cost=cost.mean,
-        cost_margin=cost_margin,
-        is_mistake=cost.mean > max(SURE * (cost.mean - cost.low), WORTH_TELLING * stakes.typical_payoff()),
-    )

@@ -7,6 +7,9 @@ double everything. So each world is walked, a swap of two hidden cards at a time
 
 import math
 
+import numpy as np
+from numpy.typing import NDArray
+
 from cardzoo.baselines.dreierschnapsen.bidding import (
     best_contract,
     can_defeat,
@@ -14,8 +17,8 @@ from cardzoo.baselines.dreierschnapsen.bidding import (
     flaws,
     is_confident,
 )
-from cardzoo.baselines.search.tactics import Tactics
-from cardzoo.envs.dreierschnapsen.spec import SEATS
+from cardzoo.baselines.search.tactics import PAYOFF, Prospects, Tactics, Unit, chances_to_win
+from cardzoo.envs.dreierschnapsen.spec import SEATS, Options
 from cardzoo.envs.dreierschnapsen.state import (
     ALL_CARDS,
     DOUBLING,
@@ -31,6 +34,8 @@ from cardzoo.envs.dreierschnapsen.state import (
     trump_suit,
     unseen_by,
 )
+from cardzoo.envs.drivers import Indices
+from cardzoo.envs.engine import StateArray
 from cardzoo.envs.kernels.bits import count, has, highest, only
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.rng import random_below, random_member
@@ -39,6 +44,8 @@ from cardzoo.envs.kernels.structs import Cards, Seat
 SWAPS = 60
 FACE_DOWN = SEATS
 """In place of a seat."""
+_MATCH = 1.3, 3.5
+"""For `chances_to_win`: fitted to matches of `ppo-v2` against itself."""
 
 # How unlikely things are, as minus the logarithm of a probability.
 FLAW = 3.0
@@ -156,12 +163,30 @@ def surprise_at_defender(state: State, seat: Seat, hand: Cards) -> float:
     return 0.0
 
 
+def prospects(options: Options) -> Prospects | None:
+    def by_score(states: StateArray, seats: Indices, solved: NDArray[np.float64]) -> NDArray[np.float64]:
+        to_go = states["target"][:, np.newaxis] - states["score"].astype(np.float64)
+        return SEATS * chances_to_win(to_go, *_MATCH)[np.arange(len(seats)), seats] - 1
+
+    return by_score if options.episode == "match" else None
+
+
+def unit(options: Options) -> Unit:
+    return PAYOFF._replace(
+        meaning="The match pays +2 to a sole winner, and -1 to each of the others."
+        if options.episode == "match"
+        else "Each game point is paid by each opponent: winning 10 pays a declarer +20, and a defender +10."
+    )
+
+
 # Few worlds fit both a declarer's bid and its discards, so a defender needs many, and is still often wrong.
 TACTICS = Tactics(
     method="rollout",
     budget=lambda options: 500,
     candidates_per_world=24,
     trust=0.6,
+    prospects=prospects,
+    unit=unit,
     isolate=isolate,
     infer=infer,
 )

@@ -1,8 +1,6 @@
 """Improving on a policy by playing its options out against a model of the other seats."""
 
-import copy
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -16,63 +14,155 @@ from cardzoo.baselines.search.beliefs import (
     distinct_rows,
     have_a_choice,
     likelihood_of,
-    sample_likely_worlds,
+    likely_worlds,
 )
-from cardzoo.baselines.search.solve import PositionSolver
+from cardzoo.baselines.search.playouts import Outcomes, Playouts
 from cardzoo.baselines.search.tactics import batch_tactics_for, tactics_for
-from cardzoo.envs.drivers import Flags, Indices, Masks, checked_histories
+from cardzoo.envs.drivers import Flags, Indices, Masks
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
 from cardzoo.envs.history import Histories
 from cardzoo.envs.kernels.structs import Features
-from cardzoo.envs.memory import require_memory
 from cardzoo.envs.options import GameOptions
-from cardzoo.envs.sampling import sample_worlds
-from cardzoo.envs.states import StateBatch, bytes_for_games
-from cardzoo.envs.validation import require_unit_range
+from cardzoo.envs.states import StateBatch
 
-Outcomes = NDArray[np.float64]
 Trial = Callable[[Indices, Indices], Outcomes]
 """From worlds, and an action for each."""
-CLEAR_LOSS = 1.5
+
+MAX_BUDGET = 20_000
+"""Worlds for one decision. Their candidates and playouts then take up to about 2 GB."""
+_FIRST_ROUND = 32
+_CLEAR_GAIN = 0.5
+"""In standard errors: to leave the policy's action."""
+_CLEAR_LOSS = 1.5
 """In standard errors: to stop trying an action."""
-FIRST_ROUND = 32
+_REPEATS_FOR_EXACT = 8
+"""If a sample has each of its worlds this often on average, there are hardly any others."""
+_WIDTH_PER_WORLD = 8
+_NEGLIGIBLE = 1e-4
+_WORLDS_AT_ONCE = 65536
 
 
-@dataclass(frozen=True)
-class Playouts:
-    own: Likelihood
-    others: Likelihood
-    rng: np.random.Generator
-    solver: PositionSolver | None = None
-    """It takes over once nothing is hidden."""
+class LookaheadAgent(Agent):
+    """Plays as `policy` does, unless `budget` sampled worlds show a better action against `model`."""
 
-    def outcomes(self, worlds: StateBatch, rows: Indices, actions: Indices) -> Outcomes:
-        """What the seat on turn gets after each action in its row. Playouts of one row share their luck."""
-        games = worlds.take(rows)
-        seats, solved = games.players.copy(), np.full(len(rows), np.nan)
-        games.step(games.all, actions)
-        while games.legal.any():
-            if self.solver is not None:
-                self.solver.settle_open_games(games, seats, solved)
-            moves = self._moves(games, games.players == seats, self.rng.random(len(worlds.all))[rows])
-            playing = np.flatnonzero(games.legal)
-            games.step(playing, moves[playing])
-        return np.where(np.isnan(solved), batch_tactics_for(games.game).worth(games.states, seats), solved)
+    mode = "sampled"
+    draws_its_moves = True
+    epsilon = 1e-4
+    """The share of the other seats' past moves that it takes to be unlike the model's."""
 
-    def _moves(self, games: StateBatch, own_turn: Flags, luck: NDArray[np.float64]) -> Indices:
-        moves = np.log2(np.maximum(games.legal, 1)).astype(np.int64)  # right where there is no choice
-        choosing = have_a_choice(games.legal)
-        turns = [(self.own, choosing & own_turn), (self.others, choosing & ~own_turn)]
-        for model, its_turn in [(self.own, choosing)] if self.own is self.others else turns:
-            if len(rows := np.flatnonzero(its_turn)):
-                chances, masks = model.at(games, rows)
-                cumulative = (chances + 1e-9 * masks).cumsum(axis=1, dtype=np.float64)
-                moves[rows] = (cumulative > luck[rows, np.newaxis] * cumulative[:, -1:]).argmax(axis=1)
-        return moves
+    def __init__(
+        self,
+        name: str,
+        game: Game,
+        options: GameOptions,
+        policy: Agent,
+        model: Agent,
+        budget: int,
+        seed: int | None,
+    ) -> None:
+        super().__init__(name, game, seed)
+        self.candidates = tactics_for(game).candidates_per_world * budget
+        self.rules, self.policy, self.model, self.budget = options, policy, model, budget
+        history = game.load_engine().history
+        self._plays_with_history = policy.wants_history or model.wants_history
+        self.wants_history = self._plays_with_history or (history is not None and history.rewind is not None)
+
+    @property
+    def others(self) -> Likelihood:
+        return likelihood_of(self.model, self.epsilon)
+
+    def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
+        actions, playouts = self.policy.choose(observations, masks, histories).copy(), self.playouts()
+        choices = np.flatnonzero(masks.sum(axis=1) > 1)
+        at_once = max(_WORLDS_AT_ONCE // self.candidates, 1)
+        for start in range(0, len(choices), at_once):
+            rows = choices[start : start + at_once]
+            pasts = None if histories is None else histories[rows]
+            worlds, effective_sizes = self.sample(observations[rows], pasts)
+            by_decision, open_actions = worlds.all.reshape(len(rows), -1), masks[rows] != 0
+            for decision, row in enumerate(rows):
+                own_worlds = worlds.take(by_decision[decision])
+                if (open_actions[decision] & ~legal_in(own_worlds)).any():
+                    raise CardzooError(f"The mask in row {row} has an action that its observation rules out.")
+                best = self.best_actions(own_worlds, open_actions[decision])
+                open_actions[decision], actions[row] = (
+                    best,
+                    actions[row] if best[actions[row]] else best.argmax(),
+                )
+            outcomes: Trial = partial(_worth, playouts, worlds.take(by_decision[:, : self.budget].ravel()))
+            outcomes = self.as_episode_payoffs(outcomes, observations[rows])
+            gains = self.clear_gains(observations[rows], masks[rows], pasts, actions[rows], effective_sizes)
+            actions[rows] = _race(outcomes, open_actions, actions[rows], gains, self.budget)
+        return actions
+
+    def clear_gains(
+        self,
+        observations: Features,
+        masks: Masks,
+        histories: Histories | None,
+        usual: Indices,
+        effective_sizes: Weights,
+    ) -> Weights:
+        """[N, A]: by how many standard errors each action must beat the `usual` one."""
+        return np.full(masks.shape, _CLEAR_GAIN)
+
+    def as_episode_payoffs(self, outcomes: Trial, observations: Features) -> Trial:
+        """What the race goes by, for the decisions with these observations. Here, the deal's own worth."""
+        return outcomes
+
+    def playouts(self) -> Playouts:
+        return Playouts(likelihood_of(self.policy), self.others, self.rng)
+
+    def sample(self, observations: Features, histories: Histories | None) -> Sample:
+        """Worlds that end with their deal. Playouts use the first `budget` of each observation's."""
+        sample = likely_worlds(
+            self.game, self.rules, observations, histories, self.others, self.candidates, self.rng
+        )
+        if not self._plays_with_history:
+            sample.worlds.logs = None
+        batch_tactics_for(self.game).isolate(sample.worlds.states)
+        return sample
+
+    def best_actions(self, worlds: StateBatch, allowed: Flags) -> Flags:
+        """Those of the `allowed` actions [A] that playouts are to choose from, in one decision's worlds."""
+        return best_among(allowed, worlds, self.solve(worlds))
+
+    def solve(self, worlds: StateBatch) -> Weights | None:
+        """The legal actions' exact values, if the worlds of one decision are few and near their end."""
+        few = max(self.budget // _REPEATS_FOR_EXACT, 1)
+        if len(_distinct(worlds.take(worlds.all[: self.budget]))[0]) > few:
+            return None
+        firsts, kinds = _distinct(worlds)
+        counts = np.bincount(kinds).astype(np.float64)
+        return exact_values(worlds.take(firsts), counts, self.others, _WIDTH_PER_WORLD * self.budget)
 
 
-def race(outcomes: Trial, in_the_race: Flags, usual: Indices, clear_gains: Weights, budget: int) -> Indices:
+def legal_in(worlds: StateBatch) -> Flags:
+    """[A], for the worlds of one decision."""
+    legal: Flags = worlds.legal[0] >> np.arange(len(worlds.game.action_names)) & 1 != 0
+    return legal
+
+
+def best_among(allowed: Flags, worlds: StateBatch, values: Weights | None) -> Flags:
+    """By the `values` of all legal actions, if there are any. A user's mask may allow only some of those."""
+    if values is None:
+        return allowed
+    by_action = np.full(len(allowed), -np.inf)
+    by_action[legal_in(worlds)] = values
+    best: Flags = allowed & (by_action >= by_action[allowed].max() - 1e-6)
+    return best
+
+
+def _worth(playouts: Playouts, worlds: StateBatch, rows: Indices, actions: Indices) -> Outcomes:
+    return playouts.after(worlds, rows, actions).worth()
+
+
+def _distinct(worlds: StateBatch) -> tuple[Indices, Indices]:
+    return distinct_rows(worlds.observe_whole_tables("seat_0"), worlds.logs)
+
+
+def _race(outcomes: Trial, in_the_race: Flags, usual: Indices, clear_gains: Weights, budget: int) -> Indices:
     """The best of each decision's actions [N, A], but its `usual` one unless another is clearly better.
 
     `clear_gains` [N, A] says by how many standard errors. Decision i has the `budget` worlds from
@@ -83,7 +173,7 @@ def race(outcomes: Trial, in_the_race: Flags, usual: Indices, clear_gains: Weigh
     every, chosen = np.arange(len(usual)), usual.copy()
     is_usual = np.arange(in_the_race.shape[1]) == usual[:, np.newaxis]
     while tried < budget and (racing := in_the_race.sum(axis=1) > 1).any():
-        new = np.arange(tried, tried := min(max(2 * tried, FIRST_ROUND), budget))
+        new = np.arange(tried, tried := min(max(2 * tried, _FIRST_ROUND), budget))
         decisions, actions = (in_the_race & racing[:, np.newaxis]).nonzero()
         worlds = (decisions[:, np.newaxis] * budget + new).ravel()
         results[decisions, actions, new[0] : tried] = outcomes(worlds, actions.repeat(len(new))).reshape(
@@ -96,13 +186,10 @@ def race(outcomes: Trial, in_the_race: Flags, usual: Indices, clear_gains: Weigh
         behind, error = gaps.mean(axis=2), gaps.std(axis=2) / np.sqrt(tried)
         stays = (in_the_race & (behind <= clear_gains[every, leaders, np.newaxis] * error))[every, usual]
         chosen[racing] = np.where(stays, usual, leaders)[racing]
-        is_close = (behind < CLEAR_LOSS * error) | (is_usual & stays[:, np.newaxis])
+        is_close = (behind < _CLEAR_LOSS * error) | (is_usual & stays[:, np.newaxis])
         in_the_race = in_the_race & is_close & racing[:, np.newaxis]
         in_the_race[every[racing], leaders[racing]] = True
     return chosen
-
-
-_NEGLIGIBLE = 1e-4
 
 
 def exact_values(worlds: StateBatch, weights: Weights, others: Likelihood, max_width: int) -> Weights | None:
@@ -155,149 +242,3 @@ def _branches(games: StateBatch, seat: int, others: Likelihood) -> NDArray[np.fl
         likely = others.at(games, theirs)[0]
         chances[theirs] = np.where(likely > _NEGLIGIBLE, likely, 0)
     return chances
-
-
-CLEAR_GAIN = 0.5
-"""In standard errors: to leave the policy's action."""
-SPREAD_OVER = 8
-"""The fewest candidates that a sample of worlds may rest on."""
-REPEATS_FOR_EXACT = 8
-"""If a sample has each of its worlds this often on average, there are hardly any others."""
-WIDTH_PER_WORLD = 8
-_WORLDS_AT_ONCE = 65536
-
-
-class LookaheadAgent(Agent):
-    """Plays as `policy` does, unless `budget` sampled worlds show a better action against `model`."""
-
-    mode = "sampled"
-    epsilon = 1e-4
-    """The share of the other seats' past moves that it takes to be unlike the model's."""
-
-    def __init__(
-        self,
-        name: str,
-        game: Game,
-        options: GameOptions,
-        policy: Agent,
-        model: Agent,
-        budget: int,
-        seed: int | None,
-    ) -> None:
-        super().__init__(name, game, seed)
-        self.candidates = tactics_for(game).candidates_per_world * budget
-        require_memory(
-            bytes_for_games(game, 2 * self.candidates + budget * len(game.action_names)), f"budget={budget:,}"
-        )
-        self.rules, self.policy, self.model, self.budget = options, policy, model, budget
-        history = game.load_engine().history
-        self._plays_with_history = policy.wants_history or model.wants_history
-        self.wants_history = self._plays_with_history or (history is not None and history.rewind is not None)
-
-    @property
-    def others(self) -> Likelihood:
-        return likelihood_of(self.model, self.epsilon)
-
-    def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
-        actions, playouts = self.policy.choose(observations, masks, histories).copy(), self.playouts()
-        choices = np.flatnonzero(masks.sum(axis=1) > 1)
-        at_once = max(_WORLDS_AT_ONCE // self.candidates, 1)
-        for start in range(0, len(choices), at_once):
-            rows = choices[start : start + at_once]
-            pasts = None if histories is None else histories[rows]
-            worlds, effective_sizes = self.sample(observations[rows], pasts)
-            by_decision, open_actions = worlds.all.reshape(len(rows), -1), masks[rows] != 0
-            for decision, row in enumerate(rows):
-                own_worlds = worlds.take(by_decision[decision])
-                if (open_actions[decision] & ~legal_in(own_worlds)).any():
-                    raise CardzooError(f"The mask in row {row} has an action that its observation rules out.")
-                best = self.best_actions(own_worlds, open_actions[decision])
-                open_actions[decision], actions[row] = (
-                    best,
-                    actions[row] if best[actions[row]] else best.argmax(),
-                )
-            outcomes: Trial = partial(playouts.outcomes, worlds.take(by_decision[:, : self.budget].ravel()))
-            outcomes = self.as_episode_payoffs(outcomes, observations[rows])
-            gains = self.clear_gains(observations[rows], masks[rows], pasts, actions[rows], effective_sizes)
-            actions[rows] = race(outcomes, open_actions, actions[rows], gains, self.budget)
-        return actions
-
-    def clear_gains(
-        self,
-        observations: Features,
-        masks: Masks,
-        histories: Histories | None,
-        usual: Indices,
-        effective_sizes: Weights,
-    ) -> Weights:
-        """[N, A]: by how many standard errors each action must beat the `usual` one."""
-        return np.full(masks.shape, CLEAR_GAIN)
-
-    def as_episode_payoffs(self, outcomes: Trial, observations: Features) -> Trial:
-        """What the race goes by, for the decisions with these observations. Here, the deal's own worth."""
-        return outcomes
-
-    def playouts(self) -> Playouts:
-        return Playouts(likelihood_of(self.policy, 0), self.others, self.rng)
-
-    def sample(self, observations: Features, histories: Histories | None) -> Sample:
-        """Worlds that end with their deal. Playouts use the first `budget` of each observation's."""
-        require_unit_range(observations)
-        setting, count = (self.game, self.rules, observations), self.candidates
-        if histories is None:
-            sample = Sample(
-                sample_worlds(*setting, count, self.rng), np.full(len(observations), float(count))
-            )
-        else:
-            histories = checked_histories(self.game, histories, self.rules.seats)
-            sample = sample_likely_worlds(
-                *setting, histories, self.others, count, count, self.rng, spread_over=SPREAD_OVER
-            )
-        if not self._plays_with_history:
-            sample.worlds.logs = None
-        tactics = batch_tactics_for(self.game)
-        tactics.isolate(sample.worlds.states)
-        tactics.reshuffle(sample.worlds.states)
-        return sample
-
-    def best_actions(self, worlds: StateBatch, allowed: Flags) -> Flags:
-        """Those of the `allowed` actions [A] that playouts are to choose from, in one decision's worlds."""
-        return best_among(allowed, worlds, self.solve(worlds))
-
-    def solve(self, worlds: StateBatch) -> Weights | None:
-        """The legal actions' exact values, if the worlds of one decision are few and near their end."""
-        few = max(self.budget // REPEATS_FOR_EXACT, 1)
-        if len(_distinct(worlds.take(worlds.all[: self.budget]))[0]) > few:
-            return None
-        firsts, kinds = _distinct(worlds)
-        counts = np.bincount(kinds).astype(np.float64)
-        return exact_values(worlds.take(firsts), counts, self.others, WIDTH_PER_WORLD * self.budget)
-
-
-def legal_in(worlds: StateBatch) -> Flags:
-    """[A], for the worlds of one decision."""
-    legal: Flags = worlds.legal[0] >> np.arange(len(worlds.game.action_names)) & 1 != 0
-    return legal
-
-
-def best_among(allowed: Flags, worlds: StateBatch, values: Weights | None) -> Flags:
-    """By the `values` of all legal actions, if there are any. A user's mask may allow only some of those."""
-    if values is None:
-        return allowed
-    by_action = np.full(len(allowed), -np.inf)
-    by_action[legal_in(worlds)] = values
-    best: Flags = allowed & (by_action >= by_action[allowed].max() - 1e-6)
-    return best
-
-
-def greedy_form(agent: Agent) -> Agent | None:
-    """A network's policy that always takes its likeliest action, and None for any other agent."""
-    if not hasattr(agent, "greedy"):
-        return None
-    greedy = copy.copy(agent)
-    greedy.greedy, greedy.mode = True, "greedy"
-    return greedy
-
-
-def _distinct(worlds: StateBatch) -> tuple[Indices, Indices]:
-    return distinct_rows(worlds.observe_whole_tables("seat_0"), worlds.logs)

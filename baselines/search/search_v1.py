@@ -1,24 +1,17 @@
 """The agent `search-v1`: lookahead with a network for every seat, and the solver where nothing is hidden."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
 from cardzoo.baselines.agent import Agent
-from cardzoo.baselines.search.beliefs import Sample, Weights, likelihood_of
-from cardzoo.baselines.search.lookahead import (
-    LookaheadAgent,
-    Outcomes,
-    Playouts,
-    Trial,
-    best_among,
-    greedy_form,
-    legal_in,
-)
-from cardzoo.baselines.search.solve import PositionSolver
-from cardzoo.baselines.search.solver import solver_for, why_unsolvable
+from cardzoo.baselines.search.beliefs import Weights, likelihood_of
+from cardzoo.baselines.search.lookahead import MAX_BUDGET, LookaheadAgent, Trial, best_among, legal_in
+from cardzoo.baselines.search.playouts import Outcomes, Playouts, greedy_form
+from cardzoo.baselines.search.solve import PositionSolver, solver_for_search
+from cardzoo.baselines.search.solver import solver_for
 from cardzoo.baselines.search.tactics import tactics_for
 from cardzoo.envs.drivers import Flags, Indices, Masks
 from cardzoo.envs.game import Game
@@ -28,29 +21,16 @@ from cardzoo.envs.options import GameOptions
 from cardzoo.envs.settings import Float, Int, Settings
 from cardzoo.envs.states import StateBatch
 
-NODES_PER_WORLD = 4000
-"""For the solver in a position that hides nothing."""
-LEAST_PROBABILITY = 1e-4
+_LEAST_PROBABILITY = 1e-4
 
 
 class NetworkSearchSettings(Settings):
-    budget: Int = Field(default=64, ge=2, le=1_000_000)
+    budget: Int = Field(default=64, ge=2, le=MAX_BUDGET)
     """The worlds that each action is played out in, at most."""
     policy: str | None = None
     """The agent that it improves on, and takes the others to play like. By default `ppo-v1`, else `rule`."""
     epsilon: Float = Field(default=0.02, gt=0, le=1)
     """The share of the others' past moves that it takes to be random, so that odd ones don't mislead it."""
-
-
-class Trials(NamedTuple):
-    """How the legal actions of one decision did."""
-
-    outcomes: Outcomes
-    """[legal action, world]. All actions met the same worlds, so their differences are surer than they."""
-    exact: bool
-    """Whether nothing was hidden, and these are the solver's values."""
-    doubt: float = 1.0
-    """How many times wider an interval must be than if the worlds were independent."""
 
 
 class NetworkSearchAgent(LookaheadAgent):
@@ -76,21 +56,15 @@ class NetworkSearchAgent(LookaheadAgent):
         observations, masks, single = self._as_batch(observation, action_mask)
         histories, values = self._as_histories(history, len(masks)), np.full(masks.shape, np.nan, np.float32)
         for row in range(len(masks)):
-            sample = self.sample(observations[[row]], None if histories is None else histories[[row]])
-            values[row, legal_in(sample.worlds)] = self._trials(sample).outcomes.mean(axis=1)
+            worlds = self.sample(observations[[row]], None if histories is None else histories[[row]]).worlds
+            solved = self._solved(worlds)
+            values[row, legal_in(worlds)] = self._played_out(worlds) if solved is None else solved
         values[masks == 0] = np.nan
         return values.reshape(-1) if single else values
 
-    def trials(self, observation: Features, history: Histories | None) -> Trials:
-        return self._trials(
-            self.sample(observation[np.newaxis], None if history is None else history[np.newaxis])
-        )
-
     def playouts(self) -> Playouts:
-        solver = solver_for(self.game)
-        everybody = likelihood_of(self.policy, 0)
-        finishes = solver is not None and solver.gives_payoffs
-        return Playouts(everybody, everybody, self.rng, self._solver() if finishes else None)
+        everybody, solver = likelihood_of(self.policy), self._solver()
+        return Playouts(everybody, everybody, self.rng, solver if solver and solver.gives_payoffs else None)
 
     def clear_gains(
         self,
@@ -104,10 +78,10 @@ class NetworkSearchAgent(LookaheadAgent):
         if self.policy is self.model:  # no network, and so no degrees of dislike
             gains = super().clear_gains(observations, masks, histories, usual, effective_sizes)
         else:
-            chances = self.others.probabilities(observations, masks, histories).clip(LEAST_PROBABILITY, None)
+            chances = self.others.probabilities(observations, masks, histories).clip(_LEAST_PROBABILITY, None)
             odds = np.take_along_axis(chances, usual[:, np.newaxis], axis=1) / chances
             gains = tactics_for(self.game).trust * np.log(odds.clip(1, None), dtype=np.float64)
-        return gains * self._doubts(effective_sizes)[:, np.newaxis]
+        return gains * np.sqrt(np.maximum(self.budget / effective_sizes, 1))[:, np.newaxis]
 
     def as_episode_payoffs(self, outcomes: Trial, observations: Features) -> Trial:
         if (payoffs := self._match_payoffs) is None:
@@ -123,23 +97,16 @@ class NetworkSearchAgent(LookaheadAgent):
         safe = best_among(allowed, worlds, self._solved(worlds))
         return safe if safe.sum() == 1 else super().best_actions(worlds, safe)
 
-    def _doubts(self, effective_sizes: Weights) -> Weights:
-        return np.sqrt(np.maximum(self.budget / effective_sizes, 1))
-
-    def _trials(self, sample: Sample) -> Trials:
-        worlds, doubt = sample.worlds, float(self._doubts(sample.effective_sizes)[0])
-        if (values := self._solved(worlds)) is not None:
-            return Trials(values[:, np.newaxis], exact=True)
+    def _played_out(self, worlds: StateBatch) -> Outcomes:
         actions = np.flatnonzero(legal_in(worlds))
         rows = np.tile(np.arange(self.budget), len(actions))
-        outcomes = self.playouts().outcomes(worlds, rows, actions.repeat(self.budget))
-        return Trials(outcomes.reshape(len(actions), self.budget), exact=False, doubt=doubt)
+        worth = self.playouts().after(worlds, rows, actions.repeat(self.budget)).worth()
+        means: Outcomes = worth.reshape(len(actions), self.budget).mean(axis=1)
+        return means
 
     def _solver(self) -> PositionSolver | None:
         """A new one each time, so that the agent can be copied, or shared among threads."""
-        if why_unsolvable(self.game, self.rules) is not None:
-            return None
-        return PositionSolver(self.game, self.rules, NODES_PER_WORLD * max(self.budget, 64))
+        return solver_for_search(self.game, self.rules, self.budget)
 
     def _solved(self, worlds: StateBatch) -> Outcomes | None:
         rules = solver_for(self.game)

@@ -1,4 +1,4 @@
-"""`cardzoo.solve`."""
+"""Solving positions from Python, and `cardzoo.solve`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -27,6 +27,7 @@ from cardzoo.envs.states import StateBatch
 
 DEFAULT_NODE_BUDGET = 50_000_000
 MAX_NODE_BUDGET = 10**15
+_NODES_PER_WORLD = 4000
 
 
 class NodeBudgetError(CardzooError):
@@ -40,6 +41,9 @@ class PositionSolver:
         if (reason := why_unsolvable(game, options)) is not None:
             raise CardzooError(reason)
         self.node_budget = whole_number("node_budget", node_budget, 1, MAX_NODE_BUDGET)
+        rules = solver_for(game)
+        assert rules is not None
+        self.hides_nothing, self.gives_payoffs = rules.hides_nothing, rules.gives_payoffs
         self._alpha_beta = alpha_beta_for(game)
         self._workspace = new_solver_workspace(game.load_engine().dtype, self.node_budget)
         self._found: NDArray[np.int64] = np.zeros((len(game.action_names), 2), np.int64)
@@ -66,6 +70,13 @@ class PositionSolver:
         """Where nothing is hidden: write the game's value to its seat, and leave it no legal actions."""
         settle = _settler_for(games.game)
         settle(self._workspace, self.node_budget, games.states, games.legal, seats, values)
+
+
+def solver_for_search(game: Game, options: GameOptions, worlds: int) -> PositionSolver | None:
+    """With nodes to suit a search in so many worlds, if the game can be solved."""
+    if why_unsolvable(game, options) is not None:
+        return None
+    return PositionSolver(game, options, _NODES_PER_WORLD * max(worlds, 64))
 
 
 @cached_per_game

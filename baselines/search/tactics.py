@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,20 @@ from cardzoo.envs.user_code import resolve
 Method = Literal["rollout", "ismcts", "guided", "pimc"]
 MatchPayoffs = Callable[[Features, NDArray[np.float64]], NDArray[np.float64]]
 """From observations [N, F], and what their deals came to be `worth`, to the payoffs to expect then."""
+Prospects = Callable[[StateArray, Indices, NDArray[np.float64]], NDArray[np.float64]]
+"""The episode's payoff that each seat can expect by the score, once a solver's value is added to that."""
+
+
+class Unit(NamedTuple):
+    """What payoffs are counted in."""
+
+    name: str
+    """In the plural."""
+    meaning: str
+    """A sentence."""
+
+
+PAYOFF = Unit("payoff points", "A payoff is what the whole game pays.")
 
 
 @kernel
@@ -37,7 +51,10 @@ class Tactics:
     trust: float = 0.25
     """In standard errors: what `search-v1` asks of a move for each nat by which its network dislikes it."""
     match_payoffs: Callable[[Any], MatchPayoffs | None] = lambda options: None
-    """Given the options: how a deal counts towards the match, if there is one."""
+    """Given the options: how a deal counts towards the match for `search-v1`, if it plays for the match."""
+    prospects: Callable[[Any], Prospects | None] = lambda options: None
+    """Given the options, if an episode has several deals. Without it, a review plays them all out."""
+    unit: Callable[[Any], Unit] = lambda options: PAYOFF
 
     # Kernels. Each takes one state first.
     isolate: Callable[[Any], None] = no_change
@@ -53,6 +70,17 @@ class Tactics:
 def tactics_for(game: Game) -> Tactics:
     registered: Tactics | None = resolve(TACTICS.get(game.id))
     return registered or Tactics(method="rollout" if has_strategy(game) else "ismcts")
+
+
+def chances_to_win(to_go: NDArray[np.float64], steepness: float, offset: float) -> NDArray[np.float64]:
+    """[N, P]: in a race with so many points still to go for each seat, and luck in every deal.
+
+    A random walk spreads with the root of its length, so a lead counts for less the further off the end is.
+    """
+    behind = np.sqrt(to_go.clip(0, None) + offset)
+    odds = np.exp(steepness * (behind.min(axis=1, keepdims=True) - behind))
+    chances: NDArray[np.float64] = odds / odds.sum(axis=1, keepdims=True)
+    return chances
 
 
 class BatchTactics:

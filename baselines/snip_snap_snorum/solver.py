@@ -5,7 +5,7 @@ matters about one is who holds each of its cards.
 """
 
 from cardzoo.baselines.search.solver import NO_KEY, Bounds, Key, Solver
-from cardzoo.baselines.search.tactics import Tactics
+from cardzoo.baselines.search.tactics import Tactics, Unit
 from cardzoo.baselines.snip_snap_snorum.rule import worth_of_leading
 from cardzoo.envs.kernels.bits import count, highest, lowest, only, or_else
 from cardzoo.envs.kernels.cpu import scratch
@@ -112,5 +112,9 @@ SOLVER = Solver(
 )
 
 
-# With two seats the budget goes to the solver, which needs it for the first few leads only.
-TACTICS = Tactics(method="rollout", budget=lambda options: 10_000 if options.players == 2 else 2000)
+TACTICS = Tactics(
+    method="rollout",
+    # With two seats the budget goes to the solver, which needs it for the first few leads only.
+    budget=lambda options: 10_000 if options.players == 2 else 2000,
+    unit=lambda options: Unit("cards", "Each loser pays the winner one for each card that it still holds."),
+)

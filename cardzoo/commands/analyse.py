@@ -1,17 +1,17 @@
-"""`cardzoo exploit` and `review`."""
+"""`cardzoo exploit`, `review` and `rate`."""
 
 import json
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from cardzoo.commands.arguments import AGENT_HELP, AsJson, GameName, GameOptions, Seed
+from cardzoo.commands.measure import report
 from cardzoo.envs.game import find_game
 
 app = typer.Typer()
+OwnGame = Annotated[str | None, typer.Option(help="For a game of your own: py:file.py:GAME.")]
 
 
 @app.command()
@@ -24,9 +24,14 @@ def exploit(
     game: GameName = None,
     option: GameOptions = None,
     method: Annotated[
-        str, typer.Option(help="ppo trains a response, search looks ahead, and exact is for small games.")
-    ] = "ppo",
-    deals: Annotated[int, typer.Option(help="To measure the response on, from each seat.")] = 20_000,
+        str | None,
+        typer.Option(
+            help="exact, search or ppo. By default exact where that is quick, and otherwise search."
+        ),
+    ] = None,
+    deals: Annotated[
+        int | None, typer.Option(help="To measure the response on, from each seat. By default 20,000.")
+    ] = None,
     seed: Seed = 0,
     out: Annotated[Path | None, typer.Option(help="The response's run folder.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from its last checkpoint.")] = False,
@@ -34,30 +39,32 @@ def exploit(
         int | None, typer.Option(help="The worlds that search samples for a move. By default 256.")
     ] = None,
     minutes: Annotated[
-        float | None, typer.Option(help="When search stops. By default 9, unless --deals is changed.")
+        float | None, typer.Option(help="When search stops. By default 9, unless --deals is given.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Find a response to AGENT. What that wins is AGENT's exploitability, or a lower bound on it."""
-    from cardzoo.training.interruption import STOPPED_STATUS, Interrupted, exit_on_signals
 
-    resuming = " If the response's run had begun, the same command with --resume goes on."
-    stopped = "Stopped." + resuming * (method == "ppo")
-    training = {"out": out, "overrides": overrides or (), "resume": resume}
-    search = {"budget": budget, "minutes": minutes}
-    with exit_on_signals(stopped), redirect_stdout(sys.stderr):
-        from cardzoo.evaluation.exploit import exploit_with
+    def measure() -> Any:
+        from cardzoo.evaluation.exploit import exploit
         from cardzoo.training.config_files import parse_assignments
 
-        options = parse_assignments(option or ())
-        try:
-            result = exploit_with(
-                agent, game, options, method, training, search, deals=deals, seed=seed, progress=True
-            )
-        except Interrupted:
-            print(stopped)
-            raise typer.Exit(STOPPED_STATUS) from None
-    print(json.dumps(result.to_dict()) if as_json else result)
+        return exploit(
+            agent,
+            game,
+            method=method,
+            out=out,
+            overrides=overrides or (),
+            deals=deals,
+            seed=seed,
+            resume=resume,
+            progress=True,
+            budget=budget,
+            minutes=minutes,
+            options=parse_assignments(option or ()),
+        )
+
+    report(measure, lambda result: _show(result, as_json))
 
 
 @app.command()
@@ -66,27 +73,46 @@ def review(
     seat: Annotated[
         int | None, typer.Option(help="By default the person's or the evaluated agent's, or else 0.")
     ] = None,
-    budget: Annotated[int, typer.Option(help="The worlds that each action is played out in.")] = 256,
+    budget: Annotated[int, typer.Option(help="The worlds that each action is played out in, at most.")] = 256,
     seed: Annotated[int, typer.Option(help="Decides the sampled worlds.")] = 0,
-    game: Annotated[str | None, typer.Option(help="For a game of your own: py:file.py:GAME.")] = None,
+    game: OwnGame = None,
     as_json: AsJson = False,
 ) -> None:
     """List one seat's clear mistakes in a record, judged by what that seat knew then."""
     from cardzoo.envs.text.records import Record
-    from cardzoo.evaluation.review import review
+    from cardzoo.evaluation.review import likely_seat, review
 
     if game is not None:
         find_game(game)
     loaded = Record.load(record)
-    result = review(
-        loaded, _likely_seat(record, loaded.players) if seat is None else seat, budget=budget, seed=seed
-    )
-    print(json.dumps(result.to_dict()) if as_json else result)
+    seat = likely_seat(loaded, record) or 0 if seat is None else seat
+    _show(review(loaded, seat, budget=budget, seed=seed), as_json)
 
 
-def _likely_seat(path: Path, players: list[str]) -> int:
-    """`eval --record` names the agent's seat in the file's name, and `play` calls the person `human`."""
-    for seat, name in enumerate(players):
-        if f"-seat-{seat}-" in path.name or name == "human":
-            return seat
-    return 0
+@app.command()
+def rate(
+    records: Annotated[list[Path], typer.Argument(help="Records' JSON files, or folders of them.")],
+    opponent: Annotated[str, typer.Option(help="The agent in all the other seats, such as ppo-v2.")],
+    player: Annotated[
+        str | None,
+        typer.Option(help="Its name in the records. By default the person or the evaluated agent."),
+    ] = None,
+    budget: Annotated[int, typer.Option(help="The worlds that each move is played out in.")] = 128,
+    seed: Annotated[int, typer.Option(help="Decides the sampled worlds.")] = 0,
+    game: OwnGame = None,
+    as_json: AsJson = False,
+) -> None:
+    """Give a player's mean payoff in recorded games against a known agent, with most luck taken out."""
+
+    def measure() -> Any:
+        from cardzoo.evaluation.rate import rate
+
+        if game is not None:
+            find_game(game)
+        return rate(records, player=player, opponent=opponent, budget=budget, seed=seed, progress=True)
+
+    report(measure, lambda result: _show(result, as_json))
+
+
+def _show(result: Any, as_json: bool) -> None:
+    print(json.dumps(result.to_dict()) if as_json else result, flush=True)

@@ -52,6 +52,25 @@ def test_its_policies_and_bots_are_evaluated():
         assert result.ci95[1] < 0
 
 
+def test_a_bot_that_draws_its_moves_is_measured_by_its_policy_or_refused():
+    game = to_openspiel("schnapsen", cards=8)
+    uniform = OpenSpielAgent(game, [pyspiel.make_uniform_random_bot(seat, 0) for seat in range(2)])
+    env = cardzoo.make("schnapsen", cards=8, history=True)
+    env.reset(seed=0)
+    seen = env.last()[0]
+    assert uniform.probabilities(**seen) == pytest.approx(seen["action_mask"] / seen["action_mask"].sum())
+    with pytest.raises(cardzoo.CardzooError, match="doesn't say how likely"):
+        cardzoo.exploit("py:cardzoo.baselines.openspiel:ismcts", "schnapsen", method="exact", cards=8)
+    with pytest.raises(cardzoo.CardzooError, match="can still play as an AgentBot"):
+        AgentPolicy(game, "search-v1")
+
+
+def test_its_agent_plays_under_no_other_options():
+    game = to_openspiel("schnapsen")
+    with pytest.raises(cardzoo.CardzooError, match="can't play with rules=standard"):
+        cardzoo.evaluate(OpenSpielAgent(game, UniformRandomPolicy(game)), "rule", rules="standard")
+
+
 def test_its_ismcts_has_a_name_and_follows_the_seed():
     name = "py:cardzoo.baselines.openspiel:ismcts:simulations=5"
     batch = cardzoo.make_batch("schnapsen", 12, history=True)

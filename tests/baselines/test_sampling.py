@@ -182,19 +182,32 @@ def test_forehands_call_makes_its_suit_likelier_in_its_hand():
     assert spades.mean() == pytest.approx(first + 3 * (5 - first) / 11, abs=0.02)
 
 
-def test_a_move_that_the_policy_would_never_make_leaves_the_sample_full():
+def test_moves_that_the_policy_would_never_make_are_refused_unless_some_are_random(monkeypatch):
     class Lowest:
         def act(self, observations, masks):
             return masks.argmax(axis=1)
 
-    env = play(
-        start("schnapsen", {"hands": ["AC JS QS", "AS TS KH"], "talon": "AD TD QC AH"}, history=True),
-        "close AC",
-    )
-    seen = env.last()[0]
-    with pytest.warns(UserWarning, match="Raise candidates="):
-        states = cardzoo.sample_states("schnapsen", seen, policy=Lowest(), worlds=50)
+    monkeypatch.setattr("cardzoo.baselines.sampling.MAX_CANDIDATES", 5000)
+    position = {"hands": ["AC JS QS", "AS TS KH"], "talon": "AD TD QC AH"}
+    seen = play(start("schnapsen", position, history=True), "close AC").last()[0]
+    with pytest.raises(cardzoo.CardzooError, match=r"only about 0 fit .* as with epsilon=0.01"):
+        cardzoo.sample_states("schnapsen", seen, policy=Lowest(), worlds=50)
+    states = cardzoo.sample_states("schnapsen", seen, policy=Lowest(), worlds=50, epsilon=0.01)
     assert len(states) == 50 and len(np.unique(states.state(), axis=0)) > 3
+
+
+def test_candidates_are_drawn_until_enough_fit_a_deterministic_policy():
+    batch, rule = (
+        cardzoo.make_batch("dreierschnapsen", 12, seed=0, history=True),
+        cardzoo.load_agent("rule", "dreierschnapsen"),
+    )
+    step = batch.reset()
+    for _ in range(12):
+        step = batch.step(rule.act(step.observation, step.action_mask))
+    states = cardzoo.sample_states(
+        "dreierschnapsen", step.observation, history=batch.history(), policy=rule, worlds=16, seed=0
+    )
+    assert min(len(np.unique(each, axis=0)) for each in states.state().reshape(12, 16, -1)) >= 3
 
 
 @each_game
@@ -219,9 +232,9 @@ def test_any_history_is_refused_or_given_back(game):
         (lambda seen, other: {"history": other["history"]}, "both the observation and the history in row 0"),
         (lambda seen, other: {"history": np.stack([seen["history"]] * 2)}, "1 observations, but 2 histories"),
         (lambda seen, other: {"policy": "rule"}, "policy needs history"),
-        (lambda seen, other: {"worlds": 10**12}, "would allocate"),
+        (lambda seen, other: {"worlds": 10**12}, "worlds must be .* to 4,?194,?304"),
         (lambda seen, other: {"worlds": 0}, "worlds must be"),
-        (lambda seen, other: {"epsilon": 0}, "epsilon must be"),
+        (lambda seen, other: {"epsilon": -1}, "epsilon must be"),
         (lambda seen, other: {"world": 3}, "Did you mean 'worlds'"),
         (lambda seen, other: {"rules": "standard"}, "fits the observation in row 0"),
     ],

@@ -2,10 +2,9 @@ import json
 
 import numpy as np
 import pytest
+from blundering import blunders
 
 import cardzoo
-from cardzoo.baselines.search.solve import solve
-from cardzoo.evaluation.blunders import blunders, why_no_blunders
 
 
 class Auditor:
@@ -20,7 +19,7 @@ class Auditor:
         for observation, action in zip(observations, actions, strict=True):
             env = cardzoo.sample_env(self.game, observation, seed=0, **self.options)
             if self.game != "schnapsen" or observation[env.observation_layout["talon_size"]][0]:
-                values = solve(env)
+                values = cardzoo.solve(env)
                 if len(set(values.values())) > 1:
                     self.losses.append(max(values.values()) - values[env.action_names[action]])
         return actions
@@ -58,14 +57,7 @@ def test_positions_past_the_budget_are_counted_apart():
     assert result.to_dict()["ci95"] is None
 
 
-def test_it_says_which_games_it_can_measure():
-    assert why_no_blunders("schnapsen", {"episode": "match"}) is None
-    assert why_no_blunders("snip_snap_snorum", {"players": 2}) is None
-    for game, options in [
-        ("schnapsen", {"episode": "points"}),
-        ("snip_snap_snorum", {}),
-        ("dreierschnapsen", {}),
-    ]:
-        with pytest.raises(cardzoo.CardzooError) as caught:
-            blunders("rule", "rule", game, options)
-        assert str(caught.value) == why_no_blunders(game, options)
+def test_a_game_without_a_solver_has_none():
+    assert (
+        cardzoo.exploit("rule", "schnapsen", episode="points", target=1, deals=2, budget=2).blunders is None
+    )

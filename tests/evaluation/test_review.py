@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from playing import dealt, finish, play, start
+from playing import dealt, finish, play, random_actions, start
 from setups import each_game
 
 import cardzoo
@@ -26,7 +26,68 @@ def test_a_mistake_with_nothing_hidden_has_its_exact_cost():
         "QH": -1,
         "AH": -1,
     }
-    assert str(mistake) == "Move 1 (deal 1): A♥ cost exactly 2. Better was K♠."
+    assert str(mistake) == "Move 1 (deal 1): A♥ cost exactly 2 game points. Better was K♠."
+
+
+def last_decision(position, move, *, at_six_to_nil):
+    """Seat 0's, in a match to 7."""
+    three_points = {"hands": ["AH", "JH"], "trump": "D", "points": [60, 0]}
+    earlier = [
+        {"position": three_points, "actions": "AH JH"},
+        {"position": three_points | {"leader": 1}, "actions": "JH AH"},
+    ]
+    record = {
+        "format": "cardzoo-record",
+        "version": 1,
+        "game": "schnapsen",
+        "options": {"rules": "standard", "episode": "match"},
+        "deals": [*earlier * at_six_to_nil, {"position": position, "actions": move}],
+    }
+    return cardzoo.review(cardzoo.Record.from_json(json.dumps(record)), budget=32).decisions[-1]
+
+
+def test_a_move_that_wins_the_match_by_force_is_no_mistake():
+    position = {"hands": ["AH JS", "JH QS"], "trump": "D", "points": [60, 30]}  # AH wins 2, and JS only 1
+    level, ahead = (last_decision(position, "JS", at_six_to_nil=each) for each in (False, True))
+    assert (ahead.cost, ahead.is_mistake, ahead.exact) == (0, False, True)
+    assert [each.value for each in ahead.values] == [1, 1]
+    assert (level.is_mistake, level.exact, level.cost_in_words) == (True, False, "about 0.16 payoff points")
+
+
+def test_playouts_keep_the_score_of_the_match():
+    position = {"hands": ["AH JS JD JC QC", "TS QS AD KD TC"], "talon": "TD KS AC JH", "points": [60, 10]}
+    values = {each.action: each.value for each in last_decision(position, "AH", at_six_to_nil=True).values}
+    assert values["AH"] == 1 and min(values.values()) > 0.4
+
+
+@pytest.mark.parametrize(
+    ("game", "options", "most", "words"),
+    [
+        ("schnapsen", {"episode": "points", "target": 150}, 1, "The race pays +1"),
+        ("dreierschnapsen", {"episode": "match"}, 2, "The match pays +2"),
+        ("dreierschnapsen", {}, 384, "winning 10 pays a declarer +20"),
+    ],
+)
+def test_values_are_in_the_unit_that_the_episode_pays(game, options, most, words):
+    env = dealt(game, options)
+    for _, action in zip(range(4), random_actions(env), strict=False):
+        env.step(action)
+    decision = cardzoo.review(env.record(), budget=8).decisions[0]
+    assert (
+        all(abs(each.value) <= most for each in decision.values)
+        and decision.values[0].value != decision.values[-1].value
+    )
+    assert decision.unit == "payoff points" and words in decision.unit_meaning
+
+
+def test_a_solver_that_says_only_who_wins_names_the_win_as_the_cost():
+    record = finish(dealt("snip_snap_snorum", {"players": 2}, seed=1)).record()
+    costs = {
+        each.cost_in_words.split()[-1]
+        for seat in range(2)
+        for each in cardzoo.review(record, seat, budget=16).mistakes
+    }
+    assert costs == {"win", "cards"}
 
 
 def test_the_hidden_cards_play_no_part_so_luck_is_no_mistake():

@@ -1,4 +1,5 @@
 import json
+import signal
 
 import pytest
 import torch
@@ -7,6 +8,7 @@ from tiny_runs import ROOT, tiny_config
 
 import cardzoo
 from cardzoo.envs.kernels.cache import cache_folder
+from cardzoo.evaluation import exploit, trained_response
 from cardzoo.training.config_files import load_config
 
 KUHN = f"py:{ROOT}/examples/kuhn_poker/kuhn_poker.py:GAME"
@@ -23,12 +25,15 @@ def test_it_finds_the_known_exploitability_of_kuhn_poker(agent, exact, tmp_path,
     assert result.blunders is None and result.start_from is None
 
 
-def test_a_policy_is_attacked_from_its_own_weights_and_judged_by_the_solver(command, trained, tmp_path):
-    arguments = ["exploit", trained.path, *SMALL, "total_steps=2000", "--deals", 300, "--out", tmp_path]
+def test_a_weak_policy_is_attacked_from_our_strongest_and_judged_by_the_solver(
+    command, trained, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(exploit, "_TRIAL_DEALS", 100)
+    arguments = ["exploit", trained.path, *SMALL, "total_steps=2000", "--deals", 100, "--out", tmp_path]
     status, out, _ = command(*arguments, "--json")
     result, config = json.loads(out), load_config(tmp_path)
-    assert status == 0 and config.start_from == str(trained.path) and config.options["rules"] == "standard"
-    again = cardzoo.evaluate(f"{tmp_path}:greedy=true", trained, deals=300)
+    assert status == 0 and config.start_from == "ppo-v2" and config.options["rules"] == "standard"
+    again = cardzoo.evaluate(f"{tmp_path}:greedy=true", trained, deals=100)
     assert result["response"]["ci95"] == list(again.ci95)
     assert result["lower_bound"] == max(again.ci95[0], 0)
     assert 0 < result["blunders"]["rate"] < 1
@@ -36,12 +41,35 @@ def test_a_policy_is_attacked_from_its_own_weights_and_judged_by_the_solver(comm
     assert f"{again.mean_payoff:+.3f}" in command(*arguments, "--resume")[1]
 
 
+def test_on_a_gpu_one_response_starts_from_scratch_and_the_better_one_counts(trained, tmp_path, monkeypatch):
+    monkeypatch.setattr(trained_response, "_stays_on_a_gpu", lambda config: True)
+    monkeypatch.setattr(exploit, "strongest_agent", lambda *_: "rule")
+    overrides = [*SMALL, "total_steps=1", "precision=float32", "ppo.optimizer=adam"]
+    result = cardzoo.exploit(trained.path, out=tmp_path, overrides=overrides, deals=200)
+    assert (result.path, result.start_from) == (tmp_path, str(trained.path))
+    assert load_config(tmp_path / "from-scratch").start_from is None
+    assert (
+        cardzoo.exploit(trained.path, out=tmp_path, overrides=overrides, deals=200, resume=True).steps
+        == result.steps
+    )
+
+
+def test_a_stopped_training_measures_the_response_so_far(tmp_path, own_registry, monkeypatch):
+    def stopped_at_once(*arguments, **settings):
+        return cardzoo.train(*arguments, **settings, on_update=lambda row: signal.raise_signal(signal.SIGINT))
+
+    monkeypatch.setattr(trained_response, "train", stopped_at_once)
+    with pytest.raises(KeyboardInterrupt, match="--resume goes on") as stop:
+        cardzoo.exploit("rule", KUHN, out=tmp_path, overrides=SMALL, deals=50)
+    assert 0 < stop.value.result.steps < 5000 and stop.value.result.response.deals == 50
+
+
 @pytest.mark.parametrize("out", ["~/x:lr=0.1", "ppo"])
-def test_the_response_is_played_from_a_folder_of_any_name(command, tmp_path, monkeypatch, out):
+def test_the_response_is_played_from_a_folder_of_any_name(command, tmp_path, monkeypatch, own_registry, out):
     monkeypatch.setenv("CARDZOO_CACHE_DIR", str(cache_folder()))
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.chdir(tmp_path)
-    arguments = ["rule", "--game", "dreierschnapsen", *SMALL, "total_steps=1", "--deals", 2, f"--out={out}"]
+    arguments = ["rule", "--game", KUHN, *SMALL, "total_steps=1", "--deals", 2, f"--out={out}"]
     status, printed, _ = command("exploit", *arguments, "--json")
     response = json.loads(printed)["response"]
     assert status == 0 and response["agent_mode"] == "greedy"

@@ -19,6 +19,7 @@ from cardzoo.envs.game import find_game
 FILE = Path(__file__).with_name("agent_games.json")
 CASES = [(agent, *setup) for agent in ("random-v0", "rule-v0", "search-v0") for setup in MAIN_SETUPS]
 CASES += [(f"search-v0:method={method}", "schnapsen", {}) for method in ("rollout", "ismcts", "pimc")]
+CASES += [("search-v1:policy=rule,budget=8", *setup) for setup in MAIN_SETUPS if "episode" not in setup[1]]
 LEAST_ACTIONS = 60
 
 
@@ -27,8 +28,8 @@ def key_of(agent, game, options):
 
 
 def episodes(name, game, options):
-    env, agent = dealt(game, options, seed=1), cardzoo.load_agent(name, game, seed=1, **options)
-    played = []
+    agent = cardzoo.load_agent(name, game, seed=1, **options)
+    env, played = dealt(game, options, seed=1, history=agent.wants_history), []
     while sum(map(len, played)) < LEAST_ACTIONS:
         played.append([])
         while not over(env):

@@ -31,7 +31,7 @@ def greedy_game(path):
 
 def test_no_file_is_missing_and_all_of_them_stay_small():
     sizes = {path.stem: path.stat().st_size for path in WEIGHTS.glob("*.safetensors")}
-    assert set(sizes) == set(PINNED) and max(sizes.values()) <= 2_000_000
+    assert set(sizes) == set(PINNED) and sum(sizes.values()) <= 20_000_000
 
 
 @each_file

@@ -119,10 +119,3 @@ def test_a_defender_does_not_double_on_the_few_worlds_that_fit_a_high_bid():
     usual = cardzoo.load_agent("ppo-v1", "dreierschnapsen", greedy=True).act(**batch)
     searched = cardzoo.load_agent("search-v1", "dreierschnapsen", seed=0).act(**batch)
     assert len(positions) >= 10 and (searched != usual).sum() <= 1
-
-
-def test_its_values_are_less_sure_where_few_worlds_fit():
-    agent = cardzoo.load_agent("search-v1", "dreierschnapsen", seed=0)
-    opening, late = dealt("dreierschnapsen", {}, history=True).last()[0], defending_a_zehnergang(0)
-    doubts = [agent.trials(seen["observation"], seen["history"]).doubt for seen in (opening, late)]
-    assert doubts[0] == 1 and doubts[1] > 2

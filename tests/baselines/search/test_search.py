@@ -4,13 +4,13 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
+from blundering import blunders
 from playing import dealt, play, start
 from setups import ALL_SETUPS, GAMES, each_game
 
 import cardzoo
 from cardzoo.baselines import registry as strategies
 from cardzoo.envs import game as registry
-from cardzoo.evaluation.blunders import blunders
 
 KUHN = Path(__file__).parents[3] / "examples" / "kuhn_poker" / "kuhn_poker.py"
 
