@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from interop.processes import PIP, ROOT, run, unshare
 
-MAPPED = ("envs", "baselines", "training", "configs")
+MAPPED = ("envs", "baselines", "training", "evaluation", "configs")
 DEPENDENCIES = sysconfig.get_path("purelib")
 # Mode bits don't stop root, so both folders are mounted read-only. The touch proves that it took.
 READ_ONLY = """

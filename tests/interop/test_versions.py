@@ -1,9 +1,11 @@
 """The tour, on all the lower bounds of pyproject.toml together, and on the newest releases.
 
-They are laid over the installed torch, whose own lower bound is not tested: it would be gigabytes of CUDA.
+They are laid over the installed torch. Its own lower bound comes from conda-forge, whose build has no CUDA.
 """
 
+import shutil
 import sys
+import sysconfig
 import tomllib
 from importlib.metadata import distributions
 
@@ -14,6 +16,7 @@ from packaging.utils import canonicalize_name
 
 NOT_ON_THE_TOUR = ("dev", "docs", "cuda", "openspiel", "onnx")
 """The lower bounds of the last three are the versions that the other tests run on."""
+TOUR = ROOT / "tests/interop/tour.py"
 STATISTICS = "tests/envs/test_gym_contracts.py::test_recorded_returns_and_lengths_are_true"
 
 
@@ -24,7 +27,6 @@ def lower_bounds():
     bounds = {}
     for each in map(Requirement, [*project["dependencies"], *for_users]):
         (bounds[each.name],) = (bound.version for bound in each.specifier if bound.operator == ">=")
-    del bounds["torch"]
     return bounds
 
 
@@ -37,16 +39,33 @@ def take_the_tour(requirements, folder):
     python = {"cwd": folder, "PYTHONPATH": overlay}
     in_use = run(sys.executable, "-c", "import numba; print(numba.__version__)", **python)
     assert in_use.strip() == installed["numba"]
-    settings = ("-q", "-p", "no:cacheprovider", f"--basetemp={folder / 'tests'}")
-    run(
-        sys.executable, "-m", "pytest", ROOT / "tests/interop/tour.py", ROOT / STATISTICS, *settings, **python
-    )
+    run(sys.executable, "-m", "pytest", TOUR, ROOT / STATISTICS, *settings_in(folder), **python)
+
+
+def settings_in(folder):
+    return "-q", "-p", "no:cacheprovider", f"--basetemp={folder / 'tests'}"
 
 
 def test_the_oldest_libraries(tmp_path):
-    take_the_tour([f"{name}=={version}" for name, version in lower_bounds().items()], tmp_path)
+    bounds = lower_bounds()
+    take_the_tour([f"{name}=={bounds[name]}" for name in bounds if name != "torch"], tmp_path)
+
+
+@pytest.mark.skipif(
+    not shutil.which("micromamba"), reason="needs micromamba, to get an old torch without CUDA"
+)
+def test_the_oldest_torch(tmp_path):
+    version, conda = lower_bounds()["torch"], tmp_path / "conda"
+    packages = (f"python={sysconfig.get_python_version()}", f"pytorch={version}.*=cpu_generic*")
+    run("micromamba", "create", "-qy", "-p", conda, "-c", "conda-forge", *packages, cwd=tmp_path)
+    (own,) = {each.resolve() for each in conda.glob("lib/python*/site-packages")}
+    (own / "rest.pth").write_text(f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})")
+    python = conda / "bin/python"
+    assert run(python, "-c", "import torch; print(torch.__version__)", cwd=tmp_path).startswith(f"{version}.")
+    run(python, "-m", "pytest", TOUR, "-k", "training", *settings_in(tmp_path), cwd=tmp_path)
+    shutil.rmtree(conda)  # a gigabyte
 
 
 @pytest.mark.newest
 def test_the_newest_libraries(tmp_path):
-    take_the_tour(lower_bounds(), tmp_path)
+    take_the_tour(lower_bounds().keys() - {"torch"}, tmp_path)
