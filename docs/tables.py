@@ -6,7 +6,6 @@ A page asks for one with a line such as `<!-- table: observation schnapsen -->`.
 import json
 import re
 from collections.abc import Iterable, Iterator
-from importlib import import_module
 from typing import get_args
 
 from pydantic.fields import FieldInfo
@@ -42,8 +41,8 @@ def observation_table(name: str) -> str:
 
 
 def position_table(name: str) -> str:
-    module = import_module(f"cardzoo.envs.{name}.position")
-    (keys,) = (each for each in Position.__subclasses__() if each.__module__ == module.__name__)
+    home = find_game(name).load_engine().set_position.__module__
+    (keys,) = (each for each in Position.__subclasses__() if each.__module__ == home)
     return _table(("Key", "Meaning"), ((f"`{key}`", field.description) for key, field in _leaves(keys)))
 
 
