@@ -373,7 +373,8 @@ def sample_env(
     The cards that it can't see lie at random, every possible way equally likely. The observer is the
     env's `agent_selection`: seats are numbered from the one that opened the deal.
     """
-    env = CardEnv(game, options=options)
+    game = find_game(game)
+    env = CardEnv(game, options=game.parse_options(options))
     if isinstance(observation, Mapping) and "observation" in observation:
         observation = observation["observation"]
     features = rows_of("observation", observation, env.game.observation.size, np.float32)

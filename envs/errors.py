@@ -3,7 +3,7 @@
 import difflib
 import reprlib
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -69,9 +69,9 @@ def whole_number(name: str, value: Any, low: int, high: int | None = None) -> in
     return int(value)
 
 
-def canonical_choice(value: Any, valid: Iterable[Any]) -> Any:
+def canonical_choice(value: Any, valid: Collection[Any]) -> Any:
     """The one choice that `value` spells, whatever its case and surrounding spaces. Otherwise `value`."""
-    if not isinstance(value, str):
+    if not isinstance(value, str) or value in valid:
         return value
     spelling = value.strip().casefold()
     matches = [each for each in valid if isinstance(each, str) and each.casefold() == spelling]

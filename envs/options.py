@@ -81,7 +81,7 @@ def takes_options(function: Callable[P, Result]) -> Callable[P, Result]:
     def gathering(*arguments: Any, **named: Any) -> Result:
         given = named.get("options")
         loose = {name: named.pop(name) for name in list(named) if name not in own}
-        if not isinstance(given, GameOptions | Mapping | None):
+        if given is not None and not isinstance(given, (GameOptions, Mapping)):
             raise CardzooError(f"options must map each option to its value, unlike {brief(given)}.")
         if loose or not isinstance(given, GameOptions):
             options = KeywordOptions(as_mapping(given))

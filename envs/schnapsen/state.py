@@ -17,6 +17,7 @@ ALL_CARDS = (1 << CARD_COUNT) - 1
 NINES, JACKS, QUEENS, KINGS, TENS, ACES = (
     sum(1 << (suit * RANKS + rank) for suit in range(4)) for rank in range(RANKS)
 )
+_PACK_SETS = {size: card_set(map(DECK.number, pack.names)) for size, pack in PACKS.items()}
 
 HOUSE, STANDARD, VU = range(len(RULE_SETS))
 DEAL, MATCH, POINTS = range(len(EPISODES))
@@ -69,7 +70,7 @@ class State(BaseState, Protocol):
 
 def configure(state: State, options: Options) -> None:
     state.rules = RULE_SETS.index(options.rules)
-    state.deck = card_set(DECK.names.index(name) for name in PACKS[options.cards].names)
+    state.deck = _PACK_SETS[options.cards]
     state.hand_size = options.hand_size
     state.must_claim = options.going_out == "claim"
     state.episode = EPISODES.index(options.episode)

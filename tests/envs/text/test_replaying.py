@@ -75,14 +75,19 @@ def test_positions_replay_exactly(game, options, position):
 @pytest.mark.parametrize(
     ("name", "moves", "paid"),
     [
-        ("dreierschnapsen", 21, [12, -6, -6]),
-        ("schnapsen-match", 71, [1, -1]),
-        ("schnapsen-position", 4, [3, -3]),
-        ("snip_snap_snorum", 11, [7, -2, -5]),
+        ("records/dreierschnapsen", 21, [12, -6, -6]),
+        ("records/schnapsen-match", 71, [1, -1]),
+        ("records/schnapsen-position", 4, [3, -3]),
+        ("records/snip_snap_snorum", 11, [7, -2, -5]),
+        ("0.2/records/dreierschnapsen-match", 15, [1, -2, 1]),
+        ("0.2/records/schnapsen-8-led", 5, [-3, 3]),
+        ("0.2/records/snip_snap_snorum-by-hand", 49, [3, -3]),
+        ("0.2/records/kuhn_poker", 2, [-1, 1]),
     ],
 )
-def test_records_of_the_first_release_still_open(name, moves, paid):
-    record = Record.load(FIXTURES / f"{name}.json")
+def test_records_of_earlier_releases_still_open(name, moves, paid, own_registry):
+    find_game(f"py:{Path(__file__).parents[3] / 'examples/kuhn_poker/kuhn_poker.py'}:GAME")
+    record = Record.load(FIXTURES.parent / f"{name}.json")
     assert (len(record.actions), record.payoffs) == (moves, paid)
     assert payoffs(record.env()) == paid
 
