@@ -19,7 +19,7 @@ from cardzoo.envs.game import Game, game_by_id
 from cardzoo.envs.options import AnyOptions, GameOptions, takes_options
 from cardzoo.envs.validation import agent_seed, checked_seed
 from cardzoo.evaluation.intervals import SHARES, Estimate, Scale, over_deals, payoff_scale
-from cardzoo.evaluation.pairing import Faults, Judge, Pairing
+from cardzoo.evaluation.pairing import Faults, Pairing
 from cardzoo.evaluation.record_folder import MAX_GAMES, RecordFolder, checked_folder
 from cardzoo.training.interruption import result_if_stopped
 
@@ -199,33 +199,13 @@ def positive_number(name: str, value: Any, most: float = math.inf, unit: str = "
 
 
 def play_duplicate(
-    agent: Agent,
-    opponent: Agent,
-    game: Game,
-    options: GameOptions,
-    deals: int,
-    seed: int,
-    *,
-    judge: Judge | None = None,
-    first_deal: int = 0,
+    agent: Agent, opponent: Agent, game: Game, options: GameOptions, deals: int, seed: int
 ) -> NDArray[np.float64]:
-    """Only the agent's payoffs [deal, seat], in the seed's deals from `first_deal` on."""
-    players, names = [agent, opponent], [agent.name, opponent.name]
-    pairing = Pairing(
-        players.__getitem__, names, game, options, seed, judge=judge, judged=0, first_deal=first_deal
-    )
+    """Only the agent's payoffs [deal, seat]."""
+    pairing = Pairing([agent, opponent].__getitem__, [agent.name, opponent.name], game, options, seed)
     pairing.play(deals)
     return pairing.payoffs
 
 
 def bytes_for_deals(deals: int, seats: int) -> int:
     return deals * (24 + 9 * seats)
-
-
-def evaluate_with(agent: Any, opponent: Any, game: Any, options: Any, *, deals: int, seed: int) -> Evaluation:
-    return evaluate(agent, opponent, game, deals=deals, seed=seed, options=options)
-
-
-def setting_for(agent: Any, opponent: Any, game: Any, options: Any) -> tuple[Game, dict[str, Any]]:
-    found, parsed = game_and_options([agent, opponent], game, options)
-    return found, parsed.non_default_options()

@@ -167,7 +167,8 @@ def draw_ladder(ladder: Ladder, file_format: str = "png") -> bytes:
         figure = Figure(figsize=inches, layout="constrained")
         ratings, table = figure.subplots(1, 2, sharey=True)
         _draw_ratings(ratings, ladder)
-        _draw_table(table, ladder)
+        if ladder.deals:
+            _draw_table(table, ladder)
     figure.suptitle(f"{ladder.game}, {ladder.deals:,} deals, 95% intervals")
     return picture_bytes(figure, file_format)
 

@@ -67,14 +67,11 @@ class Pairing:
         forfeits: bool = False,
         records: RecordFolder | None = None,
         judge: Judge | None = None,
-        judged: int = OPPONENT,
-        first_deal: int = 0,
     ) -> None:
         """`agent_for(role)` is asked for each seat of each seating, and may give the same agent each time."""
         self.game, self.options, self.seed = game, options, seed
         self.names = [one_line(name) for name in names]
-        self._forfeits, self._records, self._judge, self._first_deal = forfeits, records, judge, first_deal
-        self._judged = judged
+        self._forfeits, self._records, self._judge = forfeits, records, judge
         seats = range(options.seats)
         self._seatings = [[agent_for(int(seat != own)) for seat in seats] for own in seats]
         self._roles = {
@@ -126,8 +123,8 @@ class Pairing:
 
     def _play_up_to(self, deals: int) -> None:
         """Slow agents get small rounds, so that a stop loses a fifth of their work at most."""
-        if len(self._streams) < self._first_deal + deals:
-            self._streams = deal_streams(self.seed, self._first_deal + deals)
+        if len(self._streams) < deals:
+            self._streams = deal_streams(self.seed, deals)
         while self.deals < deals:
             size = _LARGEST_ROUND if self._is_quick else max(self.deals // 4, _SMALLEST_ROUND)
             chunk = slice(self.deals, min(self.deals + min(size, _LARGEST_ROUND), deals))
@@ -137,7 +134,7 @@ class Pairing:
             self.deals = chunk.stop
 
     def _play_round(self, chunk: slice, seat: int) -> NDArray[np.float32]:
-        players, streams = self._seatings[seat], self._streams[self._first_deal :][chunk]
+        players, streams = self._seatings[seat], self._streams[chunk]
         kind = EpisodeBatch if self._records else StateBatch
         games = kind(self.game, self.options, len(streams), 0, history=any(p.wants_history for p in players))
         games.streams[:] = streams
@@ -148,7 +145,7 @@ class Pairing:
             role = int(games.players[rows[0]] != seat)
             actions = self._replayed(player, role, games, rows, recorded)
             playing = self._forfeit(games, rows, actions, role) if self._forfeits else slice(None)
-            if self._judge and role == self._judged:
+            if self._judge and role == OPPONENT:
                 self._judge(games, rows, games.checked(rows, actions), chunk)
             games.step(rows[playing], actions[playing])
             if self._records and isinstance(games, EpisodeBatch):
@@ -179,9 +176,10 @@ class Pairing:
         return actions
 
     def _ask(self, player: Agent, role: int, games: StateBatch, rows: Indices) -> Indices:
+        decision = games.decision(rows, player.wants_history)
         self._question = role, rows
         try:
-            actions = np.asarray(player.choose(*games.decision(rows, player.wants_history)))
+            actions = np.asarray(player.choose(*decision))
         except Fault as fault:
             if not self._forfeits:
                 raise

@@ -60,9 +60,7 @@ def test_the_first_deal_is_that_of_the_aec_env_with_the_same_seed(game):
 
 
 def test_more_deals_extend_the_same_ones():
-    few, many = (
-        cardzoo.evaluate("ppo:greedy=true", "rule", "schnapsen", deals=count).payoffs for count in (50, 8200)
-    )
+    few, many = (cardzoo.evaluate("rule", "rule", "schnapsen", deals=count).payoffs for count in (50, 8200))
     np.testing.assert_array_equal(few, many[:50])
     assert not np.array_equal(many[:4096], many[4096:8192])
 
