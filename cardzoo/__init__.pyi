@@ -4,6 +4,7 @@ from .baselines.loading import load_agent as load_agent
 from .baselines.sampling import sample_states as sample_states
 from .baselines.search.solve import NodeBudgetError as NodeBudgetError
 from .baselines.search.solve import solve as solve
+from .baselines.text_agent import TextAgent as TextAgent
 from .envs.aec import make as make
 from .envs.aec import sample_env as sample_env
 from .envs.batch import make_batch as make_batch
@@ -13,6 +14,8 @@ from .envs.errors import CardzooError as CardzooError
 from .envs.errors import IllegalActionError as IllegalActionError
 from .envs.openspiel import to_openspiel as to_openspiel
 from .envs.states import States as States
+from .envs.text.prompts import GameText as GameText
+from .envs.text.prompts import to_text as to_text
 from .envs.text.records import Record as Record
 from .evaluation.evaluate import Evaluation as Evaluation
 from .evaluation.evaluate import evaluate as evaluate

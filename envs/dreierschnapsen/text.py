@@ -51,6 +51,7 @@ from cardzoo.envs.text.narration import (
     Voice,
     listed,
     spelled,
+    suit_word,
     winners,
 )
 from cardzoo.envs.view import Area, Pile, Play, TableView, agent_name, counted
@@ -205,10 +206,7 @@ class DreierschnapsenNarrator(Narrator):
         if legal == ["pass"]:
             return f"{voice.does(seat, 'have')} no higher bid, and must pass."
         values = (name.rpartition(":")[2] for name in legal if name != "pass")
-        words = (
-            SUIT_WORDS[SUITS.index(each)] if state.phase == TRUMP_CALL else each.capitalize()
-            for each in values
-        )
+        words = (suit_word(each) if state.phase == TRUMP_CALL else each.capitalize() for each in values)
         return f"{waiting[:-1]}: {listed(words, 'or')}."
 
     def offer(self, state: State, name: str) -> Event:
@@ -217,7 +215,7 @@ class DreierschnapsenNarrator(Narrator):
             contract = list(CONTRACTS).index(value)
             return Event(f"{value.capitalize()} ({_worth(contract)})", _goal(contract))
         if kind == "trump":
-            return Event(SUIT_WORDS[SUITS.index(value)].capitalize())
+            return Event(suit_word(value).capitalize())
         if kind == "double":
             return Event(
                 _DOUBLES[state.doubles].capitalize(), "The deal then counts twice as much, for either side."

@@ -22,6 +22,7 @@ from cardzoo.envs.schnapsen.state import (
     points_in,
 )
 from cardzoo.envs.text.narration import (
+    RANK_WORDS,
     Event,
     Narrator,
     OptionWords,
@@ -30,11 +31,11 @@ from cardzoo.envs.text.narration import (
     Voice,
     listed,
     spelled,
+    suit_word,
     winners,
 )
 from cardzoo.envs.view import Area, Pile, Play, TableView, agent_name, counted
 
-_RANK_WORDS = {"A": "ace", "T": "ten", "K": "king", "Q": "queen", "J": "jack", "9": "nine"}
 _FREE_FOLLOWING = "While the talon is open, any card may follow: nobody has to follow suit or to win."
 _STRICT_RULES = "The follower must now beat the card led in its suit, or else follow suit, or else trump."
 _EXCHANGING = "The jack of trumps may be swapped for the talon's face-up card."
@@ -213,13 +214,13 @@ def card_points(pack_size: int) -> str:
     pack = PACKS[pack_size]
     factor = card_value_factor(card_set(map(DECK.number, pack.names)))
     values = (
-        f"{_RANK_WORDS[rank]} {factor * points_in(1 << DECK.number(f'{rank}S'))}" for rank in pack.ranks[::-1]
+        f"{RANK_WORDS[rank]} {factor * points_in(1 << DECK.number(f'{rank}S'))}" for rank in pack.ranks[::-1]
     )
     return f"{', '.join(values).capitalize()}: that is also their order."
 
 
 def marriage_label(name: str) -> str:
-    return f"Marry in {SUIT_WORDS[SUITS.index(name[-1])]}" if name.startswith("marry:") else ""
+    return f"Marry in {suit_word(name[-1])}" if name.startswith("marry:") else ""
 
 
 def told_open_trick(trick: Sequence[Play], voice: Voice) -> Iterator[Event]:

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-SUIT_SYMBOLS = dict(zip("SHDC", "♠♥♦♣", strict=True))
+from cardzoo.envs.cards import SUIT_WORDS, SUITS
+
+SUIT_SYMBOLS = dict(zip(SUITS, "♠♥♦♣", strict=True))
+RANK_WORDS = {"A": "ace", "T": "ten", "K": "king", "Q": "queen", "J": "jack", "9": "nine"}
 _IRREGULAR = {"are": "is", "have": "has", "marry": "marries", "go": "goes", "pass": "passes"}
 
 
@@ -148,6 +151,11 @@ def spelled(card: str) -> str:
     """`TH` as `10♥`. Other names stay as they are."""
     parts = rank_and_suit(card)
     return parts[0] + SUIT_SYMBOLS[parts[1]] if parts else card
+
+
+def suit_word(suit: str) -> str:
+    """`H` as `hearts`."""
+    return SUIT_WORDS[SUITS.index(suit)]
 
 
 def listed(items: Iterable[str], last_joint: str = "and") -> str:
