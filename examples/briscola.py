@@ -252,7 +252,7 @@ def view(state: State, viewer: Seat | None) -> TableView:
         for seat in range(2)
     )
     trick = () if state.led == NONE else (Play(1 - state.player, DECK.names[state.led]),)
-    return TableView(Area(middle, {"trump": SUITS[state.trump]}), seats, trick, SUITS[state.trump])
+    return TableView(Area(middle, {"trump": SUITS[state.trump]}, notes=()), seats, trick, SUITS[state.trump])
 
 
 # Histories
