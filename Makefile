@@ -3,7 +3,7 @@ WORKERS ?= 2
 BIN := .venv/bin
 INSTALL := -m pip install --quiet -c constraints.txt
 
-.PHONY: demo test test-slow test-interop test-newest lint docs bench
+.PHONY: demo test test-slow test-gpu test-interop test-newest lint docs bench
 
 demo: .venv/.installed  ## train a Schnapsen agent and measure it
 	$(BIN)/cardzoo train configs/schnapsen.yaml
@@ -11,10 +11,13 @@ demo: .venv/.installed  ## train a Schnapsen agent and measure it
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses $(WORKERS) --dist worksteal
 
 test: .venv/.installed-dev
-	$(PYTEST) -m "not slow"
+	$(PYTEST) -m "not slow and not gpu"
 
-test-slow: .venv/.installed-dev  ## killed runs, clusters, bounds checks and the kernel cache
+test-slow: .venv/.installed-dev  ## killed runs, clusters, bounds checks, the kernel cache and compiling for a GPU
 	$(PYTEST) -m slow
+
+test-gpu: .venv/.installed-dev  ## needs a CUDA GPU, and a CUDA build of torch in .venv
+	$(PYTEST) tests/gpu
 
 # The libraries are large, and only the modules that get used are compiled: so let Python keep those.
 INTEROP := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 .venv-interop/bin/python -m pytest tests/interop -rs

@@ -35,6 +35,7 @@ nav:
       - environments.md
       - histories-and-states.md
       - libraries.md
+      - language-models.md
       - openspiel.md
   - Training:
       - training.md

@@ -14,6 +14,7 @@ from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
 from cardzoo.envs.history import Histories
 from cardzoo.envs.kernels.bits import count, has, nth, read_set
+from cardzoo.envs.kernels.cpu import each_row
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.structs import NONE, Features
 from cardzoo.envs.options import GameOptions
@@ -55,7 +56,7 @@ def _random_picker(action_count: int) -> Callable[..., None]:
 
 
 class RuleAgent(Agent):
-    """The game's own strategy, from `baselines.rule`."""
+    """The game's own strategy."""
 
     def __init__(self, name: str, game: Game, options: GameOptions, seed: int | None) -> None:
         super().__init__(name, game, seed)
@@ -64,7 +65,9 @@ class RuleAgent(Agent):
 
     def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
         actions = np.empty(len(masks), np.int64)
-        self._require_choices(_rule_follower(self.game)(observations, masks, self._blank_state(), actions))
+        rule_follower(self.game)(observations, masks, self._blank_state(), actions)
+        if len(actions) and actions[row := int(actions.argmin())] == NONE:
+            self._require_choices(row)
         return actions
 
     def take_turns(self, games: StateBatch, rows: Indices, seats: Indices) -> None:
@@ -88,19 +91,16 @@ class RuleAgent(Agent):
 
 
 @cached_per_game
-def _rule_follower(game: Game) -> Callable[..., int]:
+def rule_follower(game: Game) -> Callable[..., None]:
     strategy, action_count = strategy_for(game), len(game.action_names)
 
     @kernel
-    def follow_rules(observations: Features, masks: Masks, settings: StateArray, actions: Indices) -> int:
-        """Returns the first row with no legal choice, or NONE."""
-        for row in range(len(masks)):
+    def follow_rules(observations: Features, masks: Masks, settings: StateArray, actions: Indices) -> None:
+        """Gives NONE where the strategy's choice is not legal."""
+        for row in each_row(0, len(masks)):
             legal = read_set(masks[row], 0, action_count)
             action = strategy(observations[row], legal, settings[0])
-            if not (0 <= action < action_count and has(legal, action)):
-                return row
-            actions[row] = action
-        return NONE
+            actions[row] = action if 0 <= action < action_count and has(legal, action) else NONE
 
     return follow_rules
 

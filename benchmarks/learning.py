@@ -1,5 +1,10 @@
 """PPO's speed, in the learner's decisions a second, collecting and updating."""
 
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack
 from functools import partial
 from itertools import pairwise
 from statistics import median
@@ -11,15 +16,27 @@ from torch import nn
 
 from benchmarks.timing import GAMES, Work, heading, laps, paired_ratio, race, rate, ratio, row
 from cardzoo.training.config import Config
-from cardzoo.training.config_files import load_config
+from cardzoo.training.config_files import load_config, shipped_configs
 from cardzoo.training.distributed import Ranks
 from cardzoo.training.trainer import Trainer
 
 PEER_ENV_COUNTS = (32, 128, 512, 2048)
+RELEASE = "f4d2d04"
+TAKING_TURNS = """
+import sys, tempfile, cardzoo
+
+def wait_for_turn(row):
+    print(row["steps_per_second"], flush=True)
+    if not sys.stdin.readline():
+        sys.exit()
+
+with tempfile.TemporaryDirectory() as folder:
+    cardzoo.train(sys.argv[1], folder, overrides=sys.argv[2:], on_update=wait_for_turn)
+"""
 
 
 def new_trainer(config: Config) -> Trainer:
-    return Trainer(config, Ranks(torch.device("cpu")))
+    return Trainer(config, Ranks(torch.device("cuda:0" if config.device == "cuda" else "cpu")))
 
 
 def our_ppo(config: Config) -> Work:
@@ -37,8 +54,9 @@ def bare_torch(config: Config) -> Work:
     """The same network's forward passes, backward passes and optimiser steps, and nothing else."""
     trainer, ppo = new_trainer(config), config.ppo
     trainer.advance()
-    network, optimizer = trainer.network, trainer.optimizer
-    inputs = torch.from_numpy(trainer.collector.experience.inputs)
+    network = trainer.network
+    optimizer = torch.optim.Adam(network.parameters(), 0, fused=True)
+    inputs = trainer.rollout.experience.columns["inputs"].flatten(0, 1)
     rollout, minibatch = inputs[-ppo.batch_size :][: ppo.num_envs], inputs[: ppo.minibatch_size]
     gradients = [torch.randn_like(output) * 1e-4 for output in network(minibatch)]
 
@@ -147,3 +165,40 @@ def ppo_bfloat16() -> None:
         }
         halved, full = laps(trainers, 9, 0.25).values()
         row(game, rate(median(halved)), rate(median(full)), paired_ratio(halved, full))
+
+
+def ppo_release() -> None:
+    """Each trainer is a process of its own, and they make their updates in turns."""
+    heading(
+        f"PPO over that of {RELEASE}, {torch.get_num_threads()} threads",
+        "config",
+        "decisions/s",
+        "then",
+        "ratio",
+    )
+    endless = ["total_steps=1e9", "checkpoint_every=1e9", "eval.every=1e9", "device=cpu"]
+    cases = [[name] for name in shipped_configs() if "gpu" not in name]
+    cases += [[game, "opponents={self: 2, past: 1, rule: 1}"] for game in GAMES]
+    with tempfile.TemporaryDirectory() as release:
+        archive = subprocess.run(["git", "archive", RELEASE], check=True, capture_output=True).stdout
+        subprocess.run(["tar", "-x", "-C", release], input=archive, check=True)
+        for case in cases:
+            now, then = _rates_in_turns([os.curdir, release], [*case, *endless])
+            row(" ".join(case), rate(median(now)), rate(median(then)), paired_ratio(now, then))
+
+
+def _rates_in_turns(trees: list[str], arguments: list[str], rounds: int = 41) -> list[list[float]]:
+    with ExitStack() as stack:
+        command, pipe = [sys.executable, "-c", TAKING_TURNS, *arguments], subprocess.PIPE
+        trainers: list[Any] = [
+            stack.enter_context(subprocess.Popen(command, cwd=tree, stdin=pipe, stdout=pipe, text=True))
+            for tree in trees
+        ]
+        rates: list[list[float]] = [[] for _ in trees]
+        for trainer in trainers:
+            trainer.stdout.readline()  # the first update compiles
+        for _ in range(rounds):
+            for trainer, own in zip(trainers, rates, strict=True):
+                print(file=trainer.stdin, flush=True)
+                own.append(float(trainer.stdout.readline()))
+    return rates

@@ -5,9 +5,9 @@ from .baselines.sampling import sample_states as sample_states
 from .baselines.search.solve import NodeBudgetError as NodeBudgetError
 from .baselines.search.solve import solve as solve
 from .baselines.text_agent import TextAgent as TextAgent
+from .batch import make_batch as make_batch
 from .envs.aec import make as make
 from .envs.aec import sample_env as sample_env
-from .envs.batch import make_batch as make_batch
 from .envs.drivers import history_text as history_text
 from .envs.errors import CallOrderError as CallOrderError
 from .envs.errors import CardzooError as CardzooError
@@ -33,3 +33,6 @@ from .training.sweep import sweep as sweep
 from .training.sweep_results import Sweep as Sweep
 
 __version__: str
+from .training.extension import Extension as Extension
+from .training.extension import Minibatch as Minibatch
+from .training.extension import Setup as Setup

@@ -2,15 +2,14 @@
 
 from typing import Any
 
-import numpy as np
-
 from cardzoo.envs.errors import CallOrderError, whole_number
-from cardzoo.envs.game import Game, find_game
+from cardzoo.envs.game import Game
 from cardzoo.envs.history import Histories
+from cardzoo.envs.kernels.cpu import CPU, Device
 from cardzoo.envs.kernels.structs import Features
-from cardzoo.envs.kernels.threads import run_split
+from cardzoo.envs.options import GameOptions
+from cardzoo.envs.states import MAX_GAMES, StateBatch, States
 from cardzoo.envs.states import BatchStep as BatchStep
-from cardzoo.envs.states import StateBatch, States, checked_num_envs
 from cardzoo.envs.validation import flag
 
 
@@ -19,54 +18,46 @@ class BatchEnv:
         self,
         game: Game,
         num_envs: int,
+        options: GameOptions,
         *,
         seed: int | None,
-        threads: int,
-        copy: bool,
-        options: dict[str, Any],
+        threads: int = 1,
+        copy: bool = True,
         history: bool = False,
+        device: Device = CPU,
     ) -> None:
-        self.game = game
-        self.options = game.parse_options(options, beside=("seed", "threads", "copy", "history"))
+        self.game, self.options = game, options
         copy, history = flag("copy", copy), flag("history", history)
-        self.num_envs = checked_num_envs(game, num_envs, observations=2 if copy else 1)
-        self.num_players = self.options.seats
+        self.num_envs = whole_number("num_envs", num_envs, 1, MAX_GAMES)
+        self.num_players = options.seats
         self.num_features = game.observation.size
         self.num_actions = len(game.action_names)
         self.action_names = game.action_names
         self.observation_layout = dict(game.observation.slices)
         self.state_layout = dict(game.state.slices)
         self.threads = min(whole_number("threads", threads, 1, 1024), self.num_envs)
-        self.games = StateBatch(game, self.options, self.num_envs, seed, history=history)
-        self._reused = None if copy else self._new_arrays()
+        self.games = StateBatch(game, options, self.num_envs, seed, history=history).on(device)
+        self._reused = None if copy else self.games.empty_step()
+        self._is_dealt = False
 
     def reset(self, *, seed: int | None = None) -> BatchStep:
         """Deal every game anew. A seed starts the streams of deals again; without one they go on."""
         if seed is not None:
             self.games.reseed(seed)
         self.games.deal(self.games.all)
+        self._is_dealt = True
         return self.observe()
 
     def observe(self) -> BatchStep:
         """The games as they stand, with no rewards."""
         self._require_reset("observe")
-        games, out = self.games, self._reused or self._new_arrays()
-        games.drivers.observe_rows(games.states, games.all, games.players, out.observation, out.action_mask)
-        out.player[:] = games.players
-        out.rewards[:] = 0
-        out.done[:] = False
-        return out
+        return self.games.observe_into(self._reused or self.games.empty_step())
 
     def step(self, actions: Any) -> BatchStep:
         """Take one action [N] in each game. If any is illegal, no game changes."""
         self._require_reset("step")
-        games = self.games
-        actions, before = games.checked(games.all, actions), games.states_to_log(games.all)
-        out = self._reused or self._new_arrays()
-        inputs = (games.states, games.streams, games.players, games.legal, actions)
-        run_split(games.drivers.advance, inputs + out, self.num_envs, self.threads)
-        if before is not None:
-            games.log_steps(games.all, before, actions, out.done)
+        out = self._reused or self.games.empty_step()
+        self._advance(actions, out)
         return out
 
     def history(self) -> Histories:
@@ -80,39 +71,14 @@ class BatchEnv:
         return self.games.observe_whole_tables(view)
 
     def states(self) -> States:
-        """A copy of the games, hidden cards included."""
+        """A copy of the games on the CPU, hidden cards included."""
         self._require_reset("states")
-        return States(self.games.take(self.games.all))
+        games = self.games.on(CPU)
+        return States(games.take(games.all))
+
+    def _advance(self, actions: Any, out: BatchStep) -> None:
+        self.games.advance(self.games.checked(self.games.all, actions), out, self.threads)
 
     def _require_reset(self, call: str) -> None:
-        if not self.games.legal[0]:
+        if not self._is_dealt:
             raise CallOrderError(f"Call reset() before {call}().")
-
-    def _new_arrays(self) -> BatchStep:
-        return BatchStep(
-            np.empty((self.num_envs, self.num_features), np.float32),
-            np.empty((self.num_envs, self.num_actions), np.int8),
-            np.empty(self.num_envs, np.int64),
-            np.empty((self.num_envs, self.num_players), np.float32),
-            np.empty(self.num_envs, np.bool_),
-        )
-
-
-def make_batch(
-    game: str | Game,
-    num_envs: int,
-    *,
-    seed: int | None = None,
-    threads: int = 1,
-    copy: bool = True,
-    history: bool = False,
-    **options: Any,
-) -> BatchEnv:
-    """`num_envs` games that step together and deal again as they end.
-
-    Results do not depend on `threads`. With `copy=False` each step overwrites the last one's arrays.
-    With `history=True`, `history()` gives the order of play.
-    """
-    return BatchEnv(
-        find_game(game), num_envs, seed=seed, threads=threads, copy=copy, history=history, options=options
-    )

@@ -26,7 +26,7 @@ from cardzoo.envs.history import (
     Log,
 )
 from cardzoo.envs.kernels.bits import has, write_set
-from cardzoo.envs.kernels.cpu import prefetch
+from cardzoo.envs.kernels.cpu import each_row, prefetch
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.rng import next_seed, random_member
 from cardzoo.envs.kernels.structs import NONE, Actions, Features, Seat
@@ -37,6 +37,8 @@ Streams = NDArray[np.uint64]
 Masks = NDArray[np.int8]
 Rewards = NDArray[np.float32]
 Flags = NDArray[np.bool_]
+Logs = NDArray[np.int8]
+"""A `Log` for each of N games."""
 
 
 class Drivers:
@@ -48,6 +50,8 @@ class Drivers:
         observe, observe_table, sample = engine.observe, _observe_table_of(engine), engine.sample
         feature_count, action_count = game.observation.size, len(game.action_names)
         always_written = engine.always_written
+        log_step: Any = engine.history and engine.history.log_step
+        begin_log: Any = engine.history and history_drivers_for(game).begin_log
         # The row two on is fetched while this one is worked out: in parts, since too many at once wait.
         ahead, half, third = 2 * feature_count, feature_count // 2, feature_count // 3
 
@@ -85,13 +89,14 @@ class Drivers:
         def deal_rows(
             states: StateArray, streams: Streams, players: Indices, legal: Indices, rows: Indices
         ) -> None:
-            for row in rows:
+            for index in each_row(0, len(rows)):
+                row = rows[index]
                 deal_one(states, streams, row)
                 players[row], legal[row] = turn(states, row)
 
         @kernel
         def update_turns(states: StateArray, players: Indices, legal: Indices) -> None:
-            for row in range(len(states)):
+            for row in each_row(0, len(states)):
                 players[row], legal[row] = turn(states, row)
 
         @kernel
@@ -113,7 +118,8 @@ class Drivers:
         def observe_rows(
             states: StateArray, rows: Indices, seats: Indices, observations: Features, masks: Masks
         ) -> None:
-            for index, row in enumerate(rows):
+            for index in each_row(0, len(rows)):
+                row = rows[index]
                 prefetch(observations[index], ahead, ahead + half)
                 player, legal = turn(states, row)
                 prefetch(observations[index], ahead + half, ahead + feature_count)
@@ -134,10 +140,23 @@ class Drivers:
             movers: Indices,
             rewards: Rewards,
             done: Flags,
+            logs: Logs | None,
+            before: StateArray,
+            halted: Flags | None,
         ) -> None:
-            """Step, deal again where over, and observe, in one pass over a range of rows."""
-            for each in range(start, stop):
+            """Step, deal again where over, and observe, in one pass. A game whose action is NONE waits.
+
+            `before` is room for copies of the states, which `logs` need. If `halted[0]`, nothing happens.
+            """
+            if halted is not None:  # noqa: SIM102 (Numba drops this test only if it stands alone)
+                if halted[0]:
+                    return
+            for each in each_row(start, stop):
                 row = max(each, 0)  # spares each array the steps for an index that counts from the end
+                if actions[row] == NONE:
+                    continue
+                if logs is not None:
+                    before[row] = states[row]
                 state, features = states[row], observations[row]
                 prefetch(features, ahead, ahead + third)
                 step(state, actions[row])
@@ -149,6 +168,9 @@ class Drivers:
                 else:
                     for seat in range(rewards.shape[1]):
                         rewards[row, seat] = 0
+                if logs is not None:  # noqa: SIM102 (Numba drops this test only if it stands alone)
+                    if done[row] or log_step(before[row], actions[row], state, logs[row]):
+                        begin_log(state, logs[row])
                 player, allowed = turn(states, row)
                 players[row], legal[row], movers[row] = player, allowed, player
                 prefetch(features, ahead + 2 * third, ahead + feature_count)
@@ -157,7 +179,7 @@ class Drivers:
         @kernel
         def observe_whole_tables(states: StateArray, seats: Indices, features: Features) -> None:
             """Into features that are zero so far."""
-            for row in range(len(states)):
+            for row in each_row(0, len(states)):
                 observe_table(states[row], seats[row], features[row])
 
         @kernel
@@ -208,10 +230,6 @@ def first_illegal(legal: Indices, actions: Indices) -> int:
     return NONE
 
 
-Logs = NDArray[np.int8]
-"""A `Log` for each of N games."""
-
-
 def history_rules(game: Game) -> HistoryRules:
     rules = game.load_engine().history
     if rules is None:
@@ -230,7 +248,7 @@ def new_logs(game: Game, count: int, seats: int) -> Logs:
 
 
 class HistoryDrivers:
-    """The compiled loops that keep logs. They run after the steps, so games without histories pay nothing."""
+    """The compiled loops that keep logs. Games without histories pay nothing for them."""
 
     def __init__(self, game: Game) -> None:
         rules, step = history_rules(game), game.load_engine().step
@@ -245,8 +263,8 @@ class HistoryDrivers:
 
         @kernel
         def begin_logs(states: StateArray, logs: Logs, rows: Indices) -> None:
-            for row in rows:
-                begin_log(states[row], logs[row])
+            for index in each_row(0, len(rows)):
+                begin_log(states[rows[index]], logs[rows[index]])
 
         @kernel
         def log_steps(
@@ -272,8 +290,8 @@ class HistoryDrivers:
         @kernel
         def copy_histories(logs: Logs, rows: Indices, seats: Indices, out: Histories) -> None:
             """Both arrays come with their last two axes joined, which makes the copy a quick one."""
-            for index, row in enumerate(rows):
-                source, target = logs[row, seats[index]], out[index]
+            for index in each_row(0, len(rows)):
+                source, target = logs[rows[index], seats[index]], out[index]
                 for cell in range(history_size):
                     target[cell] = source[cell]
 

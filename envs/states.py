@@ -1,6 +1,6 @@
 """Many games of one kind: the batch that everything runs on, and `cardzoo.States`."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,35 +22,41 @@ from cardzoo.envs.engine import StateArray
 from cardzoo.envs.errors import CardzooError, brief, one_of, whole_number
 from cardzoo.envs.game import Game
 from cardzoo.envs.history import Histories
+from cardzoo.envs.kernels.cpu import CPU, Device
 from cardzoo.envs.kernels.structs import NONE, Features, first_struct
-from cardzoo.envs.memory import require_memory
+from cardzoo.envs.kernels.threads import run_split
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.validation import action_array, as_array, deal_streams, illegal_action
 from cardzoo.envs.view import agent_name
 
-MAX_GAMES = 10**15
+MAX_GAMES = 2**22
 
 
-def bytes_for_games(game: Game, count: int, *, observations: int = 2) -> int:
-    """Roughly what `count` games take, with so many `observations` of each: by default, two steps' worth."""
-    observation = 4 * game.observation.size + len(game.action_names)
-    engine = game.load_engine()
-    logs = 0 if engine.history is None else 12 * engine.history.max_events
-    return count * (engine.dtype.itemsize + 100 + logs + observations * observation)
+class BatchStep(NamedTuple):
+    """N games, each as its seat on turn sees it."""
 
-
-def checked_num_envs(game: Game, num_envs: Any, *, observations: int = 2) -> int:
-    """A user's `num_envs`, if so many games fit in memory."""
-    count = whole_number("num_envs", num_envs, 1, MAX_GAMES)
-    require_memory(bytes_for_games(game, count, observations=observations), f"num_envs={count:,}")
-    return count
+    observation: Features
+    """[N, F] float32."""
+    action_mask: Masks
+    """[N, A] int8, never all zeros."""
+    player: Indices
+    """[N] int64: the seat on turn."""
+    rewards: Rewards
+    """[N, P] float32: where done, each seat's payoff in the finished game; otherwise zeros."""
+    done: Flags
+    """[N] bool: the game has ended. In a batch env, all but `rewards` are then from a new deal."""
 
 
 class StateBatch:
     """What the batch env, evaluation and the one-seat envs are built on. Nothing deals by itself here.
 
     `rows` arguments are int64 arrays of distinct, valid indices: they never come from a user.
+    On a GPU, games can be dealt, advanced and observed. For all else, take them `on` the CPU.
     """
+
+    device: Device = CPU
+    _before: StateArray | None = None
+    """Room for the states before a step, from which histories are written."""
 
     def __init__(
         self, game: Game, options: GameOptions, count: int, seed: int | None, *, history: bool = False
@@ -67,19 +73,31 @@ class StateBatch:
         self.logs = new_logs(game, count, options.seats) if history else None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self.states = self.states.copy().view(self.game.load_engine().dtype)  # for the reason in `Episode`
+        vars(self).update(state, _before=None)
+        if self.device is CPU:  # for the reason in `Episode`
+            self.states = self.states.copy().view(self.game.load_engine().dtype)
+
+    def on(self, device: Device) -> "StateBatch":
+        """These games, or a copy of them if they are on another device."""
+        if device is self.device:
+            return self
+        moved = object.__new__(StateBatch)
+        moved.game, moved.options, moved.device, moved.logs = self.game, self.options, device, None
+        for name in ("all", *self._arrays()):
+            setattr(moved, name, device.array(self.device.host(getattr(self, name))))
+        return moved
 
     @property
     def drivers(self) -> Drivers:
         return drivers_for(self.game)
 
     def reseed(self, seed: int | None) -> None:
-        self.streams = deal_streams(seed, len(self.all))
+        self.streams[:] = self.device.array(deal_streams(seed, len(self.all)))
 
     def deal(self, rows: Indices) -> None:
         """Begin each row's next episode."""
-        self.drivers.deal_rows(self.states, self.streams, self.players, self.legal, rows)
+        arrays = self.states, self.streams, self.players, self.legal
+        self.device.launch(self.drivers.deal_rows, len(rows), *arrays, rows)
         self._begin_logs(rows)
 
     def begin_from(self, states: StateArray) -> None:
@@ -90,7 +108,7 @@ class StateBatch:
 
     def update_turns(self) -> None:
         """After `states` have been written from outside."""
-        self.drivers.update_turns(self.states, self.players, self.legal)
+        self.device.launch(self.drivers.update_turns, len(self.all), self.states, self.players, self.legal)
 
     def take(self, rows: Indices) -> "StateBatch":
         """A copy of those games. Here `rows` may repeat."""
@@ -109,7 +127,9 @@ class StateBatch:
 
     def _begin_logs(self, rows: Indices) -> None:
         if self.logs is not None:
-            history_drivers_for(self.game).begin_logs(self.states, self.logs, rows)
+            self.device.launch(
+                history_drivers_for(self.game).begin_logs, len(rows), self.states, self.logs, rows
+            )
 
     def set_position(self, rows: Indices, position: object) -> None:
         """Turn rows that have just been dealt into a position that is known to be valid."""
@@ -135,11 +155,13 @@ class StateBatch:
                 "These games keep no histories. Make the env with history=True, or sample with a history."
             )
         shape = history_shape(self.game)
-        histories = np.empty((len(rows), 3 * shape[0]), np.int8)
+        histories = self.device.empty((len(rows), 3 * shape[0]), np.int8)
         logs = self.logs.reshape(*self.logs.shape[:2], 3 * self.logs.shape[2])
         seats = self.players[rows] if seats is None else seats
-        history_drivers_for(self.game).copy_histories(logs, rows, seats, histories)
-        return histories.reshape(len(rows), *shape)
+        self.device.launch(
+            history_drivers_for(self.game).copy_histories, len(rows), logs, rows, seats, histories
+        )
+        return cast(Histories, histories.reshape(len(rows), *shape))
 
     def decision(self, rows: Indices, with_history: bool) -> tuple[Features, Masks, Histories | None]:
         """What an agent's `choose` takes."""
@@ -155,21 +177,53 @@ class StateBatch:
         return array
 
     def step(self, rows: Indices, actions: Any) -> None:
-        actions, before = self.checked(rows, actions), self.states_to_log(rows)
+        """A game that ends is paid, and left without legal actions."""
+        actions, before = self.checked(rows, actions), None if self.logs is None else self.states.take(rows)
         self.drivers.step_rows(self.states, self.players, self.legal, rows, actions, self.payoffs)
-        if before is not None:
-            self.log_steps(rows, before, actions, np.zeros(len(rows), np.bool_))
+        if before is not None and self.logs is not None:
+            dealt_anew = np.zeros(len(rows), np.bool_)
+            history_drivers_for(self.game).log_steps(
+                before, actions, dealt_anew, self.states, self.logs, rows
+            )
 
-    def states_to_log(self, rows: Indices) -> StateArray | None:
-        """A copy to make before a step, if histories are kept."""
-        return None if self.logs is None else self.states.take(rows)
+    def empty_step(self) -> BatchStep:
+        count, empty = len(self.all), self.device.empty
+        return BatchStep(
+            empty((count, self.game.observation.size), np.float32),
+            empty((count, len(self.game.action_names)), np.int8),
+            empty((count,), np.int64),
+            empty((count, self.options.seats), np.float32),
+            empty((count,), np.bool_),
+        )
 
-    def log_steps(self, rows: Indices, before: StateArray, actions: Indices, dealt_anew: Flags) -> None:
-        assert self.logs is not None
-        history_drivers_for(self.game).log_steps(before, actions, dealt_anew, self.states, self.logs, rows)
+    def observe_into(self, out: BatchStep) -> BatchStep:
+        """All the games as they stand, with no rewards."""
+        arguments = self.states, self.all, self.players, out.observation, out.action_mask
+        self.device.launch(self.drivers.observe_rows, len(self.all), *arguments)
+        out.player[:], out.rewards[:], out.done[:] = self.players, 0, False
+        return out
+
+    def advance(
+        self, actions: Indices, out: BatchStep, threads: int = 1, halted: Flags | None = None
+    ) -> None:
+        """Take a legal action in each game, deal again where it ends, and observe into `out`.
+
+        A game whose action is NONE stays as it is, and so do its rows of `out`.
+        """
+        count = len(self.all)
+        if self._before is None:
+            self._before = self.device.empty(
+                (0 if self.logs is None else count,), self.game.load_engine().dtype
+            )
+        games = self.states, self.streams, self.players, self.legal
+        arguments = (*games, actions, *out, self.logs, self._before, halted)
+        if self.device is CPU:
+            run_split(self.drivers.advance, arguments, count, threads)
+        else:
+            self.device.launch(self.drivers.advance, count, 0, count, *arguments)
 
     def observe_whole_tables(self, view: str) -> Features:
-        return whole_tables(self.game, self.states, view)
+        return whole_tables(self.game, self.states, view, self.players, self.device)
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
         """The games in progress and the deals to come, as plain arrays."""
@@ -184,7 +238,7 @@ class StateBatch:
     def restore(self, snapshot: dict[str, NDArray[Any]]) -> None:
         if snapshot["states"].nbytes != self.states.nbytes or len(snapshot["streams"]) != len(self.all):
             raise CardzooError(f"The saved games are not {len(self.all)} games of {self.game.id}.")
-        states = snapshot["states"].view(self.states.dtype)
+        states = snapshot["states"].view(self.game.load_engine().dtype)
         if not np.isin(states["player"], range(self.options.seats)).all():
             raise CardzooError(f"The saved games are not games of {self.options.seats} seats.")
         if self.logs is not None:
@@ -197,9 +251,9 @@ class StateBatch:
                 snapshot["logs"][:, :, :-1].reshape(-1, *history_shape(self.game)),
                 self.options.seats,
             )
-            self.logs[:] = snapshot["logs"]
-        self.states[:] = states
-        self.streams[:] = snapshot["streams"].view(np.uint64)
+            self.logs[:] = self.device.array(snapshot["logs"])
+        self.states[:] = self.device.array(states)
+        self.streams[:] = self.device.array(snapshot["streams"].view(np.uint64))
         self.update_turns()
 
 
@@ -208,14 +262,17 @@ def _as_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
     return array.reshape(len(array), -1).view(np.uint8)
 
 
-def whole_tables(game: Game, states: StateArray, view: str) -> Features:
+def whole_tables(
+    game: Game, states: StateArray, view: str, players: Indices | None = None, device: Device = CPU
+) -> Features:
     """[N, S]: hidden cards included, with seats counted from `seat_0` or from the `mover`."""
     view = one_of("view", view, ("seat_0", "mover"))
     if view == "mover" and not game.load_engine().table_takes_seat:
         raise CardzooError(f"For the mover's view, observe_table of {game.id} must take (state, seat, out).")
-    seats = states["player"].astype(np.int64) * (view == "mover")
-    features = np.zeros((len(states), game.state.size), np.float32)
-    drivers_for(game).observe_whole_tables(states, seats, features)
+    seats = (states["player"].astype(np.int64) if players is None else players) * (view == "mover")
+    features: Features = device.empty((len(states), game.state.size), np.float32)
+    features[:] = 0
+    device.launch(drivers_for(game).observe_whole_tables, len(states), states, seats, features)
     return features
 
 
@@ -226,21 +283,6 @@ WAIT = 0
 def wait_only(masks: Masks, rows: Any = ...) -> None:
     """Many libraries turn an empty mask into NaN, so a finished game offers WAIT."""
     masks[rows] = np.arange(masks.shape[-1]) == WAIT
-
-
-class BatchStep(NamedTuple):
-    """N games, each as its seat on turn sees it."""
-
-    observation: Features
-    """[N, F] float32."""
-    action_mask: Masks
-    """[N, A] int8, never all zeros."""
-    player: Indices
-    """[N] int64: the seat on turn."""
-    rewards: Rewards
-    """[N, P] float32: where done, each seat's payoff in the finished game; otherwise zeros."""
-    done: Flags
-    """[N] bool: the game has ended. In a batch env, all but `rewards` are then from a new deal."""
 
 
 class States:
@@ -305,7 +347,7 @@ class States:
             raise CardzooError(
                 f"Rows are a number, a slice, a list of numbers or {len(self)} booleans, not {brief(rows)}."
             )
-        require_memory(bytes_for_games(self._games.game, len(array)), f"{len(array):,} states")
+        whole_number("The number of rows", len(array), 0, MAX_GAMES)
         if array.size and not -len(self) <= array.min() <= array.max() < len(self):
             outside = array.max() if array.max() >= len(self) else array.min()
             raise NoSuchRowError(f"There is no row {outside} among {len(self):,} states.")

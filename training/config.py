@@ -62,16 +62,16 @@ Bound = Annotated[Float, AfterValidator(lambda bound: min(bound, _LARGEST_FACTOR
 
 
 class PpoConfig(Settings):
-    num_envs: Int = Field(default=1024, ge=1)
+    num_envs: Int = Field(default=1024, ge=1, le=2**20)
     """Games played at once, by each rank."""
-    batch_size: Int = Field(default=32768, ge=1)
-    """The learner's decisions that each rank collects for an update."""
+    batch_size: Int = Field(default=32768, ge=1, le=2**24)
+    """The learner's decisions that each rank collects for an update. Against other agents, a few less."""
     minibatch_size: Int = Field(default=1024, ge=1)
     """Decisions in a gradient step, for each rank."""
     epochs: Int = Field(default=1, ge=1)
     """Passes over each batch."""
-    optimizer: Literal["adam", "soap"] = "adam"
-    """`soap` is Adam on decorrelated inputs. It wants two or three times Adam's learning rate."""
+    optimizer: Literal["adam", "soap", "muon"] = "adam"
+    """`soap` decorrelates the inputs, and `muon` orthogonalises the steps. Both want a higher rate."""
     learning_rate: Factor = Field(default=1.5e-3, gt=0)
     """The learning rate at the start."""
     anneal_learning_rate_to: Float = Field(default=0.0, ge=0, le=1)
@@ -102,6 +102,8 @@ class PpoConfig(Settings):
     """With `network.predict_cards`: the weight of an unseen card's log loss."""
     max_grad_norm: Bound = Field(default=1.0, gt=0)
     """Gradients are scaled down to this norm."""
+    extension: str | None = None
+    """Your own losses, metrics or critic: a `cardzoo.Extension`, as `py:file.py:name`."""
 
     @model_validator(mode="after")
     def _minibatches_fit(self) -> Self:
@@ -115,7 +117,7 @@ class PpoConfig(Settings):
 
 
 class PoolConfig(Settings):
-    size: Int = Field(default=8, ge=1)
+    size: Int = Field(default=8, ge=1, le=10_000)
     """How many past policies the opponent `past` is drawn from. The oldest leaves first."""
     every: Int = Field(default=500_000, ge=1)
     """Steps between additions to the pool."""
@@ -164,7 +166,7 @@ class Config(Settings):
     total_steps: Int = Field(default=10_000_000, ge=1)
     """The learner's decisions to train on, over all ranks. Training stops at the first update past it."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    """Where the network runs. `auto` takes a CUDA GPU if there is one. The games always run on the CPU."""
+    """`auto` takes a CUDA GPU if there is one. With the extra `cuda`, the games run there too."""
     precision: Literal["float32", "bfloat16"] = "float32"
     """Of the network's products in training. `bfloat16` is quicker only where the hardware has it."""
     threads: Int | None = Field(default=None, ge=1, le=1024)

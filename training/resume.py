@@ -4,7 +4,8 @@ Its metadata has `format`, `format_version`, the `seconds` so far, the `config`,
 It is written before the policies, which `--resume` writes again from it. The tensors are:
 
 - `counters`: updates, steps, episodes and the number of ranks.
-- `policy/…`, `magnet/…`, `pool/<n>/…`: the learner, any magnet and each past policy, as in a checkpoint.
+- `policy/…`, `pool/<n>/…`: the learner and each past policy, as in a checkpoint.
+- `magnet/…`, `extension/…`: the `state_dict` of any magnet and of the user's extension.
 - `adam/<n>/…`: the optimiser's state for each parameter.
 - `rank/<n>/…`: that rank's games in progress, streams of deals, open decisions and learner's seats.
 """
@@ -13,20 +14,16 @@ import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import safetensors.torch
 import torch
 
 from cardzoo.baselines.neural.checkpoint import FileFormat, make_header, read_header
 from cardzoo.envs.errors import CardzooError
-from cardzoo.envs.kernels.structs import NONE
-from cardzoo.envs.memory import memory_limit
 from cardzoo.envs.settings import Float, Int, Settings
-from cardzoo.training.optimizers import Soap, first_state
-from cardzoo.training.rollout import EVERY_SEAT, OPEN
 from cardzoo.training.trainer import Tensors, Trainer
 
 RESUME_FORMAT = FileFormat("cardzoo-resume", version=1)
+MAX_RESUME_BYTES = 2**35
 
 
 class Notes(Settings):
@@ -58,7 +55,7 @@ def checksum(state: Tensors) -> int:
 
 
 def read_saved(path: Path) -> Saved:
-    header = read_header(path, RESUME_FORMAT, max_bytes=memory_limit() // 2)
+    header = read_header(path, RESUME_FORMAT, max_bytes=MAX_RESUME_BYTES)
     try:
         notes = Notes.parse(header.content, "header key")
     except CardzooError as error:
@@ -75,42 +72,4 @@ def restore(trainer: Trainer, state: Tensors, path: Path) -> None:
     except CardzooError as error:
         raise CardzooError(f"{path}: {error}") from None
     except (LookupError, ValueError, TypeError, RuntimeError) as error:
-        raise CardzooError(f"{path} does not fit the run's config: {error!r}") from error
-    for part, fits in (("counters", _counters_fit), ("weights", _weights_fit), ("decisions", _decisions_fit)):
-        if not fits(trainer):
-            raise CardzooError(f"{path} is damaged: its {part} don't fit the run.")
-
-
-def _counters_fit(trainer: Trainer) -> bool:
-    return all(type(each) is int and each >= 0 for each in (trainer.updates, trainer.steps, trainer.episodes))
-
-
-def _weights_fit(trainer: Trainer) -> bool:
-    """Fused Adam trusts its moments to have their weights' shapes."""
-    for weights, moments in trainer.optimizer.state.items():
-        shape = getattr(weights, "shape", None)
-        needed = {"step": (), "exp_avg": shape, "exp_avg_sq": shape}
-        if shape is not None and isinstance(trainer.optimizer, Soap):
-            needed |= _shapes(first_state(weights))
-        if _shapes(moments) != needed:
-            return False
-    past, pool = trainer.opponents.past, trainer.opponents.pool
-    return past is None or (bool(pool) and all(_shapes(each) == _shapes(past.tensors()) for each in pool))
-
-
-def _shapes(tensors: Tensors) -> dict[str, tuple[int, ...]]:
-    return {name: tuple(each.shape) for name, each in tensors.items()}
-
-
-def _decisions_fit(trainer: Trainer) -> bool:
-    """Kernels use these as indices."""
-    experience, batch = trainer.collector.experience, trainer.collector.batch
-    rows, latest = slice(experience.size), experience.latest
-    return bool(
-        np.array_equal(np.sort(latest[latest != NONE]), np.arange(experience.size))
-        and (experience.successors[rows] == OPEN).all()
-        and np.isin(experience.actions[rows], range(batch.num_actions)).all()
-        and experience.masks[rows].any(axis=1).all()
-        and np.isin(trainer.opponents.learner_seats, range(EVERY_SEAT, batch.num_players)).all()
-        and batch.games.legal.all()
-    )
+        raise CardzooError(f"{path} is damaged, or does not fit the run's config: {error!r}") from error

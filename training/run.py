@@ -13,20 +13,16 @@ from typing import Any
 import torch
 
 from cardzoo.baselines.loading import UnknownAgentError, load_agent
-from cardzoo.baselines.neural.encoding import Encoder
 from cardzoo.baselines.neural.isolation import isolated, torch_threads
 from cardzoo.baselines.neural.policy import checked_size, network_shapes
-from cardzoo.envs.drivers import history_shape
 from cardzoo.envs.errors import CardzooError, brief, whole_number
 from cardzoo.envs.files import user_path
-from cardzoo.envs.game import MAX_MEMBERS, find_game
-from cardzoo.envs.memory import require_memory
-from cardzoo.envs.states import bytes_for_games
+from cardzoo.envs.game import find_game
 from cardzoo.envs.validation import agent_seed, derived_seed
 from cardzoo.evaluation.best_response import best_response, why_no_exact
-from cardzoo.evaluation.evaluate import MAX_DEALS, Evaluation, bytes_for_deals, evaluate
+from cardzoo.evaluation.evaluate import MAX_DEALS, Evaluation, evaluate
 from cardzoo.training import monitors
-from cardzoo.training.config import PAST, Config
+from cardzoo.training.config import Config
 from cardzoo.training.config_files import (
     CONFIG_FILE,
     RESUME_FILE,
@@ -43,85 +39,12 @@ from cardzoo.training.distributed import Ranks, join_ranks
 from cardzoo.training.interruption import Interrupted, stop_requests
 from cardzoo.training.monitors import draw_curves
 from cardzoo.training.resume import restore
-from cardzoo.training.run_folder import CURVES_FILE, RunFolder, default_folder, write_atomically
+from cardzoo.training.run_folder import CHECKPOINTS, CURVES_FILE, RunFolder, default_folder, write_atomically
 from cardzoo.training.trainer import EVALUATION, DivergedError, Trainer
 
-MAX_POOL_SIZE = 10_000
-_COPIES_OF_WEIGHTS = 12
-"""Weights, gradients and Adam's two moments, and what saving them takes."""
-_GRU_VECTORS = 6
-"""Roughly how many of its width a GRU holds for each event."""
-
-
-def checked_trainer(config: Config, ranks: Ranks, *, resume: bool = False) -> Trainer:
-    """To `resume`, `start_from` is left unread: it may have moved since the run began."""
-    _require_one_config(config, ranks)
-    whole_number("pool.size", config.pool.size, 1, MAX_POOL_SIZE)
-    whole_number("eval.deals", config.eval.deals, 2, MAX_DEALS)
-    whole_number("eval.final_deals", config.eval.final_deals, 2, MAX_DEALS)
-    needs = memory_needs(config, ranks.device)
-    local_ranks = int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if ranks.count > 1 else 1
-    require_memory(local_ranks * sum(needs.values()), f"Lower {max(needs, key=needs.__getitem__)}: the run")
-    try:
-        trainer = Trainer(config, ranks)
-    except UnknownAgentError as error:
-        raise CardzooError(f"Bad config key 'opponents': {error}") from None
-    if not resume:
-        load_start_from(trainer)
-    if config.network.factory is not None:
-        checked_size({name: each.shape for name, each in trainer.network.state_dict().items()})
-    for name in config.eval.opponents:
-        try:
-            with trainer.seeded(0):
-                load_agent(name, config.game, seed=0, **config.options)
-        except CardzooError as error:
-            raise CardzooError(f"Bad config key 'eval.opponents': {error}") from error.__cause__
-    return trainer
-
-
-def load_start_from(trainer: Trainer) -> None:
-    if trainer.config.start_from is not None:
-        try:
-            trainer.start_from(trainer.config.start_from)
-        except UnknownAgentError as error:
-            raise CardzooError(f"Bad config key 'start_from': {error}") from None
-
-
-def memory_needs(config: Config, device: torch.device) -> dict[str, int]:
-    """Roughly the bytes that one rank takes, by the key that they grow with."""
-    game, ppo = find_game(config.game), config.ppo
-    seats = game.parse_options(config.options).seats
-    decision = 4 * Encoder(game, config.network).layout.size + len(game.action_names) + 80
-    sequence = history_shape(game)[0] if config.network.history == "sequence" else 0
-    decision += 3 * sequence + MAX_MEMBERS * config.network.predict_cards
-    weights = activations = 0  # of a user's own network, nothing is known
-    if config.network.factory is None:
-        weights = 4 * checked_size(network_shapes(game, config.network))
-        gru = _GRU_VECTORS * sequence * config.network.sequence_width
-        activations = 4 * (sum(config.network.hidden) + gru) if device.type == "cpu" else 0
-    pooled = min(config.pool.size, 1 + config.total_steps // config.pool.every)
-    return {
-        "ppo.num_envs": bytes_for_games(game, ppo.num_envs)
-        + ppo.num_envs * (3 * seats * decision + activations),
-        "ppo.batch_size": ppo.batch_size * decision,
-        "ppo.minibatch_size": ppo.minibatch_size * (decision + 3 * activations),
-        "network.hidden or network.sequence_width" if sequence else "network.hidden": (
-            _COPIES_OF_WEIGHTS + 3 * bool(ppo.magnet)
-        )
-        * weights,
-        "pool.size": 3 * weights * pooled if config.opponents.get(PAST) else 0,
-        "eval.deals or eval.final_deals": bytes_for_deals(
-            max(config.eval.deals, config.eval.final_deals), seats
-        ),
-    }
-
-
-def _require_one_config(config: Config, ranks: Ranks) -> None:
-    if ranks.count > 1:
-        changes = differences(ranks.from_leader(config.resolved), config, free=("device", "threads"))
-        if ranks.max(len(changes)):
-            found = f" From rank 0 to rank {ranks.rank}, {'; '.join(changes)}." if changes else ""
-            raise CardzooError(f"The ranks were not all given the same config.{found}")
+FINAL_SEED = 2**32 - 1
+"""Of every run's last evaluation. It is not `eval`'s default, which so measures a chosen run afresh."""
+_GPU_TIME_FOR_EVALUATING = 0.2
 
 
 @dataclass(frozen=True)
@@ -170,7 +93,7 @@ def _run(
     progress: bool,
     callback: monitors.Callback,
 ) -> Run:
-    with join_ranks(config.device, config.rank_timeout) as ranks, ExitStack() as cleanup:
+    with join_ranks(config.device, config.rank_timeout) as ranks, _gpu_memory(), ExitStack() as cleanup:
         with naming(source):
             _require_exact_if_asked(config)
             trainer = checked_trainer(config, ranks, resume=resume)
@@ -201,10 +124,50 @@ def _run(
             raise Interrupted(
                 f"Stopped at {trainer.steps:,} steps. Go on with: {_resume_command(trainer, path)}"
             )
-        final = _evaluate(trainer, str(path), config.eval.final_deals, seed=0) if ranks.leads else {}
+        final = _evaluate(trainer, str(path), config.eval.final_deals, FINAL_SEED) if ranks.leads else {}
         if ranks.leads:
             folder.save_evaluations({opponent: each.to_dict() for opponent, each in final.items()})
         return Run(path, trainer.steps, final)
+
+
+def checked_trainer(config: Config, ranks: Ranks, *, resume: bool = False) -> Trainer:
+    """To `resume`, `start_from` is left unread: it may have moved since the run began."""
+    _require_one_config(config, ranks)
+    whole_number("eval.deals", config.eval.deals, 2, MAX_DEALS)
+    whole_number("eval.final_deals", config.eval.final_deals, 2, MAX_DEALS)
+    if config.network.factory is None:
+        checked_size(network_shapes(find_game(config.game), config.network))
+    try:
+        trainer = Trainer(config, ranks)
+    except UnknownAgentError as error:
+        raise CardzooError(f"Bad config key 'opponents': {error}") from None
+    if not resume:
+        load_start_from(trainer)
+    if config.network.factory is not None:
+        checked_size({name: each.shape for name, each in trainer.network.state_dict().items()})
+    for name in config.eval.opponents:
+        try:
+            with trainer.seeded(0):
+                load_agent(name, trainer.game, seed=0, options=trainer.options)
+        except CardzooError as error:
+            raise CardzooError(f"Bad config key 'eval.opponents': {error}") from error.__cause__
+    return trainer
+
+
+def load_start_from(trainer: Trainer) -> None:
+    if trainer.config.start_from is not None:
+        try:
+            trainer.start_from(trainer.config.start_from)
+        except UnknownAgentError as error:
+            raise CardzooError(f"Bad config key 'start_from': {error}") from None
+
+
+def _require_one_config(config: Config, ranks: Ranks) -> None:
+    if ranks.count > 1:
+        changes = differences(ranks.from_leader(config.resolved), config, free=("device", "threads"))
+        if ranks.max(len(changes)):
+            found = f" From rank 0 to rank {ranks.rank}, {'; '.join(changes)}." if changes else ""
+            raise CardzooError(f"The ranks were not all given the same config.{found}")
 
 
 def _require_exact_if_asked(config: Config) -> None:
@@ -237,6 +200,12 @@ def _resume(trainer: Trainer, folder: RunFolder) -> float:
         load_start_from(trainer)
     else:
         restore(trainer, saved.state, folder.path / RESUME_FILE)
+        planned = (saved.notes.config or {}).get("total_steps", 0)
+        if trainer.config.total_steps < min(planned, trainer.steps):
+            raise CardzooError(
+                f"The run in {folder.path} has made {trainer.steps:,} steps, so total_steps can't be lowered "
+                f"to {trainer.config.total_steps:,}. Its earlier policies are in {CHECKPOINTS}/."
+            )
     if trainer.ranks.leads:
         folder.go_back_to(trainer.updates)
         folder.write_config(trainer.config)
@@ -263,13 +232,19 @@ def _train(
     """Until the run is finished or any rank is asked to stop. Either way its state is saved."""
     config, ranks = trainer.config, trainer.ranks
     began, stopping, has_checkpoint = time.perf_counter() - seconds, False, trainer.updates > 0
+    training_time = evaluating_time = 0.0
     while not (trainer.finished or stopping):
         steps_before, time_before = trainer.steps, time.perf_counter()
         with _explaining_failures(has_checkpoint):
             row = trainer.advance()
-        row["steps_per_second"] = (trainer.steps - steps_before) / (time.perf_counter() - time_before)
-        if ranks.leads and (trainer.finished or trainer.just_passed(config.eval.every)):
+        time_after = time.perf_counter()
+        row["steps_per_second"] = (trainer.steps - steps_before) / (time_after - time_before)
+        training_time += time_after - time_before
+        # A GPU passes `eval.every` many times a second, and would do little else.
+        has_time = ranks.device.type == "cpu" or evaluating_time <= _GPU_TIME_FOR_EVALUATING * training_time
+        if ranks.leads and (trainer.finished or (has_time and trainer.just_passed(config.eval.every))):
             row |= _evaluation_metrics(trainer)
+            evaluating_time += time.perf_counter() - time_after
         row["seconds"] = time.perf_counter() - began
         for watcher in watchers:
             watcher(row)
@@ -292,6 +267,12 @@ def _explaining_failures(has_checkpoint: bool) -> Iterator[None]:
     except DivergedError as error:
         kept = "The last checkpoint is kept." if has_checkpoint else "No checkpoint had been saved yet."
         raise CardzooError(f"{error} {kept}") from None
+
+
+@contextmanager
+def _gpu_memory() -> Iterator[None]:
+    try:
+        yield
     except torch.cuda.OutOfMemoryError as error:
         raise CardzooError(
             "The GPU is out of memory. Lower ppo.batch_size, ppo.minibatch_size or the network's size."
@@ -301,17 +282,21 @@ def _explaining_failures(has_checkpoint: bool) -> Iterator[None]:
 def _require_finite(state: dict[str, torch.Tensor], update: int) -> None:
     """The trainer watches the loss and the weights, but a network's buffers can diverge first."""
     for name, tensor in state.items():
-        if name.startswith("policy/") and not tensor.isfinite().all():
+        if name.startswith(("policy/", "extension/")) and not tensor.isfinite().all():
             raise DivergedError(f"Training diverged in update {update}: {name} became NaN or infinite.")
 
 
 def _evaluate(trainer: Trainer, name: str, deals: int, seed: int) -> dict[str, Evaluation]:
-    policy, results = trainer.policy(), {}
+    policy, results = trainer.policy().to(trainer.ranks.device), {}
     policy.name = name
     for opponent in trainer.config.eval.opponents:
-        policy.reseed(agent_seed(seed, 0))  # as `cardzoo eval` does, so that it repeats these figures
+        policy.reseed(
+            agent_seed(seed, 0)
+        )  # as `cardzoo eval` does, so that its `--seed` repeats these figures
         with trainer.seeded(seed):
-            results[opponent] = evaluate(policy, opponent, deals=deals, seed=seed, **trainer.config.options)
+            results[opponent] = evaluate(
+                policy, opponent, trainer.game, deals=deals, seed=seed, options=trainer.options
+            )
     return results
 
 
@@ -322,16 +307,15 @@ def _evaluation_metrics(trainer: Trainer) -> dict[str, Any]:
         for key, figure in zip(("mean_payoff", "ci95_low", "ci95_high", "win_rate"), figures, strict=True):
             metrics[f"eval/{opponent}/{key}"] = figure
     if trainer.config.eval.exploitability:
-        options = trainer.game.parse_options(trainer.config.options)
         with trainer.seeded(seed):
             metrics["eval/exploitability"] = best_response(
-                trainer.policy(), trainer.game, options
+                trainer.policy(), trainer.game, trainer.options
             ).exploitability
     return metrics
 
 
 def _draw(trainer: Trainer, folder: RunFolder) -> None:
-    title = f"{folder.path.name}: {trainer.game.id}, {trainer.collector.batch.options}"
+    title = f"{folder.path.name}: {trainer.game.id}, {trainer.options}"
     try:
         picture = draw_curves(folder.rows(), title.replace("$", r"\$"))  # or matplotlib sees a formula
     except (ValueError, TypeError) as error:  # such as from edited rows, which must not cost the evaluation

@@ -5,9 +5,7 @@ So the state that is saved here is all that a run needs to go on exactly.
 """
 
 import math
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,25 +16,25 @@ from cardzoo.baselines.neural.checkpoint import PolicyInfo
 from cardzoo.baselines.neural.encoding import Encoder
 from cardzoo.baselines.neural.growth import grown_tensors, keys_in_the_way
 from cardzoo.baselines.neural.isolation import seeded_users_code
-from cardzoo.baselines.neural.networks import build_network
 from cardzoo.baselines.neural.policy import Policy, network_tensors, policy_tensors
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import find_game
+from cardzoo.envs.kernels.cpu import CPU
 from cardzoo.envs.validation import derived_seed
 from cardzoo.training.config import Config
 from cardzoo.training.config_files import code_in
 from cardzoo.training.distributed import Ranks
-from cardzoo.training.optimizers import Soap
-from cardzoo.training.ppo import InBfloat16, Magnet, update
-from cardzoo.training.rollout import Collector, Opponents
+from cardzoo.training.gpu import Acceleration, acceleration_for
+from cardzoo.training.model import Model
+from cardzoo.training.opponents import EVERY_SEAT, Opponents
+from cardzoo.training.ppo import Ppo
+from cardzoo.training.rollout import Rollout, dealt_games
 
 Tensors = dict[str, torch.Tensor]
 FIRST_WEIGHTS, DEALS, UPDATES, EVALUATION = range(4)
 """What a seed is derived for."""
-OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
-    "adam": partial(torch.optim.Adam, eps=1e-5, fused=True),
-    "soap": Soap,
-}
+_UPDATES_PER_RANGE = 8
+"""The range of the inputs soon settles, and looking at every batch would cost a CPU 4%."""
 
 
 class DivergedError(CardzooError):
@@ -44,51 +42,35 @@ class DivergedError(CardzooError):
 
 
 class Trainer:
-    def __init__(self, config: Config, ranks: Ranks) -> None:
+    def __init__(self, config: Config, ranks: Ranks, acceleration: Acceleration | None = None) -> None:
         """With random weights, until `start_from` or `restore`."""
         self.config, self.ranks = config, ranks
         self.game = find_game(config.game)
+        self.options = self.game.parse_options(config.options)
         self.updates = self.steps = self.episodes = 0
         self._last_batch = 0
+        # Once glibc has freed so large a block, it keeps smaller ones. Otherwise it would hand a step's
+        # tensors back to the system and fault them in again, which costs a CPU up to a tenth of its time.
+        np.empty(30 * 2**20, np.uint8)
 
-        encoder = Encoder(self.game, config.network)
-        first_weights = derived_seed(config.seed, FIRST_WEIGHTS)
-        new_network = partial(build_network, self.game, encoder.layout, config.network, first_weights)
-        self.network = new_network().to(ranks.device)
-        self._learner = InBfloat16(self.network) if config.precision == "bfloat16" else self.network
-        self.optimizer = OPTIMIZERS[config.ppo.optimizer](self.network.parameters())
-        self.magnet = Magnet(new_network().to(ranks.device)) if config.ppo.magnet else None
-        self.input_range = np.array([[1], [0]], np.float32).repeat(encoder.layout.size, axis=1)
+        self.encoder = Encoder(self.game, config.network)
+        self.input_range = np.array([[1], [0]], np.float32).repeat(self.encoder.layout.size, axis=1)
         """As in `Policy`. Empty until the first rollout."""
+        first_weights = derived_seed(config.seed, FIRST_WEIGHTS)
+        self.model = Model(config, self.game, self.encoder, first_weights, ranks.device)
+        self.network = self.model.network
         with self.seeded(first_weights):
-            self.opponents = Opponents(config, self._info())
-        self._begin_pool()
-        deals = derived_seed(config.seed, DEALS, ranks.rank)
-        self.collector = Collector(
-            config, encoder, self._learner, self.opponents, ranks.device, deals, self.input_range
+            self.opponents = Opponents(config, self.game, self._info())
+            self._start()
+
+        history = self.encoder.history is not None or self.opponents.want_history
+        games = dealt_games(config, self.game, derived_seed(config.seed, DEALS, ranks.rank), history=history)
+        acceleration = acceleration or acceleration_for(
+            games, ranks.device, config.total_steps, whole_tables=self.model.wants_state
         )
-
-    def start_from(self, name: str) -> None:
-        """Begin with the weights of that policy."""
-        policy = _first_policy(name, self.config)
-        if policy.info.network == self.config.network:
-            self._set_policy(policy.tensors())
-        else:
-            fresh = policy_tensors(self.network, self.input_range)
-            self._set_policy(grown_tensors(policy, self.collector.encoder, fresh))
-        self._begin_pool()
-        if self.magnet is not None:
-            self.magnet.network.load_state_dict(self.network.state_dict())
-
-    def _begin_pool(self) -> None:
-        if self.opponents.past is not None:
-            self.opponents.pool.clear()
-            self.opponents.pool.append(policy_tensors(self.network, self.opponents.past.input_range))
-
-    def seeded(self, seed: int) -> AbstractContextManager[None]:
-        """For users' networks and agents with dropout or noise. Our own need nothing."""
-        named = [self.config.network.factory, self.config.opponents, self.config.eval.opponents]
-        return seeded_users_code(seed, self.ranks.device) if code_in(named) else nullcontext()
+        games = games.on(acceleration.device)
+        self.rollout = Rollout(self.model, self.encoder, games, self.opponents, acceleration)
+        self.ppo = Ppo(self.model, self.rollout.experience, ranks, acceleration)
 
     def advance(self) -> dict[str, float]:
         """Collect a batch and learn from it. Returns the metrics."""
@@ -96,24 +78,15 @@ class Trainer:
         progress = self.steps / self.config.total_steps
         exponent = 1 - (1 - self.config.ppo.payoff_exponent) * self.config.ppo.warm_up_left(progress)
         with self.seeded(int(rng.integers(2**63))):
-            self.network.eval()
-            steps, episodes = map(int, self.ranks.sum(self.collector.collect(rng, exponent)))
-            self._share_input_range()
-            self.network.train()
-            metrics = update(
-                self._learner,
-                self.optimizer,
-                self.collector.experience,
-                self.config.ppo,
-                progress=progress,
-                rng=rng,
-                ranks=self.ranks,
-                magnet=self.magnet,
-            )
-        if self.magnet is not None:
-            self.magnet.follow(self.network, self.config.ppo.magnet_rate)
+            self.model.eval()
+            steps, episodes = map(int, self.ranks.sum(self.rollout.collect(rng, exponent)))
+            if self.updates < _UPDATES_PER_RANGE or self.updates % _UPDATES_PER_RANGE == 0:
+                self._widen_input_range()
+            self.model.train()
+            metrics = self.ppo.update(progress, int(rng.integers(2**63)))
+            self.model.after_update()
         self._require_finite(metrics)
-        self.collector.experience.keep_only_open()
+        self.rollout.experience.carry_over()
         self.updates += 1
         self.steps += steps
         self.episodes += episodes
@@ -121,7 +94,7 @@ class Trainer:
         if self.opponents.past is not None and self.just_passed(self.config.pool.every):
             self.opponents.pool.append(policy_tensors(self.network, self.input_range))
 
-        for name, totals in self.opponents.results().items():
+        for name, totals in self.rollout.results().items():
             payoff, games = self.ranks.sum(totals).tolist()
             if games:
                 metrics[f"payoff/{name}"] = payoff / games
@@ -135,28 +108,55 @@ class Trainer:
         """Whether the last update passed a multiple of `interval` steps."""
         return self.steps // interval > (self.steps - self._last_batch) // interval
 
+    def seeded(self, seed: int) -> AbstractContextManager[None]:
+        """For users' networks, extensions and agents with dropout or noise. Our own need nothing."""
+        config = self.config
+        named = [config.network.factory, config.ppo.extension, config.opponents, config.eval.opponents]
+        return seeded_users_code(seed, self.ranks.device) if code_in(named) else nullcontext()
+
     def policy(self) -> Policy:
-        """A copy of the policy as it is now, on the CPU."""
+        """A copy of the policy as it is now."""
         policy = Policy("policy", self.game, self._info(), seed=0)
         policy.set_tensors(policy_tensors(self.network, self.input_range))
         if self.config.network.read_options:
             policy.options = dict(self.config.options)
         return policy
 
+    def start_from(self, name: str) -> None:
+        """Begin with the weights of that policy."""
+        policy = _first_policy(name, self.config)
+        if policy.info.network == self.config.network:
+            self._set_policy(policy.tensors())
+        else:
+            fresh = policy_tensors(self.network, self.input_range)
+            self._set_policy(grown_tensors(policy, self.encoder, fresh))
+        with self.seeded(derived_seed(self.config.seed, FIRST_WEIGHTS)):
+            self._start()
+
+    def _start(self) -> None:
+        self.model.start()
+        if self.opponents.past is not None:
+            self.opponents.pool.clear()
+            self.opponents.pool.append(policy_tensors(self.network, self.opponents.past.input_range))
+
     def _set_policy(self, tensors: Tensors) -> None:
         self.network.load_state_dict(network_tensors(tensors))
-        self.input_range[:] = tensors["input_range"].numpy()
+        _load(torch.from_numpy(self.input_range), tensors["input_range"])
 
     def _info(self) -> PolicyInfo:
         options = self.config.resolved()["options"]
         return PolicyInfo(game=self.game.id, options=options, network=self.config.network, steps=self.steps)
 
-    def _share_input_range(self) -> None:
-        self.input_range[:] = -self.ranks.max(-self.input_range[0]), self.ranks.max(self.input_range[1])
+    def _widen_input_range(self) -> None:
+        experience = self.rollout.experience
+        inputs = experience.columns["inputs"][experience.seats :].flatten(0, 1)
+        low, high = (each.float().cpu().numpy() for each in (inputs.amin(dim=0), inputs.amax(dim=0)))
+        self.input_range[0] = -self.ranks.max(-np.minimum(self.input_range[0], low))
+        self.input_range[1] = self.ranks.max(np.maximum(self.input_range[1], high))
 
     def _require_finite(self, metrics: dict[str, float]) -> None:
         broken = [name for name, value in metrics.items() if not math.isfinite(value)]
-        if broken or not all(map(_is_finite, self.network.parameters())):
+        if broken or not all(map(_is_finite, self.model.parameters())):
             raise DivergedError(
                 f"Training diverged in update {self.updates + 1}: {', '.join(broken) or 'the weights'} "
                 "became NaN or infinite. Try a lower ppo.learning_rate."
@@ -164,21 +164,20 @@ class Trainer:
 
     def snapshot(self) -> Tensors:
         """The whole state of the run. Every rank must call this, and the leader's result is complete."""
+        games = self.rollout.games
         own = (
-            _under("games", self.collector.batch.games.snapshot())
-            | _under("experience", self.collector.experience.snapshot())
-            | {"learner_seats": self.opponents.learner_seats.copy()}
+            _under("games", games.on(CPU).snapshot())
+            | _under("experience", self.rollout.experience.snapshot())
+            | {"learner_seats": games.device.host(self.rollout.learner_seats).copy()}
         )
         state: Tensors = {
             "counters": torch.tensor([self.updates, self.steps, self.episodes, self.ranks.count])
         }
         state |= _under("policy", policy_tensors(self.network, self.input_range))
-        if self.magnet is not None:
-            state |= _under("magnet", policy_tensors(self.magnet.network, self.input_range))
-        for index, moments in self.optimizer.state_dict()["state"].items():
-            state |= _under(
-                f"adam/{index}", {name: each.to("cpu", copy=True) for name, each in moments.items()}
-            )
+        for name, extension in self.model.extensions.items():
+            state |= _under(name, _copied(extension.state_dict()))
+        for index, moments in self.ppo.optimizer.states.items():
+            state |= _under(f"adam/{index}", _copied(moments))
         for index, tensors in enumerate(self.opponents.pool):
             state |= _under(f"pool/{index}", tensors)
         for rank, arrays in enumerate(self.ranks.gather(own)):
@@ -186,24 +185,44 @@ class Trainer:
         return state
 
     def restore(self, state: Tensors) -> None:
-        self.updates, self.steps, self.episodes, ranks = state["counters"].tolist()
+        """Kernels trust all of it, so what doesn't fit is a ValueError or a LookupError."""
+        counters = state["counters"].tolist()
+        if not all(type(each) is int and each >= 0 for each in counters):
+            raise ValueError("its counters are not whole numbers from 0 up")
+        self.updates, self.steps, self.episodes, ranks = counters
         if ranks != self.ranks.count:
             raise CardzooError(f"The run had {ranks} rank(s), and can't be resumed with {self.ranks.count}.")
+
         self._set_policy(_part("policy", state))
-        if self.magnet is not None:
-            self.magnet.network.load_state_dict(network_tensors(_part("magnet", state)))
-        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": _numbered("adam", state)})
+        for name, extension in self.model.extensions.items():
+            extension.load_state_dict({key: state[f"{name}/{key}"] for key in extension.state_dict()})
+        if saved := _numbered("adam", state):  # there may have been no step yet
+            for index, moments in self.ppo.optimizer.states.items():
+                for name, moment in moments.items():
+                    _load(moment, saved[index][name])
         self.opponents.pool.clear()
         self.opponents.pool.extend(_numbered("pool", state).values())
+        if self.opponents.past is not None:
+            shapes = [_shapes(each) for each in self.opponents.pool]
+            if not shapes or shapes != [_shapes(self.opponents.past.tensors())] * len(shapes):
+                raise ValueError("its past policies are not of its network")
 
         own = {name: each.numpy() for name, each in _part(f"rank/{self.ranks.rank}", state).items()}
-        self.collector.batch.games.restore(_part("games", own))
-        self.collector.experience.restore(_part("experience", own))
-        self.opponents.learner_seats[:] = own["learner_seats"]
+        games = self.rollout.games
+        games.restore(_part("games", own))
+        if not (
+            games.legal.all() and np.isin(own["learner_seats"], range(EVERY_SEAT, games.options.seats)).all()
+        ):
+            raise ValueError("its games are over, or lack the learner's seat")
+        if not np.array_equal(own["learner_seats"] == EVERY_SEAT, self.opponents.first_seats == EVERY_SEAT):
+            raise ValueError("its games are not shared among these opponents")
+        self.rollout.learner_seats[:] = games.device.array(own["learner_seats"])
+        self.rollout.experience.restore(_part("experience", own))
+        self.rollout.look()
 
 
 def _first_policy(name: str, config: Config) -> Policy:
-    policy = load_agent(name, config.game, seed=0, **config.options)
+    policy = load_agent(name, config.game, seed=0, options=config.options)
     if not isinstance(policy, Policy):
         raise CardzooError(f"start_from needs a trained policy, and {name} has no weights.")
     spelt = {key: "null" if value is None else value for key, value in policy.info.network}
@@ -232,3 +251,17 @@ def _part(folder: str, entries: dict[str, Any]) -> dict[str, Any]:
 def _numbered(folder: str, entries: Tensors) -> dict[int, Tensors]:
     numbers = sorted({int(name.partition("/")[0]) for name in _part(folder, entries)})
     return {number: _part(f"{folder}/{number}", entries) for number in numbers}
+
+
+def _load(target: torch.Tensor, saved: torch.Tensor) -> None:
+    if saved.shape != target.shape:
+        raise ValueError(f"it has a tensor of shape {list(saved.shape)} for one of {list(target.shape)}")
+    target.copy_(saved)
+
+
+def _copied(tensors: Tensors) -> Tensors:
+    return {name: each.detach().to("cpu", copy=True).contiguous() for name, each in tensors.items()}
+
+
+def _shapes(tensors: Tensors) -> dict[str, torch.Size]:
+    return {name: each.shape for name, each in tensors.items()}

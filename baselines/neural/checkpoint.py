@@ -109,8 +109,6 @@ def _content(path: Path, description: str, kind: FileFormat) -> dict[str, Any]:
 POLICY_FILE = "policy.safetensors"
 POLICY_FORMAT = FileFormat("cardzoo-policy", version=1)
 MAX_POLICY_BYTES = 2**30
-_KEYS_IF_USED = ("residual_blocks", "derived", "read_options", "history", "sequence_width", "predict_cards")
-"""A header leaves these out at their defaults, since release 0.1 refuses keys that it doesn't know."""
 
 
 class NetworkConfig(Settings):
@@ -165,8 +163,7 @@ class PolicyInfo(Settings):
     """The decisions that it was trained on."""
 
     def header(self) -> dict[str, str]:
-        unused = set(_KEYS_IF_USED) - set(self.network.model_dump(exclude_defaults=True))
-        return make_header(POLICY_FORMAT, self.model_dump(exclude={"network": unused}))
+        return make_header(POLICY_FORMAT, self.model_dump())
 
 
 def policy_file(path: Path) -> Path:

@@ -20,6 +20,8 @@ Array = Any
 Groups = dict[str, Array]
 CARDS = (0, 1)
 """The axes to sum over for a total of all suits."""
+_on_gpu: dict[Any, Array] = {}
+"""Constants, since a CUDA graph can't copy them from the CPU."""
 
 
 def library(array: Array) -> Any:
@@ -27,7 +29,14 @@ def library(array: Array) -> Any:
 
 
 def constant(values: Any, like: Array) -> Array:
-    return np.asarray(values, like.dtype) if isinstance(like, np.ndarray) else like.new_tensor(values)
+    if isinstance(like, np.ndarray):
+        return np.asarray(values, like.dtype)
+    if not like.is_cuda:
+        return like.new_tensor(values)
+    key = repr(np.asarray(values).tolist()), like.dtype, like.device
+    if key not in _on_gpu:
+        _on_gpu[key] = like.new_tensor(values)
+    return _on_gpu[key]
 
 
 def column(values: Sequence[float], like: Array) -> Array:
@@ -76,6 +85,9 @@ class DerivedFeatures:
         self._layout = game.observation
         example = self._by_name(np.zeros((1, self._layout.size), np.float32))
         self.groups = [Group(name, each.size, "derived", each.ndim == 3) for name, each in example.items()]
+        self.size = sum(group.size for group in self.groups)
+        self.capturable = self._derive.__module__.startswith("cardzoo.")
+        """Whether it is known to run in a CUDA graph."""
 
     def __call__(self, observations: Array) -> Array:
         """From observations [N, F] to the features of `groups`, end to end."""

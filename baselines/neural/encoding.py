@@ -1,5 +1,7 @@
 """Between a game's observations and actions, and a network's inputs and outputs."""
 
+import copy
+import math
 from itertools import permutations
 from typing import NamedTuple
 
@@ -12,11 +14,21 @@ from cardzoo.envs.cards import SUITS
 from cardzoo.envs.drivers import Indices, Masks, history_rules
 from cardzoo.envs.errors import CardzooError, one_of
 from cardzoo.envs.game import MAX_MEMBERS, Game, Group, IndexArray, Layout, suit_actions, suit_features
-from cardzoo.envs.history import CALLED, FOLLOWED, ITEM, KIND, LED, Histories, history_length, read_event
-from cardzoo.envs.kernels.bits import list_members, read_set
-from cardzoo.envs.kernels.cpu import prefetch, scratch
+from cardzoo.envs.history import (
+    CALLED,
+    FOLLOWED,
+    ITEM,
+    KIND,
+    LED,
+    SEAT,
+    Histories,
+    history_length,
+    read_event,
+)
+from cardzoo.envs.kernels.bits import lowest, read_set, without_lowest
+from cardzoo.envs.kernels.cpu import CPU, Device, each_row, prefetch, scratch
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import NONE, Features
+from cardzoo.envs.kernels.structs import NONE, Actions, Features
 from cardzoo.envs.options import GameOptions
 
 PLANES = {
@@ -30,7 +42,14 @@ PLANES = {
     "history_off_suit": "it was played on a lead of another suit, or is such a lead",
 }
 """None depends on the number of seats, so one network can play with any."""
-OWN, NEXT, LATER, WAS_LED, WHEN, RECENCY, ON_RANK, OFF_SUIT = range(len(PLANES))
+_PLANE_COUNT = len(PLANES)
+OWN, NEXT, LATER, WAS_LED, WHEN, RECENCY, ON_RANK, OFF_SUIT = range(_PLANE_COUNT)
+
+
+SUIT_ORDERS = {
+    sum(suit << 2 * place for place, suit in enumerate(order)): order for order in permutations(range(4))
+}
+"""By the numbers that `_suit_order` gives them. The first changes nothing."""
 
 
 class CardFaces(NamedTuple):
@@ -58,26 +77,18 @@ def card_groups(faces: CardFaces) -> list[Group]:
     return [Group(name, len(faces.suits), meaning, faces.in_four_blocks) for name, meaning in PLANES.items()]
 
 
-def with_card_features(observations: Features, histories: Histories, faces: CardFaces) -> Features:
-    """Each observation, followed by the PLANES."""
-    size = observations.shape[1] + len(PLANES) * len(faces.suits)
-    features = np.empty((len(observations), size), np.float32)
-    _extend(observations, histories, faces, features)
-    return features
+@kernel
+def _add_planes(
+    histories: Histories, suits: Indices, ranks: Features, features: Features, start: int
+) -> None:
+    for row in each_row(0, len(features)):
+        out = features[row][start : start + _PLANE_COUNT * len(suits)]
+        _write_planes(histories[row], suits, ranks, out)
 
 
 @kernel
-def _extend(observations: Features, histories: Histories, faces: CardFaces, features: Features) -> None:
-    for row in range(len(observations)):
-        observation, out = observations[row], features[row]
-        for index in range(len(observation)):
-            out[index] = observation[index]
-        _write_planes(histories[row], faces, out[len(observation) :])
-
-
-@kernel
-def _write_planes(history: Histories, faces: CardFaces, out: Features) -> None:
-    cards, length = len(faces.suits), history_length(history)
+def _write_planes(history: Histories, suits: Indices, ranks: Features, out: Features) -> None:
+    cards, length = len(suits), history_length(history)
     for index in range(len(out)):
         out[index] = 0
     total = 0
@@ -93,14 +104,14 @@ def _write_planes(history: Histories, faces: CardFaces, out: Features) -> None:
         number += 1
         lead = card if kind == LED else lead
         follows = kind == FOLLOWED and lead != NONE
-        off_suit = follows and faces.suits[card] != faces.suits[lead]
+        off_suit = follows and suits[card] != suits[lead]
         out[OWN * cards + card] = side == 0
         out[NEXT * cards + card] = side == 1
         out[LATER * cards + card] = 1 / (side - 1) if side > 1 else 0
         out[WAS_LED * cards + card] = kind == LED
         out[WHEN * cards + card] = number / cards
         out[RECENCY * cards + card] = 1 / (1 + total - number)
-        out[ON_RANK * cards + card] = faces.ranks[lead] if follows else 0
+        out[ON_RANK * cards + card] = ranks[lead] if follows else 0
         out[OFF_SUIT * cards + card] = off_suit
         if off_suit:
             out[OFF_SUIT * cards + lead] = 1
@@ -109,12 +120,6 @@ def _write_planes(history: Histories, faces: CardFaces, out: Features) -> None:
 @kernel
 def _is_open_play(kind: int, card: int) -> bool:
     return LED <= kind <= FOLLOWED and card != NONE
-
-
-SUIT_ORDERS = {
-    sum(suit << 2 * place for place, suit in enumerate(order)): order for order in permutations(range(4))
-}
-"""By the numbers that `_suit_order` gives them. The first changes nothing."""
 
 
 class Encoded(NamedTuple):
@@ -126,10 +131,10 @@ class Encoded(NamedTuple):
     """[N, A], over the network's actions."""
     meanings: Masks
     """[N, A]: the game's action for each of the network's."""
+    orders: Indices
+    """[N]: the row of the encoder's tables that relabelled the suits."""
     events: Histories | None = None
     """For `history: sequence`: the histories, with the network's cards and actions."""
-    cards: IndexArray | None = None
-    """For `predict_cards`, [N, C]: the game's card for each of the network's."""
 
 
 class Encoder:
@@ -140,12 +145,12 @@ class Encoder:
     """
 
     def __init__(self, game: Game, config: NetworkConfig) -> None:
-        self.history, self._predicts_cards = config.history, config.predict_cards
-        self.reads_options = config.read_options
+        self.history, self.reads_options, self.device = config.history, config.read_options, CPU
         self.derived = DerivedFeatures(game) if config.derived else None
+        self.capturable = self.derived is None or self.derived.capturable
         sorts = config.sort_suits and bool(game.actions_by_suit)
         per_suit = config.kind == "per_suit" and config.factory is None
-        self.meanings = _relabellings(suit_actions(game)[0], len(game.action_names))
+        self.meanings = relabellings(suit_actions(game)[0], len(game.action_names))
         """[256, A]: the game's action for each of the network's."""
         if config.history or config.predict_cards:
             self._tabulate_cards(game, needs_suits=sorts or per_suit)
@@ -165,7 +170,7 @@ class Encoder:
         kept = np.concatenate([everything[features.slices[name]] for name in self.layout.slices])
         suit_inputs, other_inputs = suit_features(self.layout)
         self.sort_keys = kept[suit_inputs] if sorts else np.empty((4, 0), np.uint32)
-        sources = kept[_relabellings(suit_inputs, len(kept))]
+        sources = kept[relabellings(suit_inputs, len(kept))]
         if per_suit:
             sources = sources.take(np.concatenate([*suit_inputs, other_inputs]), axis=1)
         self.sources = np.ascontiguousarray(sources)
@@ -187,50 +192,62 @@ class Encoder:
             )
         cards = np.arange(len(self.faces.suits), dtype=np.uint32)
         by_suit = cards.reshape(4, -1) if needs_suits else np.empty((4, 0), np.uint32)
-        self._cards = _relabellings(by_suit, len(cards))
+        self.cards = relabellings(by_suit, len(cards))
+        """[256, C]: the game's card for each of the network's."""
         self.labels = np.zeros((4**4, 2, 1 + MAX_MEMBERS), np.int8)
         """What a history's item becomes: first if it names a card, and then if it names an action."""
-        for index, table in enumerate((self._cards, self.meanings)):
+        for index, table in enumerate((self.cards, self.meanings)):
             self.labels[:, index, 1 : 1 + table.shape[1]] = 1 + table.argsort(axis=1)
+
+    def on(self, device: Device) -> "Encoder":
+        """A copy that encodes the arrays of that device."""
+        moved = copy.copy(self)
+        for name, table in vars(self).items():
+            if isinstance(table, np.ndarray):
+                setattr(moved, name, device.array(table))
+            elif isinstance(table, CardFaces):
+                setattr(moved, name, CardFaces(*map(device.array, table)))
+        moved.device = device
+        return moved
 
     def encode(
         self,
         observations: Features,
         masks: Masks,
-        out: Encoded | None = None,
         histories: Histories | None = None,
         options: Features | None = None,
+        inputs: Features | None = None,
     ) -> Encoded:
-        """`out` has the first three arrays, to be filled. `options` are `option_features`, [K] or [N, K]."""
-        if out is None:
-            inputs = np.empty((len(masks), self.layout.size), np.float32)
-            out = Encoded(inputs, np.empty(masks.shape, np.int8), np.empty(masks.shape, np.int8))
-        features, orders = self._features(observations, histories, options), np.empty(len(masks), np.uint8)
-        _encode(features, masks, self.sort_keys, self.sources, self.meanings, *out[:3], orders)
+        """`options` are `option_features`, [K] or [N, K]. `inputs` is an array to put those in."""
+        count, empty, launch = len(masks), self.device.empty, self.device.launch
+        inputs = empty((count, self.layout.size), np.float32) if inputs is None else inputs
+        orders = empty((count,), np.int64)
+        out = Encoded(inputs, empty(masks.shape, np.int8), empty(masks.shape, np.int8), orders)
+        features = self._features(observations, histories, options)
+        launch(_encode, count, features, masks, self.sort_keys, self.sources, self.meanings, *out[:4])
         if self.history == "sequence":
             assert histories is not None
-            events = histories.copy()
-            _relabel(events, orders, self.labels)
-            out = out._replace(events=events)
-        return out._replace(cards=self._cards[orders]) if self._predicts_cards else out
+            out = out._replace(events=empty(histories.shape, np.int8))
+            launch(_relabel, count, histories, orders, self.labels, out.events)
+        return out
 
     def _features(
         self, observations: Features, histories: Histories | None, options: Features | None
     ) -> Features:
-        parts = [observations := np.ascontiguousarray(observations, np.float32)]
+        count, end = observations.shape
+        if end == self.features.size:
+            return observations
+        features: Features = self.device.empty((count, self.features.size), np.float32)
+        features[:, :end] = observations
         if self.history == "cards":
-            assert histories is not None
-            parts = [with_card_features(observations, histories, self.faces)]
+            self.device.launch(_add_planes, count, histories, *self.faces, features, end)
+            end += _PLANE_COUNT * len(self.faces.suits)
         if self.derived is not None:
-            parts.append(self.derived(observations))
+            features[:, end : end + self.derived.size] = self.derived(observations)
+            end += self.derived.size
         if self.reads_options:
-            assert options is not None
-            parts.append(np.broadcast_to(options, (len(observations), options.shape[-1])))
-        if len(parts) == 1:
-            return parts[0]
-        return np.concatenate(
-            parts, axis=1, out=np.empty((len(observations), self.features.size), np.float32)
-        )
+            features[:, end:] = options
+        return features
 
 
 def option_features(options: GameOptions) -> Features:
@@ -243,7 +260,7 @@ def _options_group(game: Game) -> Group:
     return Group("game_options", size, "the options that the game is played with")
 
 
-def _relabellings(by_suit: IndexArray, size: int) -> IndexArray:
+def relabellings(by_suit: IndexArray, size: int) -> IndexArray:
     """[256, size]: where each entry comes from, for each order of the suits."""
     table = np.tile(np.arange(size, dtype=np.uint32), (4**4, 1))
     for number, order in SUIT_ORDERS.items():
@@ -278,9 +295,9 @@ def _encode(
     inputs: Features,
     new_masks: Masks,
     meanings: Masks,
-    orders: NDArray[np.uint8],
+    orders: Indices,
 ) -> None:
-    for row in range(len(observations)):
+    for row in each_row(0, len(observations)):
         prefetch(inputs[min(row + 2, len(inputs) - 1)], 0, inputs.shape[1])
         order = orders[row] = _suit_order(observations[row], sort_keys)
         for index, source in enumerate(sources[order]):
@@ -290,44 +307,49 @@ def _encode(
 
 
 @kernel
-def _relabel(events: Histories, orders: NDArray[np.uint8], labels: NDArray[np.int8]) -> None:
-    for row in range(len(events)):
-        for event in events[row]:
-            event[ITEM] = labels[orders[row], int(event[KIND] == CALLED), event[ITEM]]
+def _relabel(events: Histories, orders: Indices, labels: NDArray[np.int8], out: Histories) -> None:
+    for row in each_row(0, len(events)):
+        for index in range(events.shape[1]):
+            kind, seat, item = events[row, index, KIND], events[row, index, SEAT], events[row, index, ITEM]
+            out[row, index, KIND], out[row, index, SEAT] = kind, seat
+            out[row, index, ITEM] = labels[orders[row], int(kind == CALLED), item]
 
 
 @kernel
-def widen_range(input_range: Features, inputs: Features) -> None:
-    """Make the bounds [2, I] take in `inputs`."""
-    low, high = input_range[0], input_range[1]
-    for row in range(len(inputs)):
-        outside = False  # hardly any row is, and only looking is far quicker
-        for index in range(len(low)):
-            outside |= (inputs[row, index] < low[index]) | (inputs[row, index] > high[index])
-        for index in range(len(low) if outside else 0):
-            low[index] = min(low[index], inputs[row, index])
-            high[index] = max(high[index], inputs[row, index])
+def draw_action(logits: Features, mask: Masks, uniform: float) -> tuple[int, float]:
+    """From the softmax over the legal actions, with its log-probability. It is legal even for NaN logits."""
+    legal = read_set(mask, 0, len(mask))
+    top, total, left = logits[likeliest_action(logits, legal)], 0.0, legal
+    while left:
+        total += math.exp(logits[lowest(left)] - top)
+        left = without_lowest(left)
+    remaining = uniform * total
+    while without_lowest(legal):
+        remaining -= math.exp(logits[lowest(legal)] - top)
+        if remaining < 0:
+            break
+        legal = without_lowest(legal)
+    return lowest(legal), logits[lowest(legal)] - top - math.log(total)
 
 
 @kernel
-def sample_actions(
-    logits: Features, masks: Masks, uniform: NDArray[np.float64], actions: Indices, log_probs: Features
+def likeliest_action(logits: Features, legal: Actions) -> int:
+    """The first among equals."""
+    best = lowest(legal)
+    while legal:
+        best = lowest(legal) if logits[lowest(legal)] > logits[best] else best
+        legal = without_lowest(legal)
+    return best
+
+
+@kernel
+def choose_actions(
+    logits: Features, masks: Masks, meanings: Masks, uniform: NDArray[np.float64] | None, actions: Indices
 ) -> None:
-    """Draw each row's action from the softmax over its legal ones. It is legal even if the logits are NaN."""
-    legal = scratch(64)
-    for row in range(len(masks)):
-        choices = list_members(read_set(masks[row], 0, masks.shape[1]), legal)
-        top = logits[row, legal[0]]
-        for choice in range(1, choices):
-            top = max(top, logits[row, legal[choice]])
-        total = 0.0
-        for choice in range(choices):
-            total += np.exp(logits[row, legal[choice]] - top)
-        remaining, choice = uniform[row] * total, 0
-        while choice < choices - 1:
-            remaining -= np.exp(logits[row, legal[choice]] - top)
-            if remaining < 0:
-                break
-            choice += 1
-        actions[row] = legal[choice]
-        log_probs[row] = logits[row, legal[choice]] - top - np.log(total)
+    """The game's actions for the network's logits. Without `uniform` random numbers, the likeliest."""
+    for row in each_row(0, len(actions)):
+        if uniform is None:
+            action = likeliest_action(logits[row], read_set(masks[row], 0, masks.shape[1]))
+        else:
+            action = draw_action(logits[row], masks[row], uniform[row])[0]
+        actions[row] = meanings[row, action]

@@ -6,10 +6,11 @@ Place 0 is face down, outside every hand. Place k is the hand of the k-th seat a
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.envs.drivers import Indices
+from cardzoo.envs.engine import StateArray
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
 from cardzoo.envs.kernels.bits import has
+from cardzoo.envs.kernels.cpu import each_row
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.structs import NONE, Features
 from cardzoo.envs.states import StateBatch
@@ -36,22 +37,21 @@ def unseen_cards(game: Game, observations: Features) -> NDArray[np.bool_]:
     return unseen
 
 
-def true_places(games: StateBatch, rows: Indices, observations: Features) -> Places:
-    """For the seats on turn in `rows`, whose `observations` these are."""
-    unseen = unseen_cards(games.game, observations)
-    hands = games.states[HANDS][rows, : games.options.seats].astype(np.int64)
-    places = np.empty(unseen.shape, np.int8)
-    _find_places(unseen, hands, games.players[rows], places)
+def true_places(games: StateBatch, observations: Features) -> Places:
+    """For the seats on turn, whose `observations` these are."""
+    unseen = observations[:, games.game.observation.slices[UNSEEN]]
+    places: Places = games.device.empty(unseen.shape, np.int8)
+    games.device.launch(_find_places, len(places), games.states, games.options.seats, unseen, places)
     return places
 
 
 @kernel
-def _find_places(unseen: NDArray[np.bool_], hands: Indices, observers: Indices, places: Places) -> None:
-    seats = hands.shape[1]
-    for row in range(len(places)):
+def _find_places(states: StateArray, seats: int, unseen: Features, places: Places) -> None:
+    for row in each_row(0, len(places)):
+        state = states[row]
         for card in range(places.shape[1]):
             places[row, card] = 0 if unseen[row, card] else NONE
         for side in range(1, seats):
-            hand = hands[row, (observers[row] + side) % seats]
+            hand = state.hands[(state.player + side) % seats]
             for card in range(places.shape[1]):
-                places[row, card] += side * (unseen[row, card] & has(hand, card))
+                places[row, card] += side * ((unseen[row, card] != 0) & has(hand, card))

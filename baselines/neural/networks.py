@@ -75,7 +75,7 @@ class HistoryReader(nn.Module):
 
     def forward(self, events: Tensor) -> Tensor:
         last = ((events[..., 0] != 0).sum(dim=1) - 1).clamp(min=0)
-        if not torch.compiler.is_exporting() and len(events):  # an exported graph has one length for all
+        if not (events.is_cuda or torch.compiler.is_exporting()) and len(events):  # graphs have one length
             events = events[:, : int(last.max()) + 1]
         kinds, sides, items = events.unbind(dim=2)
         who_did_what = embedding(kinds * SIDES + sides.clamp(max=SIDES - 1), self.who_did_what)

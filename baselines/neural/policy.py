@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import safetensors.torch
@@ -22,9 +22,9 @@ from cardzoo.baselines.neural.checkpoint import (
     require_checksum,
     with_checksum,
 )
-from cardzoo.baselines.neural.encoding import Encoded, Encoder, option_features, sample_actions
+from cardzoo.baselines.neural.encoding import Encoded, Encoder, choose_actions, option_features
 from cardzoo.baselines.neural.hidden_cards import unseen_cards
-from cardzoo.baselines.neural.isolation import DEFAULT_FLOAT32, isolated
+from cardzoo.baselines.neural.isolation import CPU, DEFAULT_FLOAT32, isolated
 from cardzoo.baselines.neural.module import PolicyModule
 from cardzoo.baselines.neural.networks import build_network, built_in_network, network_arguments
 from cardzoo.envs.drivers import Indices, Masks
@@ -35,9 +35,12 @@ from cardzoo.envs.kernels.structs import Features
 from cardzoo.envs.validation import checked_seed, rows_of
 
 MAX_WEIGHTS = 100_000_000
+_ROWS_FOR_A_GPU = 64
+_ROWS_AT_ONCE = 512
+"""On the CPU. More would not fit its cache, and take up to three times as long for each."""
 
 
-class _Setting(NamedTuple):
+class Setting(NamedTuple):
     """What follows from the options that a policy plays with."""
 
     options: dict[str, Any]
@@ -54,7 +57,9 @@ class Policy(Agent):
         """An untrained policy, until `set_tensors`."""
         super().__init__(name, game, seed)
         self.info, self.greedy = info, greedy
-        self._last_setting: _Setting | None = None
+        self._last_setting: Setting | None = None
+        self.device = CPU
+        self._gpu_network: torch.nn.Module | None = None
         self.mode = "greedy" if greedy else "sampled"
         self.wants_history = info.network.history is not None
         self.encoder = Encoder(self.game, info.network)
@@ -67,13 +72,25 @@ class Policy(Agent):
 
     def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
         encoded, (logits, *_) = self._outputs(observations, masks, histories)
-        if self.greedy:
-            actions = np.where(encoded.masks, logits, -np.inf).argmax(axis=1)
-        else:
-            actions, log_probs = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
-            sample_actions(logits, encoded.masks, self.rng.random(len(masks)), actions, log_probs)
-        chosen: Indices = encoded.meanings[np.arange(len(masks)), actions].astype(np.int64)
-        return chosen
+        actions, uniform = (
+            np.empty(len(masks), np.int64),
+            None if self.greedy else self.rng.random(len(masks)),
+        )
+        choose_actions(logits, encoded.masks, encoded.meanings, uniform, actions)
+        return actions
+
+    @isolated
+    def to(self, device: str | torch.device) -> Self:
+        """From now on, run the network on that GPU for large batches. Its outputs then round differently."""
+        self.device = torch.device(device)
+        self._gpu_network = None if self.device.type == "cpu" else self.copy_of_network().to(device)
+        return self
+
+    @isolated
+    def copy_of_network(self) -> torch.nn.Module:
+        network = build_network(self.game, self.encoder.layout, self.info.network)
+        network.load_state_dict(self.network.state_dict())
+        return network.eval()
 
     @isolated
     def action_probabilities(
@@ -90,7 +107,7 @@ class Policy(Agent):
     def values(self, observation: Any, action_mask: Any = None, history: Any = None) -> Any:
         """The payoff that the seat on turn expects: a float for one observation, and [N] for a batch."""
         decisions, single = self._checked(observation, action_mask, history)
-        values = self._outputs(*decisions)[1][1] * np.float32(self._setting().payoff_scale)
+        values = self._outputs(*decisions)[1][1] * np.float32(self.setting().payoff_scale)
         return float(values[0]) if single else values
 
     @isolated
@@ -103,23 +120,21 @@ class Policy(Agent):
             raise CardzooError(f"{self.name} was trained without network.predict_cards.")
         decisions, single = self._checked(observation, action_mask, history)
         encoded, (_, _, logits) = self._outputs(*decisions)
-        assert encoded.cards is not None
         chances, softmax = np.empty(logits.shape, np.float32), torch.from_numpy(logits).softmax(dim=1).numpy()
-        np.put_along_axis(chances, encoded.cards[:, np.newaxis], softmax, axis=2)
+        np.put_along_axis(chances, self.encoder.cards[encoded.orders, np.newaxis], softmax, axis=2)
         chances *= unseen_cards(self.game, decisions[0])[:, np.newaxis]
         return chances[0] if single else chances
 
     @isolated
     def as_module(self) -> PolicyModule:
         """A copy of the whole policy in plain torch, from what a seat sees to probabilities and values."""
-        network = build_network(self.game, self.encoder.layout, self.info.network)
-        network.load_state_dict(self.network.state_dict())
-        _, options, payoff_scale = self._setting()
+        network = self.copy_of_network()
+        _, options, payoff_scale = self.setting()
         return PolicyModule(
             self.encoder, network, self.input_range, options, payoff_scale, self.greedy
         ).eval()
 
-    def _setting(self) -> _Setting:
+    def setting(self) -> Setting:
         if self._last_setting is None or self._last_setting.options != self.options:
             if self.encoder.reads_options:
                 options = self.game.parse_options(self.options)
@@ -127,7 +142,7 @@ class Policy(Agent):
             else:
                 features = np.empty(0, np.float32)
                 scale = self.game.parse_options(self.info.options).typical_payoff()
-            self._last_setting = _Setting(dict(self.options), features, scale)
+            self._last_setting = Setting(dict(self.options), features, scale)
         return self._last_setting
 
     def _checked(
@@ -144,14 +159,11 @@ class Policy(Agent):
     def _outputs(
         self, observations: Features, masks: Masks, histories: Histories | None
     ) -> tuple[Encoded, list[Features]]:
-        encoded = self.encoder.encode(
-            observations, masks, histories=histories, options=self._setting().features
-        )
+        observations = np.ascontiguousarray(observations, np.float32)
+        encoded = self.encoder.encode(observations, masks, histories, self.setting().features)
         np.clip(encoded.inputs, self.input_range[0], self.input_range[1], out=encoded.inputs)
         with torch.inference_mode(), DEFAULT_FLOAT32 if self.info.network.factory else nullcontext():
-            outputs = [
-                each.numpy() for each in self.network(*network_arguments(encoded.inputs, encoded.events))
-            ]
+            outputs = self._forward(network_arguments(encoded.inputs, encoded.events))
         logits = outputs[0]
         if (
             not np.isfinite(logits).all()
@@ -163,6 +175,21 @@ class Policy(Agent):
             raise CardzooError(f"The network of {self.name} gives NaN or infinity: {cause}.")
         return encoded, outputs
 
+    def _forward(self, arguments: list[torch.Tensor]) -> list[Features]:
+        rows = len(arguments[0])
+        if self._gpu_network is not None and rows >= _ROWS_FOR_A_GPU:
+            return [
+                each.cpu().numpy()
+                for each in self._gpu_network(*(each.to(self.device) for each in arguments))
+            ]
+        if rows <= _ROWS_AT_ONCE:
+            return [each.numpy() for each in self.network(*arguments)]
+        parts = [
+            self.network(*part)
+            for part in zip(*(torch.split(each, _ROWS_AT_ONCE) for each in arguments), strict=True)
+        ]
+        return [torch.cat(each).numpy() for each in zip(*parts, strict=True)]
+
     def tensors(self) -> dict[str, torch.Tensor]:
         """A copy of all that training has taught it."""
         return policy_tensors(self.network, self.input_range)
@@ -170,6 +197,8 @@ class Policy(Agent):
     @isolated
     def set_tensors(self, tensors: dict[str, torch.Tensor]) -> None:
         self.network.load_state_dict(network_tensors(tensors))
+        if self._gpu_network is not None:
+            self._gpu_network.load_state_dict(network_tensors(tensors))
         self.input_range[:] = tensors["input_range"].float().numpy()
 
     def to_bytes(self) -> bytes:

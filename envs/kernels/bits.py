@@ -3,12 +3,11 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from cardzoo.envs.kernels.cpu import from_nth
 from cardzoo.envs.kernels.cpu import read_set as read_set
 from cardzoo.envs.kernels.cpu import write_set as write_set
 from cardzoo.envs.kernels.jit import kernel
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     def count(bits: int) -> int: ...
     def _trailing_zeros(bits: int) -> int: ...
     def _leading_zeros(bits: int) -> int: ...
-    def _from_nth(bits: int, index: int) -> int: ...
 else:
 
     @intrinsic
@@ -39,24 +37,6 @@ else:
             return builder.ctlz(args[0], context.get_constant(types.boolean, False))
 
         return types.int64(types.int64), generate
-
-    @intrinsic
-    def _from_nth(typing_context, bits, index):
-        """The set without its `index` lowest members. Where one instruction does that, it saves a loop."""
-
-        def generate(context, builder, _, args):
-            word = args[0].type
-            if "+bmi2" in context.codegen().magic_tuple()[2].split(","):
-                kind = ir.FunctionType(word, [word, word])
-                deposit = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.bmi.pdep.64")
-                return builder.call(deposit, [builder.shl(word(-1), args[1]), args[0]])
-            left = cgutils.alloca_once_value(builder, args[0])
-            with cgutils.for_range(builder, args[1]):
-                members = builder.load(left)
-                builder.store(builder.and_(members, builder.sub(members, word(1))), left)
-            return builder.load(left)
-
-        return types.int64(types.int64, types.int64), generate
 
 
 @kernel
@@ -88,7 +68,7 @@ def without_lowest(bits: int) -> int:
 @kernel
 def nth(bits: int, index: int) -> int:
     """The member that has `index` members below it."""
-    return lowest(_from_nth(bits, index))
+    return lowest(from_nth(bits, index))
 
 
 @kernel

@@ -1,21 +1,62 @@
-"""What kernels need from the CPU: vector instructions, working space and prefetching.
+"""The CPU as a device for kernels: its arrays, its loop over rows, and the helpers that use its instructions.
 
-This is most of the work of an observation, and Numba does not vectorise it from a plain loop.
+`cuda` has a twin of each that a GPU can't run. Writing sets as features is most of the work of an
+observation, and Numba does not vectorise it from a plain loop.
 """
 
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
+from cardzoo.envs.errors import CardzooError
+from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.structs import Ints
 
 _LANES = 16
+_CACHE_LINE = 64
 _WORD = ir.IntType(64)
+
+
+class NotForGpuError(CardzooError):
+    """A kernel does something that only the CPU can."""
+
+
+class Device:
+    """Where kernels run. This one is the CPU, whose arrays are NumPy's; a GPU's are torch's."""
+
+    def array(self, values: Any) -> Any:
+        """`values` as an array of this device, without a copy if they are here already."""
+        return np.asarray(values)
+
+    def host(self, array: Any) -> NDArray[Any]:
+        """The way back to NumPy."""
+        return np.asarray(array)
+
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
+        """An array whose first axis is the rows, laid out as suits a kernel that fills it."""
+        return np.empty(shape, dtype)
+
+    def launch(self, function: Callable[..., None], rows: int, *arguments: Any) -> None:
+        """Call a kernel whose work is one loop over `each_row(0, rows)`."""
+        function(*arguments)
+
+    def __reduce__(self) -> Any:
+        return "CPU"
+
+
+CPU = Device()
+
+
+@kernel
+def each_row(start: int, stop: int) -> range:
+    """The loop of a kernel for any device. A GPU gives each row a thread, so no row may need another."""
+    return range(start, stop)
 
 
 def _is_flat(array: Any) -> bool:
@@ -72,6 +113,9 @@ if TYPE_CHECKING:
 
     def write_set(out: NDArray[Any], start: int, size: int, bits: int) -> None: ...
     def read_set(features: NDArray[Any], start: int, size: int) -> int: ...
+    def from_nth(bits: int, index: int) -> int: ...
+    def scratch(size: int) -> Ints: ...
+    def prefetch(array: NDArray[Any], start: int, stop: int) -> None: ...
 else:
 
     @intrinsic(prefer_literal=True)
@@ -114,12 +158,6 @@ else:
             return types.int64(features, types.int64, _size_type(size)), generate
         return None
 
-
-if TYPE_CHECKING:
-
-    def scratch(size: int) -> Ints: ...
-else:
-
     @intrinsic(prefer_literal=True)
     def scratch(typing_context, size):
         """A constant number of integers on the stack, all zero. They last until the caller returns."""
@@ -141,14 +179,6 @@ else:
 
         return kind(size), generate
 
-
-_CACHE_LINE = 64
-
-if TYPE_CHECKING:
-
-    def prefetch(array: NDArray[Any], start: int, stop: int) -> None: ...
-else:
-
     @intrinsic
     def prefetch(typing_context, array, start, stop):
         """Begin to fetch items `start` to `stop` for writing. It's a hint: they may lie past the end."""
@@ -165,3 +195,21 @@ else:
             return context.get_dummy_value()
 
         return types.none(array, types.int64, types.int64), generate
+
+    @intrinsic
+    def from_nth(typing_context, bits, index):
+        """The set without its `index` lowest members. Where one instruction does that, it saves a loop."""
+
+        def generate(context, builder, _, args):
+            word = args[0].type
+            if "+bmi2" in context.codegen().magic_tuple()[2].split(","):
+                kind = ir.FunctionType(word, [word, word])
+                deposit = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.bmi.pdep.64")
+                return builder.call(deposit, [builder.shl(word(-1), args[1]), args[0]])
+            left = cgutils.alloca_once_value(builder, args[0])
+            with cgutils.for_range(builder, args[1]):
+                members = builder.load(left)
+                builder.store(builder.and_(members, builder.sub(members, word(1))), left)
+            return builder.load(left)
+
+        return types.int64(types.int64, types.int64), generate

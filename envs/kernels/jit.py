@@ -12,19 +12,18 @@ from numba.core.registry import CPUDispatcher
 from cardzoo.envs.kernels.cache import ContentCache
 from cardzoo.envs.kernels.linking import CalleeCompiler, EntryCompiler
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+
 
 class _CachedDispatcher(CPUDispatcher):  # type: ignore[misc]
     compiler_class: ClassVar[Any]
 
     def __init__(self, py_func: Any, locals: Any = None, targetoptions: Any = None) -> None:
         super().__init__(py_func, locals or {}, targetoptions, pipeline_class=self.compiler_class)
-        for option in targetoptions:
-            getattr(self.targetdescr.options, option)  # fail now, and not at the first call
         self._cache = ContentCache(py_func, targetoptions)
 
     def get_call_template(self, args: Any, *rest: Any, **named: Any) -> Any:
-        # One compilation serves constants and record fields of every width.
-        return super().get_call_template(tuple(_widened(each) for each in args), *rest, **named)
+        return super().get_call_template(tuple(widened(each) for each in args), *rest, **named)
 
     def compile(self, sig: Any, *rest: Any, **named: Any) -> Any:
         # Numba numbers its symbols afresh in each process, so cached kernels could take each other's.
@@ -56,12 +55,10 @@ class Kernel(_CachedDispatcher):
         return _Callee(self.py_func, self.locals, self.targetoptions | {"no_cpython_wrapper": True})
 
 
-def _widened(kind: Any) -> Any:
+def widened(kind: Any) -> Any:
+    """The type in which a kernel takes an argument: one compilation serves integers of every width."""
     kind = types.unliteral(kind)
     return types.int64 if isinstance(kind, types.Integer) and kind != types.uint64 else kind
-
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _compiled(function: Function, *, allocates: bool) -> Function:

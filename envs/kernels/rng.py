@@ -27,6 +27,12 @@ def next_seed(streams: NDArray[np.uint64], index: int) -> np.uint64:
 
 
 @kernel
+def next_uniform(streams: NDArray[np.uint64], index: int) -> float:
+    """From 0 to just below 1."""
+    return float(next_seed(streams, index) >> np.uint64(11)) / 2.0**53
+
+
+@kernel
 def random_below(state: BaseState, limit: int) -> int:
     """A number from 0 to `limit - 1`, for limits far below 2**32."""
     state.rng += _STRIDE

@@ -94,8 +94,8 @@ def test_bad_rows_are_refused(batch, rows, message):
         batch.states()[rows]
 
 
-def test_a_request_past_the_memory_is_refused(batch):
-    with pytest.raises(cardzoo.CardzooError, match="1,000,000,000,000 states would allocate"):
+def test_a_request_past_the_limit_is_refused(batch):
+    with pytest.raises(cardzoo.CardzooError, match="from 0 to 4,194,304"):
         batch.states()[np.broadcast_to(0, 10**12)]
 
 

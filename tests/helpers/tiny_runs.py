@@ -5,7 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-import yaml
+import torch
+
+from cardzoo.training.config_files import dump_yaml, load_config
+from cardzoo.training.distributed import Ranks
+from cardzoo.training.experience import EMPTY
+from cardzoo.training.trainer import Trainer
 
 ROOT = Path(__file__).parents[2]
 NO_ANNEALING = {"anneal_learning_rate_to": 1, "anneal_entropy_to": 1}
@@ -24,9 +29,21 @@ def tiny_config(game="schnapsen", **changes):
     } | changes
 
 
+def trainer_for(config, acceleration=None):
+    config = load_config(config)
+    return Trainer(config, Ranks(torch.device("cuda:0" if config.device == "cuda" else "cpu")), acceleration)
+
+
+def kept_decisions(trainer):
+    """The columns of the experience, with a row for each decision in it."""
+    experience = trainer.rollout.experience
+    columns = experience.columns | {"successors": experience.successors, "rewards": experience.rewards}
+    return {name: column[experience.successors != EMPTY] for name, column in columns.items()}
+
+
 def write_config(folder, config):
     path = folder / "tiny.yaml"
-    path.write_text(yaml.safe_dump(config, sort_keys=False))
+    path.write_text(dump_yaml(config))
     return path
 
 

@@ -1,72 +1,74 @@
 import numpy as np
 import pytest
+import torch
 
-from cardzoo.training.rollout import Experience
-
-TABLE = np.array([0])
-
-
-def decide(experience, seat, value):
-    experience.values[experience.add(TABLE, np.array([seat]))] = value
+from cardzoo.envs.kernels.cpu import CPU
+from cardzoo.training.experience import Experience, add_decision, pay_decision
 
 
-def finish(experience, payoffs):
-    experience.settle(np.array([True]), np.array([payoffs], np.float32))
+def experience_of(games=1, seats=3):
+    return Experience(8, games, seats, {"inputs": ((2,), torch.float32)}, CPU)
 
 
-@pytest.fixture
-def experience():
-    return Experience(capacity=16, envs=1, seats=3, inputs=1, actions=2)
+def decide(experience, step, seat, value, game=0):
+    slot = experience.new_slots[step]
+    add_decision(experience.latest.numpy(), experience.successors.numpy(), slot, game, seat)
+    experience.columns["values"][slot, game] = experience.columns["inputs"][slot, game] = value
 
 
-def test_two_episodes_in_which_one_seat_moves_twice_and_one_never(experience):
-    for seat, value in [(0, 0.1), (0, 0.4), (1, -0.2), (0, 0.8)]:
-        decide(experience, seat, value)
+def finish(experience, payoffs, game=0):
+    chains = [each.numpy() for each in (experience.latest, experience.successors, experience.rewards)]
+    for seat, payoff in enumerate(payoffs):
+        pay_decision(*chains, game, seat, float(payoff))
+
+
+def closed_advantages(experience, gae_lambda):
+    return experience.advantages(gae_lambda)[experience.closed].tolist()
+
+
+def test_two_episodes_in_which_one_seat_moves_twice_and_one_never():
+    experience = experience_of()
+    for step, (seat, value) in enumerate([(0, 0.1), (0, 0.4), (1, -0.2), (0, 0.8)]):
+        decide(experience, step, seat, value)
     finish(experience, [2, -1, -1])
-    for seat, value in [(1, 0.5), (0, 0.3), (1, -0.5)]:
-        decide(experience, seat, value)
+    for step, (seat, value) in enumerate([(1, 0.5), (0, 0.3), (1, -0.5)], 5):  # after an empty slot
+        decide(experience, step, seat, value)
     finish(experience, [-1, -3, 4])
 
     # With λ = 0.5. Seat 0: 2 - 0.8 = 1.2; 0.8 - 0.4 + 0.6 = 1.0; 0.4 - 0.1 + 0.5 = 0.8. Seat 1: -1 + 0.2.
     first = [0.8, 1.0, -0.8, 1.2]
     # Seat 1: -3 + 0.5 = -2.5; -0.5 - 0.5 - 1.25 = -2.25. Seat 0: -1 - 0.3.
     second = [-2.25, -1.3, -2.5]
-    assert experience.advantages(0.5) == pytest.approx(first + second)
-    assert len(experience.closed_rows()) == 7
+    assert closed_advantages(experience, 0.5) == pytest.approx(first + second)
 
 
-def test_decisions_open_at_a_cut_wait_for_their_reward(experience):
-    for seat, value in [(0, 0.1), (1, 0.2), (0, 0.5)]:
-        decide(experience, seat, value)
-    assert experience.closed_rows().tolist() == [0]
-    assert experience.advantages(0.5)[0] == pytest.approx(0.5 - 0.1)
+def test_decisions_open_at_a_cut_wait_for_their_reward():
+    experience = experience_of()
+    for step, (seat, value) in enumerate([(0, 0.1), (1, 0.2), (0, 0.5)]):
+        decide(experience, step, seat, value)
+    assert closed_advantages(experience, 0.5) == pytest.approx([0.5 - 0.1])
 
-    experience.keep_only_open()
-    decide(experience, 1, 0.6)
+    experience.carry_over()
+    decide(experience, 0, 1, 0.6)
     finish(experience, [-2, 1, 1])
-    assert experience.closed_rows().tolist() == [0, 1, 2]
-    assert experience.advantages(0.5) == pytest.approx([-2 - 0.5, 0.6 - 0.2 + 0.5 * 0.4, 1 - 0.6])
+    assert closed_advantages(experience, 0.5) == pytest.approx([-2 - 0.5, 0.6 - 0.2 + 0.5 * 0.4, 1 - 0.6])
 
 
 def test_tables_do_not_mix():
-    experience = Experience(capacity=8, envs=2, seats=2, inputs=1, actions=2)
-    both = np.array([0, 1])
-    experience.values[experience.add(both, np.array([0, 0]))] = [0.1, 0.2]
-    experience.settle(np.array([False, True]), np.array([[0, 0], [3, -3]], np.float32))
-    experience.values[experience.add(both, np.array([0, 0]))] = [0.7, 0.9]
-    assert experience.closed_rows().tolist() == [0, 1]
-    assert experience.advantages(1.0)[:2] == pytest.approx([0.7 - 0.1, 3 - 0.2])
+    experience = experience_of(games=2, seats=2)
+    decide(experience, 0, 0, 0.1), decide(experience, 0, 0, 0.2, game=1)
+    finish(experience, [3, -3], game=1)
+    decide(experience, 1, 0, 0.7), decide(experience, 1, 0, 0.9, game=1)
+    assert closed_advantages(experience, 1) == pytest.approx([0.7 - 0.1, 3 - 0.2])
 
 
-@pytest.mark.parametrize("rounds", [1, 2, 6], ids=["in place", "overlapping", "apart"])
-def test_open_decisions_keep_their_inputs_wherever_they_lay(rounds):
-    experience = Experience(capacity=24, envs=4, seats=2, inputs=3, actions=2)
-    envs, expected = np.arange(4), np.zeros((4, 2, 3))
-    for turn in range(rounds):
-        seats = (envs + turn) % 2
-        inputs = np.random.default_rng(turn).random((4, 3), np.float32)
-        expected[envs, seats] = experience.inputs[experience.add(envs, seats)] = inputs
-    experience.keep_only_open()
-    waiting = experience.latest >= 0
-    assert experience.size == waiting.sum() == 4 * min(rounds, 2)
-    assert np.array_equal(experience.inputs[experience.latest[waiting]], expected[waiting])
+def test_open_decisions_keep_their_inputs_through_any_number_of_rollouts():
+    experience, expected = experience_of(games=4), np.zeros((3, 4))
+    rng = np.random.default_rng(0)
+    for _ in range(6):
+        for game, seat in enumerate(rng.integers(3, size=4).tolist()):
+            expected[seat, game] = value = int(rng.integers(1, 100))
+            decide(experience, int(rng.integers(8)), seat, value, game)
+        experience.carry_over()
+        is_open = (experience.latest >= 0).T
+        assert np.array_equal(experience.columns["inputs"][:3, :, 1] * is_open, expected)

@@ -6,13 +6,12 @@ from pathlib import Path
 
 import pytest
 import safetensors.torch
-import yaml
 from tiny_runs import metrics, tiny_config, write_config
 
 import cardzoo
 from cardzoo import CardzooError
 from cardzoo.training import run
-from cardzoo.training.config_files import load_config
+from cardzoo.training.config_files import dump_yaml, load_config, read_values
 from cardzoo.training.resume import read_saved, resume_bytes
 
 CONFIG = tiny_config(opponents={"self": 1, "past": 1})
@@ -43,8 +42,8 @@ def assert_refused(folder, cause, source=None, **settings):
 
 
 def edit_config(folder, **changes):
-    config = yaml.safe_load((folder / "config.yaml").read_text()) | changes
-    (folder / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
+    config = read_values(folder / "config.yaml") | changes
+    (folder / "config.yaml").write_text(dump_yaml(config))
     return config
 
 

@@ -2,14 +2,10 @@
 
 import numpy as np
 import pytest
-import torch
 from policies import decisions
-from tiny_runs import tiny_config
+from tiny_runs import tiny_config, trainer_for
 
 import cardzoo
-from cardzoo.training.config_files import load_config
-from cardzoo.training.distributed import Ranks
-from cardzoo.training.trainer import Trainer
 
 MORE = {
     "residual_blocks": 1,
@@ -22,7 +18,7 @@ MORE = {
 
 def grown(game, **changes):
     network = cardzoo.load_agent("ppo", game).info.network.model_dump() | changes
-    trainer = Trainer(load_config(tiny_config(game, network=network)), Ranks(torch.device("cpu")))
+    trainer = trainer_for(tiny_config(game, network=network))
     trainer.start_from("ppo")
     return trainer
 

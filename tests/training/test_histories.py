@@ -1,25 +1,18 @@
 """Training with the order of play, and with the head that predicts hidden cards."""
 
-import math
-
 import numpy as np
 import pytest
 import torch
 from policies import OWN_HISTORY_NETWORK, opinionated_policy
 from setups import main_setups
-from tiny_runs import NO_ANNEALING, ROOT, metrics, tiny_config
+from tiny_runs import NO_ANNEALING, ROOT, kept_decisions, metrics, tiny_config, trainer_for
 
 import cardzoo
 from cardzoo import CardzooError
 from cardzoo.baselines.neural.hidden_cards import true_places
-from cardzoo.baselines.neural.networks import network_arguments
-from cardzoo.training.config_files import load_config
-from cardzoo.training.distributed import Ranks
-from cardzoo.training.ppo import CardLoss
-from cardzoo.training.trainer import Trainer
+from cardzoo.training.run import FINAL_SEED
 
 SIGNALS = f"py:{ROOT / 'tests/helpers/signal_game.py'}"
-CPU = torch.device("cpu")
 
 
 @pytest.mark.parametrize("history", [None, "cards", "sequence"])
@@ -31,7 +24,7 @@ def test_only_a_history_network_reads_an_opponents_signals(history, own_registry
         network={"hidden": [32], "history": history, "sequence_width": 8, "predict_cards": True},
         ppo={"num_envs": 128, "batch_size": 1024, "minibatch_size": 128, "learning_rate": 5e-3},
     )
-    trainer = Trainer(load_config(config), Ranks(CPU))
+    trainer = trainer_for(config)
     while not trainer.finished:
         trainer.advance()
     policy, signaller = trainer.policy(), cardzoo.load_agent(f"{SIGNALS}:Signaller", trainer.game)
@@ -58,31 +51,21 @@ def test_the_labels_are_the_movers_view_of_the_table(game, options):
         table = batch.state("mover")
         sides = sum(side * table[:, hand] for side, hand in enumerate(hands, 1))
         expected = np.where(table[:, layout["unseen"]], sides, -1)
-        assert np.array_equal(true_places(batch.games, batch.games.all, step.observation), expected)
+        assert np.array_equal(true_places(batch.games, step.observation), expected)
         step = batch.step(agent.act(step.observation, step.action_mask))
-
-
-def test_the_log_loss_and_the_uniform_guess_by_hand():
-    loss = CardLoss(np.array([[0, 0, 0, 1, -1], [1, 1, -1, -1, -1], [-1] * 5], np.int8), CPU)
-    own, uniform = loss(torch.arange(3), torch.zeros(3, 2, 5))
-    assert own == pytest.approx(math.log(2))
-    assert uniform == pytest.approx((3 * math.log(4 / 3) + math.log(4)) / 6)
-    assert loss(torch.tensor([2]), torch.zeros(1, 2, 5)) == (0, 0)
 
 
 @pytest.mark.parametrize("history", ["cards", "sequence"])
 def test_rollouts_keep_what_the_network_saw_and_labels_in_its_order_of_suits(history):
     network = {"hidden": [32], "history": history, "predict_cards": True}
-    trainer = Trainer(load_config(tiny_config(network=network, opponents=["self", "random"])), Ranks(CPU))
-    store, unseen = trainer.collector.experience, trainer.game.observation.slices["unseen"]
+    trainer = trainer_for(tiny_config(network=network, opponents=["self", "random"]))
+    unseen = trainer.game.observation.slices["unseen"]
     for _ in range(2):
-        trainer.collector.collect(np.random.default_rng(0))
-        rows = slice(store.size)
-        events = None if store.events is None else store.events[rows]
-        values = trainer.network(*network_arguments(store.inputs[rows], events))[1]
-        np.testing.assert_allclose(values.detach(), store.values[rows], atol=1e-5)
-        assert np.array_equal(store.places[rows] >= 0, store.inputs[rows, unseen])
-        store.keep_only_open()
+        trainer.rollout.collect(np.random.default_rng(0))
+        kept = kept_decisions(trainer)
+        torch.testing.assert_close(trainer.model(kept["inputs"], kept.get("events"))[1], kept["values"])
+        assert torch.equal(kept["places"] >= 0, kept["inputs"][:, unseen] != 0)
+        trainer.rollout.experience.carry_over()
 
 
 @pytest.mark.parametrize(
@@ -107,7 +90,7 @@ def test_resuming_is_exact_among_opponents_that_want_histories(network, tmp_path
         pool={"every": 300},
         ppo={"num_envs": 32, "batch_size": 256, "minibatch_size": 128, "magnet": 0.1} | NO_ANNEALING,
     )
-    whole, before, after = (Trainer(load_config(config), Ranks(CPU)) for _ in range(3))
+    whole, before, after = (trainer_for(config) for _ in range(3))
     rows = [whole.advance() for _ in range(4)]
     before.advance(), before.advance()
     after.restore(before.snapshot())
@@ -122,10 +105,12 @@ def test_a_run_is_evaluated_resumed_and_started_from(tmp_path):
     )
     cardzoo.train(config, tmp_path)
     run = cardzoo.train(tmp_path, resume=True, overrides={"total_steps": 2000})
-    assert cardzoo.evaluate(run, "rule", deals=5).to_dict() == run.evaluations["rule"].to_dict()
+    assert (
+        cardzoo.evaluate(run, "rule", deals=5, seed=FINAL_SEED).to_dict() == run.evaluations["rule"].to_dict()
+    )
     assert all(0 < row["card_log_loss_uniform"] < row["card_log_loss"] < 0.7 for row in metrics(run))
 
-    trainer = Trainer(load_config(config), Ranks(CPU))
+    trainer = trainer_for(config)
     trainer.start_from(str(tmp_path))
     torch.testing.assert_close(trainer.policy().tensors(), cardzoo.load_agent(run).tensors(), rtol=0, atol=0)
     with pytest.raises(CardzooError, match=r"network\.history=null"):

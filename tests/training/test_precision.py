@@ -1,12 +1,9 @@
 import numpy as np
 import pytest
 import torch
-from tiny_runs import NO_ANNEALING, tiny_config
+from tiny_runs import NO_ANNEALING, kept_decisions, tiny_config, trainer_for
 
 import cardzoo
-from cardzoo.training.config_files import load_config
-from cardzoo.training.distributed import Ranks
-from cardzoo.training.trainer import Trainer
 
 NETWORKS = [
     {"hidden": [16]},
@@ -16,11 +13,9 @@ NETWORKS = [
 
 
 def first_values(network, precision):
-    trainer = Trainer(
-        load_config(tiny_config(network=network, precision=precision)), Ranks(torch.device("cpu"))
-    )
-    trainer.collector.collect(np.random.default_rng(0))
-    return trainer.collector.experience.values[:32]
+    trainer = trainer_for(tiny_config(network=network, precision=precision))
+    trainer.rollout.collect(np.random.default_rng(0))
+    return kept_decisions(trainer)["values"][:32].numpy()
 
 
 @pytest.mark.parametrize("network", NETWORKS, ids=["mlp", "per_suit", "sequence"])

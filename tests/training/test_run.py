@@ -12,7 +12,6 @@ from tiny_runs import NO_ANNEALING, metrics, start_cardzoo, tiny_config, write_c
 import cardzoo
 from cardzoo import CardzooError
 from cardzoo.training.config_files import load_config
-from cardzoo.training.ppo import DIAGNOSTICS
 
 TIMES = ("seconds", "steps_per_second")
 
@@ -45,16 +44,21 @@ def test_the_run_folder(trained):
     rows = metrics(trained)
     assert [row["update"] for row in rows] == list(range(1, len(rows) + 1))
     assert rows[-2]["step"] < config.total_steps <= rows[-1]["step"] == trained.steps
-    assert {*DIAGNOSTICS, "explained_variance", "learning_rate"} <= rows[0].keys()
+    assert {
+        "policy_loss",
+        "value_loss",
+        "entropy",
+        "approx_kl",
+        "clip_fraction",
+        "grad_norm",
+        "explained_variance",
+        "learning_rate",
+    } <= rows[0].keys()
     assert sum("eval/rule/mean_payoff" in row for row in rows) == 3
 
     board = EventAccumulator(str(trained.path / "tensorboard")).Reload()
     logged = [event.value for event in board.Scalars("train/entropy")]
     assert logged == pytest.approx([row["entropy"] for row in rows])
-
-
-def test_eval_repeats_the_final_evaluation(trained):
-    assert cardzoo.evaluate(trained, "rule", deals=1000).to_dict() == trained.evaluations["rule"].to_dict()
 
 
 def test_the_seed_alone_decides_a_run(tmp_path):
@@ -186,3 +190,33 @@ def test_cuda_trains_or_says_that_there_is_none(tmp_path):
     else:
         with pytest.raises(CardzooError, match="no GPU"):
             cardzoo.train(tiny_config(device="cuda"), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("override", "cause"),
+    [
+        ("ppo.num_envs=1e7", "ppo.num_envs"),
+        ("ppo.batch_size=1e9", "ppo.batch_size"),
+        ("eval.final_deals=1e9", "eval.final_deals"),
+        ("pool.size=1e18", "pool.size"),
+        ("network.hidden=[8192,8192,8192]", "weights, and the limit is 100,000,000"),
+    ],
+)
+def test_a_run_past_a_limit_is_refused_by_its_key(tmp_path, override, cause):
+    with pytest.raises(CardzooError, match=cause):
+        cardzoo.train(tiny_config(), tmp_path / "run", overrides=[override])
+    assert not (tmp_path / "run").exists()
+
+
+def test_resuming_cannot_lower_the_steps_below_those_made(tmp_path):
+    cardzoo.train(tiny_config(), tmp_path)
+    config = (tmp_path / "config.yaml").read_text()
+    with pytest.raises(CardzooError, match="has made 4,096 steps, so total_steps can't be lowered"):
+        cardzoo.train(tmp_path, resume=True, overrides=["total_steps=1000"])
+    assert (tmp_path / "config.yaml").read_text() == config
+
+
+def test_a_plain_evaluation_does_not_repeat_the_deals_of_the_final_one(trained):
+    final = trained.evaluations["rule"]
+    assert cardzoo.evaluate(trained, "rule", deals=final.deals).mean_payoff != final.mean_payoff
+    assert cardzoo.evaluate(trained, "rule", deals=final.deals, seed=final.seed).to_dict() == final.to_dict()

@@ -23,19 +23,3 @@ def test_a_failing_callback_loses_nothing(tmp_path):
     later = []
     cardzoo.train(tmp_path / "run", resume=True, on_update=later.append)
     assert later[0]["update"] == 3
-
-
-def test_mlflow_gets_the_rows_offline(tmp_path, monkeypatch):
-    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
-    monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", (tmp_path / "mlruns").as_uri())
-    import mlflow
-
-    with mlflow.start_run() as tracked:
-        run = cardzoo.train(
-            tiny_config(), tmp_path / "run", on_update=lambda row: mlflow.log_metrics(row, step=row["step"])
-        )
-    logged = mlflow.MlflowClient().get_metric_history(tracked.info.run_id, "entropy")
-    assert [(each.step, each.value) for each in logged] == [
-        (row["step"], row["entropy"]) for row in metrics(run.path)
-    ]

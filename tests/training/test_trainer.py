@@ -1,43 +1,37 @@
 import numpy as np
+import pytest
 import torch
 from setups import main_setups
-from tiny_runs import tiny_config
+from tiny_runs import kept_decisions, tiny_config, trainer_for
 
 import cardzoo
-from cardzoo.training.config_files import load_config
-from cardzoo.training.distributed import Ranks
-from cardzoo.training.rollout import FINAL, share_out
-from cardzoo.training.trainer import Trainer
-
-
-def trainer_for(config):
-    return Trainer(load_config(config), Ranks(torch.device("cpu")))
+from cardzoo.training.experience import FINAL
+from cardzoo.training.opponents import share_out
 
 
 @main_setups
-def test_rollouts_lose_no_decision_and_record_the_policy_that_played(game, options):
-    trainer = trainer_for(tiny_config(game, options=options))
-    collector, store, rng = trainer.collector, trainer.collector.experience, np.random.default_rng(0)
+@pytest.mark.parametrize("opponents", ["self", ["self", "random"]], ids=["self", "mix"])
+def test_rollouts_lose_no_decision_and_record_the_policy_that_played(game, options, opponents):
+    trainer = trainer_for(tiny_config(game, options=options, opponents=opponents))
+    experience, rng = trainer.rollout.experience, np.random.default_rng(0)
     collected = closed = 0
     for _ in range(3):
-        collected += collector.collect(rng)[0]
-        closed += len(store.closed_rows())
-        rows = slice(store.size)
-        logits, values = trainer.network(torch.from_numpy(store.inputs[rows]))
-        log_policy = logits.masked_fill(torch.from_numpy(store.masks[rows] == 0), -1e9).log_softmax(1)
-        taken = log_policy.detach().numpy()[np.arange(store.size), store.actions[rows]]
-        np.testing.assert_allclose(taken, store.log_probs[rows], atol=1e-5)
-        np.testing.assert_allclose(values.detach(), store.values[rows], atol=1e-5)
-        store.keep_only_open()
-    assert closed + store.size == collected
+        collected += trainer.rollout.collect(rng)[0]
+        closed += experience.closed.sum()
+        kept = kept_decisions(trainer)
+        logits, values = trainer.network(kept["inputs"])
+        taken = logits.masked_fill(~kept["masks"], -1e9).log_softmax(1).gather(1, kept["actions"][:, None])
+        torch.testing.assert_close((taken[:, 0], values), (kept["log_probs"], kept["values"]))
+        experience.carry_over()
+    assert closed + len(kept_decisions(trainer)["actions"]) == collected >= 3 * 1024 * 15 / 16
 
 
 def test_against_a_fixed_opponent_only_the_learners_seat_is_recorded_and_paid():
     trainer = trainer_for(tiny_config(opponents="rule", ppo={"num_envs": 64, "batch_size": 8192}))
-    store = trainer.collector.experience
-    trainer.collector.collect(np.random.default_rng(0))
-    paid = store.rewards[: store.size][store.successors[: store.size] == FINAL] * 2
-    total, games = trainer.opponents.results()["rule"]
+    trainer.rollout.collect(np.random.default_rng(0))
+    kept = kept_decisions(trainer)
+    paid = kept["rewards"][kept["successors"] == FINAL] * 2
+    total, games = trainer.rollout.results()["rule"]
     assert (paid.sum(), len(paid)) == (total, games)
     assert total / games < -1  # an untrained policy loses heavily
 
@@ -51,7 +45,7 @@ def test_the_learner_takes_every_seat_in_turn():
     seats = []
     while trainer.episodes < 8:
         trainer.advance()
-        seats.append(int(trainer.opponents.learner_seats[0]))
+        seats.append(int(trainer.rollout.learner_seats[0]))
     assert set(seats) == {0, 1, 2, 3}
 
 
@@ -100,9 +94,9 @@ def test_a_policy_trained_on_deals_ignores_the_match_score(trained):
 def test_payoffs_are_squeezed_during_the_warm_up_and_true_after_it():
     ppo = {"num_envs": 32, "batch_size": 1024, "payoff_exponent": 0, "warm_up": 0.5}
     trainer = trainer_for(tiny_config(ppo=ppo, total_steps=4096))
-    rewards, sizes = trainer.collector.experience.rewards, []
+    rewards, sizes = trainer.rollout.experience.rewards, []
     while not trainer.finished:
         rewards[:] = 0
         trainer.advance()
-        sizes.append(set(np.abs(rewards[rewards != 0]).tolist()))
-    assert sizes[0] == {1} and max(sizes[1]) == np.float32(1.5**0.5) and max(sizes[2]) == 1.5
+        sizes.append(set(rewards[rewards != 0].abs().tolist()))
+    assert sizes[0] == {1} and max(sizes[1]) == pytest.approx(1.5**0.5) and max(sizes[2]) == 1.5

@@ -6,24 +6,21 @@ import numpy as np
 import pytest
 import torch
 from policies import decisions, opinionated_policy
-from tiny_runs import NO_ANNEALING, tiny_config
+from tiny_runs import NO_ANNEALING, kept_decisions, tiny_config, trainer_for
 
 import cardzoo
 from cardzoo.baselines.loading import as_agent
 from cardzoo.training.config_files import load_config
-from cardzoo.training.distributed import Ranks
-from cardzoo.training.trainer import Trainer
 
-CPU = torch.device("cpu")
 VARIANTS = [{"share": 2}, {"options": {"hand_size": [4, 6]}}, {"options": {"episode": "match", "target": 3}}]
 NETWORK = {"hidden": [16], "read_options": True, "sort_suits": False}
 
 
 def test_the_games_are_shared_out_and_the_network_is_told_each_ones_options():
-    trainer = Trainer(load_config(tiny_config(variants=VARIANTS, network=NETWORK)), Ranks(CPU))
-    trainer.collector.collect(np.random.default_rng(0))
-    store, layout = trainer.collector.experience, trainer.collector.encoder.layout
-    first = store.inputs[:32]
+    trainer = trainer_for(tiny_config(variants=VARIANTS, network=NETWORK))
+    trainer.rollout.collect(np.random.default_rng(0))
+    kept, layout = kept_decisions(trainer), trainer.encoder.layout
+    first = kept["inputs"][:32].numpy()
     hands = first[:, layout.slices["hand"]].sum(axis=1)
     told = dict(
         zip(
@@ -40,10 +37,10 @@ def test_the_games_are_shared_out_and_the_network_is_told_each_ones_options():
     }
     assert np.array_equal(told["hand_size=6"], hands == 6)
     swing = trainer.game.parse_options(VARIANTS[2]["options"]).typical_swing()
-    assert sorted(set(np.abs(store.rewards))) == pytest.approx(sorted([0, 0.5, 1, 1.5, 1 / swing]))
+    assert sorted(set(kept["rewards"].abs().tolist())) == pytest.approx(sorted([0, 0.5, 1, 1.5, 1 / swing]))
 
 
-@pytest.mark.parametrize("optimizer", ["adam", "soap"])
+@pytest.mark.parametrize("optimizer", ["adam", "soap", "muon"])
 def test_resuming_is_exact(optimizer, tmp_path):
     ppo = {
         "num_envs": 32,

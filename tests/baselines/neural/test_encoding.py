@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cardzoo.baselines.neural.checkpoint import NetworkConfig
-from cardzoo.baselines.neural.encoding import Encoded, Encoder
+from cardzoo.baselines.neural.encoding import Encoder
 from cardzoo.envs.game import find_game, suit_features
 
 UNTOUCHED = -7
@@ -30,9 +30,7 @@ def test_inputs_are_the_kept_features_whatever_is_ignored_and_nothing_else_is_wr
         encoder = Encoder(game, config)
         observations = rng.integers(3, size=(30, game.observation.size)).astype(np.float32) / 2
         space = np.full((50, encoder.layout.size), UNTOUCHED, np.float32)
-        encoder.encode(
-            np.asfortranarray(observations), masks, Encoded(space[10:40], masks.copy(), masks.copy())
-        )
+        encoder.encode(observations, masks, inputs=space[10:40])
         expected = [plainly_encoded(game, config, encoder.layout, each) for each in observations]
         assert np.array_equal(space, np.pad(expected, [(10, 10), (0, 0)], constant_values=UNTOUCHED))
 

@@ -1,5 +1,4 @@
 import dataclasses
-import json
 import pickle
 
 import numpy as np
@@ -15,9 +14,9 @@ from cardzoo.baselines.neural.encoding import (
     PLANES,
     CardFaces,
     Encoder,
+    _add_planes,
     suit_actions,
     suit_features,
-    with_card_features,
 )
 from cardzoo.envs.game import find_game
 from cardzoo.envs.history import CALLED, DREW, FOLLOWED, LED
@@ -53,7 +52,8 @@ def test_card_features_by_hand():
     ]
     history = np.zeros((1, 50, 3), np.int8)
     history[0, :6] = [(kind, seat, 1 + game.action_index(name)) for kind, seat, name in events]
-    planes = with_card_features(np.zeros((1, 0), np.float32), history, CardFaces.of(game)).reshape(-1, 20)
+    planes = np.empty((8, 20), np.float32)
+    _add_planes(history, *CardFaces.of(game), planes.reshape(1, -1), 0)
     found = {
         name.removeprefix("history_"): {game.action_names[card]: plane[card] for card in plane.nonzero()[0]}
         for name, plane in zip(PLANES, planes, strict=True)
@@ -142,8 +142,3 @@ def test_a_users_network_is_told_what_it_must_take_and_give():
         CardzooError, match=r"places, cards.*histories \[N, 54, 3\].*card logits \[N, 2, 24\]"
     ):
         opinionated_policy("schnapsen", **network)
-
-
-def test_a_plain_policys_file_has_only_the_keys_that_the_first_release_reads():
-    header = json.loads(opinionated_policy("schnapsen").info.header()["cardzoo"])
-    assert list(header["network"]) == ["kind", "hidden", "sort_suits", "ignore", "factory", "arguments"]

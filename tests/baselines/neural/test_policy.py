@@ -126,7 +126,8 @@ def test_a_users_network_learns_and_loads_only_when_named(tmp_path):
     with pytest.raises(CardzooError, match="name it yourself"):
         cardzoo.load_agent(run)
     named = f"{run.path}:network=py:{example / 'network.py'}:Residual"
-    assert cardzoo.evaluate(named, "random", deals=500).mean_payoff == run.evaluations["random"].mean_payoff
+    final = run.evaluations["random"]
+    assert cardzoo.evaluate(named, "random", deals=500, seed=final.seed).mean_payoff == final.mean_payoff
 
 
 def test_a_checkpoint_cannot_make_its_game_run_code(tmp_path):

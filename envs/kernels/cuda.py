@@ -1,0 +1,193 @@
+"""Kernels on an NVIDIA GPU: the same functions, compiled by numba-cuda, with a thread for each row.
+
+Nothing else knows that compiler. Compiling needs no GPU, and the machine code is kept in the kernel cache.
+"""
+
+import hashlib
+import math
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from types import CellType, FunctionType, ModuleType, SimpleNamespace
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+import numba
+import numba_cuda
+import numpy as np
+from cuda.bindings import driver, nvjitlink
+from numba import cuda
+from numba.core.compiler_lock import global_compiler_lock
+from numpy.typing import NDArray
+
+from cardzoo.envs.kernels import cpu
+from cardzoo.envs.kernels.cache import cached_bytes
+from cardzoo.envs.kernels.fingerprint import LIBRARIES, names_in
+from cardzoo.envs.kernels.jit import widened
+
+vars(np).setdefault("row_stack", np.vstack)  # numba-cuda 0.30 names it, and NumPy 2.5 has dropped it
+
+Capability = tuple[int, int]
+_THREADS_IN_BLOCK = 64
+_COMPILER = numba_cuda.__version__, hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
+
+
+class GpuArray(NamedTuple):
+    address: int
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    """In bytes."""
+
+
+def _each_row(start: int, stop: int) -> range:
+    row = start + cuda.grid(1)
+    return range(row, min(row + 1, stop))
+
+
+def _write_set(out: NDArray[Any], start: int, size: int, bits: int) -> None:
+    for member in range(size):
+        out[start + member] = 1 if (bits >> member) & 1 else 0
+
+
+def _read_set(features: NDArray[Any], start: int, size: int) -> int:
+    bits = 0
+    for member in range(size):
+        bits |= int(features[start + member] != 0) << member
+    return bits
+
+
+def _from_nth(bits: int, index: int) -> int:
+    for _ in range(index):
+        bits &= bits - 1
+    return bits
+
+
+def _prefetch(array: NDArray[Any], start: int, stop: int) -> None:
+    """Other threads run while one waits for memory."""
+
+
+_TWINS: dict[int, Any] = {
+    id(cpu.each_row): _each_row,
+    id(cpu.write_set): _write_set,
+    id(cpu.read_set): _read_set,
+    id(cpu.from_nth): _from_nth,
+    id(cpu.prefetch): _prefetch,
+}
+
+
+class _DeviceFunction(cuda.dispatcher.CUDADispatcher):  # type: ignore[misc]
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        return super().get_call_template(tuple(map(widened, args)), kws)
+
+
+_device_functions: dict[FunctionType, _DeviceFunction] = {}
+
+
+def _for_gpu(value: Any, names: tuple[str, ...] = ()) -> Any:
+    """A kernel as a GPU calls it, or a module with such kernels under `names`. All else stays as it is."""
+    if isinstance(value, ModuleType) and value.__name__.partition(".")[0] not in LIBRARIES:
+        module = ModuleType(value.__name__)
+        for name in vars(value).keys() & names:
+            setattr(module, name, _for_gpu(vars(value)[name], tuple({*names} - {name})))
+        return module
+    source = _TWINS.get(id(value)) or getattr(value, "py_func", None)
+    if source is None:
+        return value
+    if source not in _device_functions:
+        cells = tuple(CellType() for _ in source.__closure__ or ())
+        twin = FunctionType(source.__code__, dict(source.__globals__), None, source.__defaults__, cells)
+        options = {"device": True, "opt": True, "forceinline": True}
+        _device_functions[source] = _DeviceFunction(twin, targetoptions=options)  # first, for a recursion
+        used = tuple(names_in(source.__code__))
+        for name in source.__globals__.keys() & used:
+            twin.__globals__[name] = _for_gpu(source.__globals__[name], used)
+        for cell, original in zip(cells, source.__closure__ or (), strict=True):
+            cell.cell_contents = _for_gpu(original.cell_contents, used)
+        if not getattr(value, "_can_compile", True):  # as with @njit("int8(int64)"), which also converts
+            for signature in value.nopython_signatures:
+                _device_functions[source].compile_device(signature.args, signature.return_type)
+            _device_functions[source].disable_compile()
+    return _device_functions[source]
+
+
+def _kind(argument: Any) -> Any:
+    """All that compiling needs to know of an argument. Only a vector's layout is worth knowing."""
+    if isinstance(argument, GpuArray):
+        return argument.dtype, len(argument.shape), argument.strides == (argument.dtype.itemsize,)
+    return type(argument)
+
+
+def _numba_type(kind: Any) -> Any:
+    if isinstance(kind, tuple):
+        dtype, axes, is_contiguous = kind
+        return numba.types.Array(numba.from_dtype(dtype), axes, "C" if is_contiguous else "A")
+    return {int: numba.int64, type(None): numba.none}[kind]
+
+
+def _words(argument: Any) -> Iterator[int]:
+    """The parameters that Numba makes of an argument."""
+    if isinstance(argument, GpuArray):
+        address, dtype, shape, strides = argument
+        yield from (0, 0, math.prod(shape), dtype.itemsize, address, *shape, *strides)
+    else:
+        yield argument or 0
+
+
+@global_compiler_lock  # type: ignore[untyped-decorator]
+def _compile(kernel: Any, kinds: tuple[Any, ...], capability: Capability) -> bytes:
+    """The name of the entry point, a zero, and the machine code."""
+    gpu, nvvm = SimpleNamespace(compute_capability=capability), cuda.cudadrv.nvvm
+    try:
+        with (
+            patch.object(cuda.dispatcher, "get_current_device", lambda: gpu),  # there may be none
+            patch.object(nvvm, "compile_ir", partial(nvvm.compile_ir, fma=0)),  # so as to round as CPUs do
+        ):
+            ptx, _ = cuda.compile_ptx(_for_gpu(kernel).py_func, tuple(map(_numba_type, kinds)), cc=capability)
+        options = [f"-arch=sm_{capability[0]}{capability[1]}"]
+        link = nvjitlink.create(len(options), options)
+        nvjitlink.add_data(link, nvjitlink.InputType.PTX, ptx.encode(), len(ptx), kernel.__name__)
+        nvjitlink.complete(link)
+    except Exception as error:
+        raise cpu.NotForGpuError(f"{kernel.__name__} can't be compiled for a GPU: {error}") from error
+    nvjitlink.get_linked_cubin(link, code := bytearray(nvjitlink.get_linked_cubin_size(link)))
+    nvjitlink.destroy(link)
+    return b"\0".join([*re.findall(rb"\.entry ([\w$]+)", ptx.encode()), code])
+
+
+def machine_code(kernel: Any, arguments: tuple[Any, ...], capability: Capability) -> bytes:
+    kinds = tuple(map(_kind, arguments))
+    settings = kinds, capability, _COMPILER
+    return cached_bytes(kernel.py_func, settings, partial(_compile, kernel, kinds, capability))
+
+
+class Launcher:
+    """Runs kernels on one GPU, which must be the calling thread's current one."""
+
+    def __init__(self, capability: Capability) -> None:
+        self._capability = capability
+        self._loaded: dict[Any, Any] = {}
+
+    def __call__(
+        self, kernel: Callable[..., None], rows: int, arguments: tuple[Any, ...], stream: int
+    ) -> None:
+        """Arguments are GpuArrays, integers or None."""
+        key = kernel, *map(_kind, arguments)
+        if key not in self._loaded:
+            name, _, code = machine_code(kernel, arguments, self._capability).partition(b"\0")
+            module = _checked(driver.cuModuleLoadData(code))
+            self._loaded[key] = _checked(driver.cuModuleGetFunction(module, name))
+        words = np.array([word for each in arguments for word in _words(each)], np.int64)
+        pointers = words.ctypes.data + 8 * np.arange(len(words))
+        blocks = max(-(-rows // _THREADS_IN_BLOCK), 1), 1, 1
+        threads = _THREADS_IN_BLOCK, 1, 1
+        _checked(
+            driver.cuLaunchKernel(self._loaded[key], *blocks, *threads, 0, stream, pointers.ctypes.data, 0)
+        )
+
+
+def _checked(result: tuple[Any, ...]) -> Any:
+    if result[0] != driver.CUresult.CUDA_SUCCESS:
+        raise RuntimeError(f"CUDA failed with {result[0].name}.")
+    return result[-1]
