@@ -26,6 +26,7 @@ Key = np.uint64
 Keys = NDArray[np.uint64]
 Table = NDArray[np.int64]
 """[a power of two, 2]: a key and its value in each row, and zeros in a free row."""
+Floats = NDArray[np.float64]
 
 
 @kernel
@@ -46,7 +47,7 @@ def key_of_words(words: Keys) -> Key:
 
 
 @kernel
-def after_events(key: Key, events: Histories, count: int) -> Key:
+def _after_events(key: Key, events: Histories, count: int) -> Key:
     for row in range(count):
         kind, seat, item = read_event(events, row)
         key = mixed(key, kind | seat << 8 | (item + 1) << 16)
@@ -56,16 +57,16 @@ def after_events(key: Key, events: Histories, count: int) -> Key:
 @kernel
 def add_histories(keys: Keys, histories: Histories) -> None:
     for row in range(len(keys)):
-        keys[row] = after_events(keys[row], histories[row], history_length(histories[row]))
+        keys[row] = _after_events(keys[row], histories[row], history_length(histories[row]))
 
 
-def empty_table(keys: int) -> Table:
+def _empty_table(keys: int) -> Table:
     """With room for so many, at most half full."""
     return np.zeros((2 << max(keys - 1, 1).bit_length(), 2), np.int64)
 
 
 @kernel
-def set_default(table: Table, key: Any, value: int) -> int:
+def _set_default(table: Table, key: Any, value: int) -> int:
     """As a dict's `setdefault`."""
     marked = np.int64(key) | 1
     row = marked >> 1 & len(table) - 1
@@ -82,12 +83,12 @@ class Slots:
 
     def __init__(self, reserved: int = 0) -> None:
         self.used = reserved
-        self._table, self._keys = empty_table(0), 0
+        self._table, self._keys = _empty_table(0), 0
 
     def find(self, keys: Keys, sizes: Indices) -> tuple[Indices, Indices]:
         """Each key's first place, and the rows at which keys were new. A new key gets `sizes[row]` places."""
         if 2 * (self._keys + len(keys)) > len(self._table):
-            old, self._table = self._table, empty_table(self._keys + len(keys))
+            old, self._table = self._table, _empty_table(self._keys + len(keys))
             _move(old, self._table)
         firsts, new_rows = np.empty((2, len(keys)), np.int64)
         new, self.used = _find(self._table, keys, sizes, self.used, firsts, new_rows)
@@ -105,7 +106,7 @@ def _find(
 ) -> tuple[int, int]:
     new = 0
     for row in range(len(keys)):
-        firsts[row] = set_default(table, keys[row], used)
+        firsts[row] = _set_default(table, keys[row], used)
         if firsts[row] == used:
             new_rows[new] = row
             new, used = new + 1, used + sizes[row]
@@ -116,10 +117,7 @@ def _find(
 def _move(old: Table, new: Table) -> None:
     for row in range(len(old)):
         if old[row, 0]:
-            set_default(new, old[row, 0], old[row, 1])
-
-
-Floats = NDArray[np.float64]
+            _set_default(new, old[row, 0], old[row, 1])
 
 
 class Nodes(NamedTuple):
@@ -281,7 +279,7 @@ class Tree:
                 key = recall_step(
                     nodes.recalled[parent], before, seen_actions[branch], after, responder, room
                 )
-                row = set_default(met, key + key_of_words(state_words[size]), size) if len(met) else size
+                row = _set_default(met, key + key_of_words(state_words[size]), size) if len(met) else size
                 if row < size:
                     children.reach[row] += reach
                     continue
@@ -325,7 +323,7 @@ class Tree:
         """
         most = len(branches.parents)
         children, sources = _empty_nodes(np.empty(most, nodes.states.dtype)), np.empty(most, np.int64)
-        met = empty_table(most) if logs is None else np.empty((0, 2), np.int64)
+        met = _empty_table(most) if logs is None else np.empty((0, 2), np.int64)
         words = children.states.view(np.uint64).reshape(most, nodes.states.itemsize // 8)
         seen = self._seen_actions(nodes, branches, responder)
         size = self._follow(
@@ -378,7 +376,7 @@ def _empty_nodes(states: StateArray) -> Nodes:
 @kernel
 def _take_events(key: Key, log: Log, seat: Seat) -> Key:
     """Add the seat's events to `key`, and empty the log."""
-    key = after_events(key, log[seat], event_count(log, seat))
+    key = _after_events(key, log[seat], event_count(log, seat))
     for each in range(len(log)):
         log[each, -1, 0] = log[each, -1, 1] = 0
     return key

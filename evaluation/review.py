@@ -30,7 +30,7 @@ DEFAULT_BUDGET = 256
 WHO_WINS = Unit("wins", "Where a move decides who wins by force, +1 is a win and -1 a loss.")
 _EPSILON = 0.5
 """The others may play nothing like the network, so their moves count as weak evidence."""
-_CANDIDATES_PER_WORLD = 8
+_FIRST_ROUND, _CANDIDATES_PER_WORLD = 48, 8
 _SURE = 1.5
 """In margins of a 95% interval. More than one, since the best of several actions looks better than it is."""
 _PROMISING = 2.5
@@ -217,7 +217,7 @@ class Reviewer:
 
         Each round doubles the worlds, and is spent only on actions that may yet show a mistake.
         """
-        legal, first = np.array(members(episode.legal)), max(self._budget // 4, min(self._budget, 32))
+        legal, first = np.array(members(episode.legal)), min(self._budget, _FIRST_ROUND)
         worlds, independent = self._worlds(episode, first, rng)
         if (solved := self._solved(worlds)) is not None:
             return list(solved), 1.0

@@ -21,7 +21,6 @@ class BatchedSearch:
         self.game, self.options, self.worlds = game, options, worlds
         self.rng = np.random.default_rng(seed)
         self.player = cardzoo.load_agent("ppo", game, greedy=True, **options)
-        # The sampling policy gives every move some chance, so it suits opponents that play otherwise.
         self.model = cardzoo.load_agent("ppo", game, **options)
 
     def act(self, observations, masks, history):
@@ -40,6 +39,7 @@ class BatchedSearch:
             observations,
             history=history,
             policy=self.model,
+            epsilon=0.1,  # the opponent may play quite unlike the model
             worlds=self.worlds,
             seed=int(self.rng.integers(2**32)),
             **self.options,

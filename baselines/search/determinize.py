@@ -30,8 +30,17 @@ from cardzoo.envs.kernels.structs import NONE, Actions, Features, Seat
 from cardzoo.envs.options import GameOptions
 
 SETTINGS, WORLD, PLAYOUT = range(3)
-ROUNDING = 0.005
+_ROUNDING = 0.005
 """What a feature may be off by, as after a time in half precision."""
+Scores = NDArray[np.float64]
+_TRUST = 1.5
+"""The guide's start, in standard deviations."""
+_LEAST_PRIOR = 0.01
+_TIE_BREAK = 1e-6
+NODES_PER_PLAYOUT = 16
+"""The solver's nodes that count as one playout, and take about as long."""
+ValueBounds = NDArray[np.int64]
+"""[A, 2]: the least and the most that each action can be worth."""
 
 
 class SearchWorkspace(NamedTuple):
@@ -58,7 +67,7 @@ def new_workspace(game: Game, options: GameOptions) -> SearchWorkspace:
 
 
 @kernel
-def no_advice(observation: Features, legal: Actions, settings: Any) -> int:
+def _no_advice(observation: Features, legal: Actions, settings: Any) -> int:
     return NONE
 
 
@@ -74,7 +83,7 @@ class Determinizer:
             engine.sample,
         )
         isolate, infer = tactics.isolate, tactics.infer
-        strategy = strategy_for(game) if has_strategy(game) else no_advice
+        strategy = strategy_for(game) if has_strategy(game) else _no_advice
         feature_count, action_count = game.observation.size, len(game.action_names)
 
         @kernel
@@ -103,7 +112,7 @@ class Determinizer:
                 return 0
             observe_mover(workspace.states[WORLD], workspace.features)
             for index in range(feature_count):
-                if abs(workspace.features[index] - workspace.observation[index]) > ROUNDING:
+                if abs(workspace.features[index] - workspace.observation[index]) > _ROUNDING:
                     return 0
             isolate(workspace.states[WORLD])
             return legal_actions(workspace.states[WORLD])
@@ -138,23 +147,16 @@ def determinizer_for(game: Game) -> Determinizer:
     return Determinizer(game)
 
 
-Scores = NDArray[np.float64]
-TRUST = 1.5
-"""The guide's start, in standard deviations."""
-LEAST_PRIOR = 0.01
-TIE_BREAK = 1e-6
-
-
 @kernel
-def best_of(actions: Actions, totals: Scores, prior: Features, start: float, wanted: int) -> Actions:
+def _best_of(actions: Actions, totals: Scores, prior: Features, start: float, wanted: int) -> Actions:
     """The `wanted` actions with the highest totals. A prior of 1 is worth `start` more than one of 0."""
     chosen = 0
     for _ in range(wanted):
         best, best_score, rest = NONE, 0.0, actions & ~chosen
         while rest:
             action, rest = lowest(rest), without_lowest(rest)
-            favour = math.log(prior[action] + LEAST_PRIOR) / -math.log(LEAST_PRIOR)
-            score = totals[action] + (start + TIE_BREAK) * favour
+            favour = math.log(prior[action] + _LEAST_PRIOR) / -math.log(_LEAST_PRIOR)
+            score = totals[action] + (start + _TIE_BREAK) * favour
             if best == NONE or score > best_score:
                 best, best_score = action, score
         chosen |= only(best)
@@ -192,20 +194,14 @@ def rollout_for(game: Game) -> Callable[[SearchWorkspace, Actions, int, Scores],
                 budget -= count(actions)
                 tried += 1
             noise = math.sqrt(variance)  # the standard deviation of a total
-            actions = best_of(actions, totals, workspace.prior, TRUST * noise, (count(actions) + 1) // 2)
+            actions = _best_of(actions, totals, workspace.prior, _TRUST * noise, (count(actions) + 1) // 2)
         return lowest(actions)
 
     return rollout
 
 
-NODES_PER_PLAYOUT = 16
-"""The solver's nodes that count as one playout, and take about as long."""
-ValueBounds = NDArray[np.int64]
-"""[A, 2]: the least and the most that each action can be worth."""
-
-
 @kernel
-def not_shown_worse(actions: Actions, bounds: ValueBounds) -> Actions:
+def _not_shown_worse(actions: Actions, bounds: ValueBounds) -> Actions:
     """Those that are certainly best or, if the solver could prove that of none, those that may be."""
     assured = hoped_for = -UNBOUNDED
     for action in range(len(bounds)):
@@ -238,7 +234,7 @@ class SolverSearch:
                 return 0
             begin_problem(solver_workspace, max(nodes, open_nodes))
             action_values(solver_workspace, workspace.states, WORLD, actions, bounds)
-            return not_shown_worse(actions, bounds)
+            return _not_shown_worse(actions, bounds)
 
         @kernel
         def pimc(
@@ -260,7 +256,7 @@ class SolverSearch:
                     for action in range(len(totals)):
                         totals[action] += bounds[action, 0] if has(actions, action) else 0
                 nodes -= solver_workspace.counters[0].nodes + NODES_PER_PLAYOUT  # dealing a world is work too
-            return lowest(best_of(actions, totals, workspace.prior, 0.0, 1))
+            return lowest(_best_of(actions, totals, workspace.prior, 0.0, 1))
 
         self.perfect_actions, self.pimc = perfect_actions, pimc
 

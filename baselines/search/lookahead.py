@@ -30,7 +30,7 @@ Trial = Callable[[Indices, Indices], Outcomes]
 """From worlds, and an action for each."""
 
 MAX_BUDGET = 20_000
-"""Worlds for one decision. Their candidates and playouts then take up to about 2 GB."""
+"""Worlds for one decision. Their candidates and playouts then take up to a few GB."""
 _FIRST_ROUND = 32
 _CLEAR_GAIN = 0.5
 """In standard errors: to leave the policy's action."""

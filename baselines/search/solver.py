@@ -31,6 +31,48 @@ Key = tuple[int, int]
 """A whole position in 128 bits. It is no hash, so two that differ are never taken for one."""
 NO_KEY = (0, 0)
 """For a position that is not worth an entry."""
+NO, YES, UNDECIDED = 0, 1, NONE
+UNBOUNDED = 100
+Bounds = tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Solver:
+    """What a game supplies to be solved. Values are small whole numbers, never 0, and sum to zero."""
+
+    refusal: Callable[[Any], str | None]
+    """Given the options: why they can't be solved, or None."""
+    open_nodes: int = 0
+    """Nodes that are enough for any position that hides nothing, if there is a small such number."""
+    gives_payoffs: bool = False
+    """Whether a value is what the deal pays, and not just who wins it."""
+
+    # Kernels. Each takes one state first.
+    hides_nothing: Callable[[Any], bool]
+    """Whether the seat on turn can tell where every card is."""
+    isolate: Callable[[Any], None]
+    """Make the deal in progress the whole episode."""
+    bounds: Callable[[Any, Seat], Bounds]
+    """The least and the most that a seat's value can be. They meet once the deal is over."""
+    key: Callable[[Any], Key]
+    """Equal only for positions of one deal that are worth the same to their seats on turn. May be NO_KEY."""
+    choices: Callable[[Any], Actions]
+    """Legal actions, among which is a best one."""
+    priority: Callable[[Any, int], int]
+    """Actions are tried from the most promising down."""
+
+
+def solver_for(game: Game) -> Solver | None:
+    solver: Solver | None = resolve(SOLVERS.get(game.id))
+    return solver
+
+
+def why_unsolvable(game: Game, options: GameOptions) -> str | None:
+    solver = solver_for(game)
+    if solver is None:
+        solvable = ", ".join(game_id.removesuffix("-v0") for game_id in SOLVERS)
+        return f"{game.name} has no solver. There is one for: {solvable}."
+    return solver.refusal(options)
 
 
 class Frame(Protocol):
@@ -129,50 +171,6 @@ def cheapest_way(entries: NDArray[Any], problem: int, first: int) -> int:
         if entries[index].effort < entries[cheapest].effort:
             cheapest = index
     return cheapest
-
-
-NO, YES, UNDECIDED = 0, 1, NONE
-UNBOUNDED = 100
-Bounds = tuple[int, int]
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Solver:
-    """What a game supplies to be solved. Values are small whole numbers, never 0, and sum to zero."""
-
-    refusal: Callable[[Any], str | None]
-    """Given the options: why they can't be solved, or None."""
-    open_nodes: int = 0
-    """Nodes that are enough for any position that hides nothing, if there is a small such number."""
-    gives_payoffs: bool = False
-    """Whether a value is what the deal pays, and not just who wins it."""
-
-    # Kernels. Each takes one state first.
-    hides_nothing: Callable[[Any], bool]
-    """Whether the seat on turn can tell where every card is."""
-    isolate: Callable[[Any], None]
-    """Make the deal in progress the whole episode."""
-    bounds: Callable[[Any, Seat], Bounds]
-    """The least and the most that a seat's value can be. They meet once the deal is over."""
-    key: Callable[[Any], Key]
-    """Equal only for positions of one deal that are worth the same to their seats on turn. May be NO_KEY."""
-    choices: Callable[[Any], Actions]
-    """Legal actions, among which is a best one."""
-    priority: Callable[[Any, int], int]
-    """Actions are tried from the most promising down."""
-
-
-def solver_for(game: Game) -> Solver | None:
-    solver: Solver | None = resolve(SOLVERS.get(game.id))
-    return solver
-
-
-def why_unsolvable(game: Game, options: GameOptions) -> str | None:
-    solver = solver_for(game)
-    if solver is None:
-        solvable = ", ".join(game_id.removesuffix("-v0") for game_id in SOLVERS)
-        return f"{game.name} has no solver. There is one for: {solvable}."
-    return solver.refusal(options)
 
 
 @kernel

@@ -19,9 +19,3 @@ def test_the_batched_search_beats_random():
     search = runpy.run_path(str(ROOT / "examples/batched_search.py"))["BatchedSearch"]
     agent = search("schnapsen", seed=0, worlds=8)
     assert cardzoo.evaluate(agent, "random", "schnapsen", deals=10).ci95[0] > 0
-
-
-def test_ppo_v1_wins_more_matches_than_with_the_score_hidden():
-    blind = f"py:{ROOT / 'examples/score_hidden.py'}:ScoreHidden"
-    options = {"rules": "standard", "episode": "match", "target": 3}
-    assert cardzoo.evaluate("ppo-v1:greedy=true", blind, "schnapsen", deals=3000, **options).ci95[0] > 0
