@@ -63,13 +63,9 @@ def acts_only(agent: Agent) -> bool:
 def likelihood_of(agent: Agent, epsilon: float = 0) -> Likelihood:
     """An agent without probabilities gives all the weight to the move that it makes when it is asked."""
     ask = partial(Agent.action_probabilities, agent) if acts_only(agent) else agent.action_probabilities
-    on_cpu = hasattr(agent, "network") and getattr(agent, "_gpu_network", None) is None
-    at_once = 512 if on_cpu else 2**62  # larger batches fall out of the CPU's cache
 
     def probabilities(observations: Features, masks: Masks, histories: Histories | None) -> Chances:
-        parts = [slice(start, start + at_once) for start in range(0, len(masks), at_once)]
-        answers = [ask(observations[p], masks[p], None if histories is None else histories[p]) for p in parts]
-        chances = np.where(masks, np.concatenate(answers), np.float32(0))
+        chances = np.where(masks, ask(observations, masks, histories), np.float32(0))
         totals = chances.sum(axis=1, keepdims=True)
         sound = (np.abs(totals[:, 0] - 1) < 1e-3) & (chances.min(axis=1) >= 0)
         if not sound.all():
