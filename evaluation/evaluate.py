@@ -205,7 +205,3 @@ def play_duplicate(
     pairing = Pairing([agent, opponent].__getitem__, [agent.name, opponent.name], game, options, seed)
     pairing.play(deals)
     return pairing.payoffs
-
-
-def bytes_for_deals(deals: int, seats: int) -> int:
-    return deals * (24 + 9 * seats)

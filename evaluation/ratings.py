@@ -108,6 +108,7 @@ class Standings:
         deals = max((len(each.by_deal) for each in counted.values()), default=0)
         scale = widest_scale([each.scale for each in counted.values()]) if counted else UNBOUNDED
         of_ratings = _rating_scale(scale, len(rated), is_whole=len(cells) == len(rated) * (len(rated) - 1))
+        of_gaps = difference_scale(of_ratings)._replace(typical=scale.typical)
         by_deal = _ratings_by_deal(counted, len(self._names), deals)
 
         size = len(self._names)
@@ -124,7 +125,7 @@ class Standings:
                 ratings[index] = over_deals(by_deal[index], of_ratings)
             if index != best:  # any agent could have been the best, so all the pairs count
                 gap = by_deal[best] - by_deal[index]
-                behind[index] = over_deals(gap, difference_scale(of_ratings), math.comb(len(rated), 2))
+                behind[index] = over_deals(gap, of_gaps, math.comb(len(rated), 2))
 
         groups = self._seed_groups(rated)
         last_stages = {name: by_deal[members] for name, members in groups}

@@ -8,6 +8,7 @@ from tiny_runs import tiny_config, write_config
 
 import cardzoo
 from cardzoo.training.config_files import load_config, shipped_configs
+from cardzoo.training.run import FINAL_SEED
 
 
 def test_list(command):
@@ -24,7 +25,8 @@ def test_train_with_overrides_and_then_eval_the_folder(command, tmp_path):
     assert status == 0 and "100%" in err
     assert load_config(tmp_path / "run").options["rules"] == "vu"
     assert "(sampled) against rule-v0" in out
-    assert out in command("eval", tmp_path / "run", "rule", "--deals", 20)[1]
+    again = ["eval", tmp_path / "run", "rule", "--deals", 20]
+    assert out in command(*again, "--seed", FINAL_SEED)[1] and out not in command(*again)[1]
 
 
 def test_eval_json_holds_what_it_takes_to_repeat_it(command):
@@ -80,7 +82,7 @@ def test_json_stays_clean_when_a_users_agent_prints(command, tmp_path):
         ("train schnapsn", "Did you mean 'schnapsen'"),
         ("train schnapsen ppo.lr=1", "ppo.learning_rate"),
         ("train schnapsen --out /dev/null/run", "/dev/null/run"),
-        ("train schnapsen ppo.num_envs=1e13", "allocate"),
+        ("train schnapsen ppo.num_envs=1e13", "ppo.num_envs': should be less"),
     ],
 )
 def test_a_mistake_gives_one_message_and_no_traceback(command, arguments, cause):
