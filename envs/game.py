@@ -145,24 +145,21 @@ class Game:
         engine: Engine = resolve(self.engine)
         return engine
 
-    def parse_options(
-        self, options: AnyOptions, *, over: Mapping[str, Any] | None = None, beside: tuple[str, ...] = ()
-    ) -> GameOptions:
+    def parse_options(self, options: AnyOptions, *, over: Mapping[str, Any] | None = None) -> GameOptions:
         """Options that are parsed already come back as they are. Others are laid `over` those given there."""
         if isinstance(options, self.options):
             return options
         fields = self.options.model_fields
-        if isinstance(options, KeywordOptions):
-            beside = options.own_keywords
-            if both := [name for name in options.swallowed if name in fields]:
-                raise CardzooError(
-                    f"{both[0]!r} is both an option of {self.name} and an argument of cardzoo's. Give the "
-                    f"game's as options={{{both[0]!r}: ...}}. If you mean cardzoo's, add options={{}}."
-                )
+        call = options if isinstance(options, KeywordOptions) else KeywordOptions()
+        if both := [name for name in call.swallowed if name in fields]:
+            raise CardzooError(
+                f"{both[0]!r} is both an option of {self.name} and an argument of cardzoo's. Give the "
+                f"game's as options={{{both[0]!r}: ...}}. If you mean cardzoo's, add options={{}}."
+            )
         given = {**(over or {}), **as_mapping(options)}
         for key in given:
             if key not in fields:
-                raise CardzooError(unknown(f"{self.name} option", key, [*fields, *beside]))
+                raise CardzooError(unknown(f"{self.name} option", key, [*fields, *call.own_keywords]))
         return self.options.parse(given, f"{self.name} option")
 
     def action_index(self, name: str) -> int:

@@ -185,7 +185,15 @@ def test_rendering_without_a_mode(game):
 @each_game
 @pytest.mark.parametrize(
     "setting",
-    [{"num_envs": 0}, {"num_envs": 2.5}, {"num_envs": "2"}, {"threads": 0}, {"threads": True}, {"seed": -1}],
+    [
+        {"num_envs": 0},
+        {"num_envs": 2**22 + 1},
+        {"num_envs": 2.5},
+        {"num_envs": "2"},
+        {"threads": 0},
+        {"threads": True},
+        {"seed": -1},
+    ],
     ids=str,
 )
 def test_a_bad_setting_of_the_batch(game, setting):

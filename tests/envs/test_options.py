@@ -52,8 +52,6 @@ def game_with(*names):
 @pytest.mark.parametrize("function", list(public_functions()), ids=lambda function: function.__name__)
 def test_a_keyword_that_is_also_an_option_is_refused(function):
     parameters = inspect.signature(function).parameters
-    if "keywords" not in parameters:
-        pytest.xfail("not yet")
     named = {name: each for name, each in parameters.items() if each.kind is not each.VAR_KEYWORD}
     values = {name: REQUIRED.get(name, each.default) for name, each in named.items()}
     required = [name for name, each in named.items() if each.default is each.empty]

@@ -57,7 +57,7 @@ def test_the_example_config_trains_a_policy_that_is_hard_to_exploit(run, kuhn, e
     assert read_info(run.path).game == "kuhn_poker-v0"
 
 
-def test_the_command_evaluates_a_run_only_when_told_where_its_game_is(run, example):
+def test_the_command_evaluates_a_run_only_when_told_where_its_game_is(run, example, kuhn):
     command = ("-m", "cardzoo", "eval", run.path, "rule", "--json")
     status, _, error = python(*command, cwd=example)
     assert status == 1
@@ -66,7 +66,7 @@ def test_the_command_evaluates_a_run_only_when_told_where_its_game_is(run, examp
 
     _, printed, error = python(*command, "--game", "py:kuhn_poker.py:GAME", cwd=example)
     assert printed, error
-    assert json.loads(printed)["mean_payoff"] == run.evaluations["rule"].mean_payoff
+    assert json.loads(printed)["mean_payoff"] == cardzoo.evaluate(run, "rule", kuhn).mean_payoff
 
 
 def test_a_checkpoint_cannot_name_code_as_its_game(run, tmp_path):

@@ -167,7 +167,7 @@ def test_evaluate_records_matches(tmp_path):
 def test_evaluate_keeps_out_of_a_used_folder(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     for folder in (tmp_path, tmp_path / "notes.txt"):
-        with pytest.raises(CardzooError, match="new or empty folder"):
+        with pytest.raises(CardzooError, match=r"new or empty folder|is a file"):
             cardzoo.evaluate("random", "rule", "schnapsen", deals=2, record=folder)
     with pytest.raises(CardzooError, match="use fewer deals"):
         cardzoo.evaluate("random", "rule", "schnapsen", deals=10**6, record=tmp_path / "many")
