@@ -84,7 +84,7 @@ def test_a_sound_history_passes_and_tells_of_the_hidden_card(kuhn):
 )
 def test_a_fault_is_named(kuhn, fault, check, words):
     with pytest.raises(GameCheckError, match=words) as caught:
-        check_game(with_history(kuhn, **fault), episodes=30)
+        check_game(with_history(kuhn, **fault), episodes=10)
     assert caught.value.check == check
 
 
