@@ -138,8 +138,9 @@ class TableGame:
         rival = next(each for each in decision.values if each.action != name)
         method = "With the best play" if decision.exact else "Played out with guesses at the hidden cards"
         return (
-            f"{self._sure_events(action)} {method}, that is worth {own.value:+.2f} on average, "
-            f"and the best other move, {labels[rival.action]}, {rival.value:+.2f}."
+            f"This would happen: {self._sure_events(action)} {method}, it is worth {own.value:+.2f} "
+            f"{decision.unit}, and the best other move, {labels[rival.action]}, {rival.value:+.2f}. "
+            f"{decision.unit_meaning}"
         )
 
     def _sure_events(self, action: int) -> str:

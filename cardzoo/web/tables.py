@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from cardzoo.baselines.search.solver import solver_for
 from cardzoo.envs.errors import CardzooError, whole_number
 from cardzoo.envs.text.narration import Voice
 from cardzoo.envs.text.records import Record
@@ -65,13 +64,11 @@ class SeatReview:
 
     def _described(self, decision: Decision) -> Json:
         """With the number of the scene in which it is taken, and what the page calls its actions."""
-        timeline, solver = self.record.timeline, solver_for(self.record.timeline.game)
         index = (decision.move - 1) + (decision.deal - 1)  # each earlier move and each earlier deal has one
-        choices = scene_at(timeline, index, Voice(self.record.players, self.seat)).choices
+        choices = scene_at(self.record.timeline, index, Voice(self.record.players, self.seat)).choices
         return decision.to_dict() | {
             "scene": index,
             "labels": {each.action: each.in_a_sentence for each in choices},
-            "only_who_wins": decision.exact and solver is not None and not solver.gives_payoffs,
         }
 
 

@@ -133,7 +133,7 @@ def test_a_hint_names_legal_moves(run):
 
 def test_why_tells_what_is_sure_and_no_card_that_would_be_drawn(run):
     out = run("play", "--seed", 1, "--seat", 1, typed="why\n")[1]
-    reasons = re.search(r"%\n(You play .* takes? the trick for .*the best other move.*)", out)[1]
+    reasons = re.search(r"%\nThis would happen: (You play .* takes? the trick for .*the best other move.*)", out)[1]
     assert "ppo-v2 would" in out and "You draw" not in reasons
 
 

@@ -111,7 +111,7 @@ def test_a_hint_explains_itself_and_an_old_one_never_stands_under_a_new_name(vis
     press(page, "Hint")
     expect(advice).to_contain_text("Steady would choose")
     press(page, "Why?")
-    expect(advice).to_contain_text(re.compile(r"^You .* is worth [+-]\d.*the best other move"))
+    expect(advice).to_contain_text(re.compile(r"happen: You .* is worth [+-]\d.*the best other move"))
 
 
 def test_a_remembered_adviser_that_cannot_play_here_gives_way(visit, client):

@@ -90,9 +90,10 @@ def test_any_seat_of_a_loaded_record_is_reviewed_on_a_phone(visit, endgame, tmp_
     press(page, "Next")
     page.get_by_role("button", name="move 1:").tap()
     expect(page.locator("#advice")).to_have_text(
-        "<b>Anna now chooses A♥\ufe0e: a mistake that costs exactly 2. Better is K♠\ufe0e."
+        "<b>Anna now chooses A♥\ufe0e: a mistake that costs exactly 2 game points. Better is K♠\ufe0e."
     )
     expect(page.locator("#values tr", has_text="chosen")).to_contain_text("\u22121 exactly")
+    expect(page.locator("#values caption")).to_have_text("Each move's worth, in game points")
     (advice,), (stepper,) = boxes(page, "#advice"), boxes(page, "#stepper")
     assert shown_moves(page) == "0" and 0 <= advice["top"] < advice["bottom"] <= stepper["top"]
     assert page.evaluate("document.documentElement.scrollWidth") == 360
@@ -161,12 +162,3 @@ def test_reviews_beyond_the_limit_are_not_queued_and_no_table_waits(client, endg
         go_on.set()
     assert all(answer.result().json()["decisions"] for answer in answers)
     assert client.get(f"{last}/review?seat=0").json()["decisions"]
-
-
-def test_values_that_say_only_who_wins_are_marked(client):
-    env = cardzoo.make("snip_snap_snorum", players=2)
-    env.reset(seed=0)
-    env.step(env.last()[0]["action_mask"].argmax())
-    place = loaded(client, env.record().to_json())
-    (decision,) = client.get(f"{place}/review?seat=0").json()["decisions"]
-    assert decision["only_who_wins"] and {each["value"] for each in decision["values"]} <= {1, -1}

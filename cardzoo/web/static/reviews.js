@@ -1,7 +1,7 @@
 // Going through one seat's decisions in a finished game.
 
 import { byId, fill, make, nameOf, reporting, withCards } from "./dom.js";
-import { costWords, valueTable, verdict } from "./verdicts.js";
+import { valueTable, verdict } from "./verdicts.js";
 
 const WHILE_OTHERS_ARE_REVIEWED = 1000;
 
@@ -120,6 +120,6 @@ export class Reviews {
   #listed(mistake) {
     const { scene, deal, move, played, labels } = mistake;
     const words = make("span", {}, withCards(`Deal ${deal}, move ${move}: ${labels[played]}`));
-    return make("li", {}, make("button", { value: scene, onclick: () => this.#goTo(mistake) }, words, make("small", {}, `costs ${costWords(mistake)}`)));
+    return make("li", {}, make("button", { value: scene, onclick: () => this.#goTo(mistake) }, words, make("small", {}, `costs ${mistake.cost_in_words}`)));
   }
 }
