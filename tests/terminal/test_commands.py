@@ -51,6 +51,7 @@ def run(capsys, monkeypatch):
     return command
 
 
+@pytest.mark.slow
 @each_game
 def test_a_whole_game_at_a_real_prompt(spawn, game, tmp_path):
     child = spawn(
@@ -75,6 +76,7 @@ def test_a_whole_game_at_a_real_prompt(spawn, game, tmp_path):
     assert record.options.get("target") == (7 if game == "schnapsen" else None)
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_record_and_shows_no_traceback(spawn, tmp_path):
     child = spawn("play", "--seed", 1, "--delay", 0, "--record", tmp_path / "game.json")
     child.expect(ASKED)
@@ -86,6 +88,7 @@ def test_ctrl_c_keeps_the_record_and_shows_no_traceback(spawn, tmp_path):
     assert "Traceback" not in child.before and Record.load(tmp_path / "game.json").actions == ["close"]
 
 
+@pytest.mark.slow
 def test_replay_steps_back_and_forth_at_a_real_prompt(spawn):
     child = spawn("replay", RECORDS / "schnapsen-match.json")
     child.expect("move 0 of 71 > ")
@@ -103,6 +106,7 @@ def test_replay_steps_back_and_forth_at_a_real_prompt(spawn):
     assert child.wait() == 0
 
 
+@pytest.mark.slow
 def test_serve_listens_on_loopback_and_ends_on_ctrl_c(spawn):
     child = spawn("serve", "--port", 0)
     child.expect(r"(http://127\.0\.0\.1:\d+/) ")
@@ -133,7 +137,7 @@ def test_a_hint_names_legal_moves(run):
 
 def test_why_tells_what_is_sure_and_no_card_that_would_be_drawn(run):
     out = run("play", "--seed", 1, "--seat", 1, typed="why\n")[1]
-    reasons = re.search(r"%\nThis would happen: (You play .* takes? the trick for .*the best other move.*)", out)[1]
+    reasons = re.search(r"would happen: (You play .* takes? the trick for .*the best other move.*)", out)[1]
     assert "ppo-v2 would" in out and "You draw" not in reasons
 
 

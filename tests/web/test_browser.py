@@ -2,6 +2,7 @@
 
 import time
 
+import pytest
 from playwright.sync_api import expect
 from table_page import (
     OFFERED,
@@ -18,6 +19,8 @@ from table_page import (
 )
 
 import cardzoo
+
+pytestmark = pytest.mark.slow
 
 
 def assert_result_is_the_records(page, seat):

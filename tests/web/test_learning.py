@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 from table_page import OFFERED, choose, play_on, press, set_up, shown_moves, table_address, take_turn
 
+pytestmark = pytest.mark.slow
 TAUGHT = {
     "Schnapsen": (
         "A trick is|The talon is the pile|Trumps are|marries|exchanges|closes the talon|A failed close costs|"

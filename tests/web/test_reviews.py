@@ -36,6 +36,7 @@ def loaded(client, text):
     return seat_path(record_address(client, text))
 
 
+@pytest.mark.slow
 def test_after_a_game_the_review_leads_from_mistake_to_mistake(visit, client):
     address = table_address(client, [None, "rule"], episode="deal")
     play_on(client, address)
@@ -74,6 +75,7 @@ def test_after_a_game_the_review_leads_from_mistake_to_mistake(visit, client):
     expect(page.locator("#review")).to_be_hidden()
 
 
+@pytest.mark.slow
 def test_any_seat_of_a_loaded_record_is_reviewed_on_a_phone(visit, endgame, tmp_path):
     endgame.save(tmp_path / "endgame.json")
     page, held = visit(**PHONE), []
@@ -103,6 +105,7 @@ def test_any_seat_of_a_loaded_record_is_reviewed_on_a_phone(visit, endgame, tmp_
     expect(page.locator("#advice")).to_be_empty()
 
 
+@pytest.mark.slow
 def test_the_values_of_the_longest_bids_fit_the_panel_and_a_phone(visit, client):
     env = cardzoo.make("dreierschnapsen")
     env.reset(seed=0)

@@ -34,6 +34,7 @@ def test_all_cards_look_different():
     assert len({card_image(name, 60).tobytes() for name in names}) == 53
 
 
+@pytest.mark.slow
 @each_game
 def test_gymnasium_records_a_video(game, tmp_path):
     env = gymnasium.make(f"cardzoo/{game}-v0", render_mode="rgb_array", opponent="random")
