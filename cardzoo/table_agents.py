@@ -82,7 +82,7 @@ class TableGame:
         return Voice(distinct_names([player.name for player in self.players], you), viewer, you)
 
     def record(self) -> Record:
-        return Record.of(self.timeline.episode, [player.recorded_as for player in self.players])
+        return Record(self.timeline, [player.recorded_as for player in self.players])
 
     def require_agent(self, name: str, seat: int) -> None:
         """Load it now, so that a bad name is refused before the game begins."""

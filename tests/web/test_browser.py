@@ -76,9 +76,10 @@ def test_a_match_of_schnapsen_by_mouse_with_a_hint_and_a_reload(visit, client):
         }
 
     press(page, "Play again")
+    expect(page.locator("#near .seat")).to_have_attribute("data-seat", "1")
+    expect(page.locator("#story li").last).to_contain_text("Deal 1")
+    expect(page.locator("#trick")).to_contain_text("Steady")
     expect(page.locator("#near .plate")).to_contain_text("score 0/4")
-    expect(page.locator("#story")).to_contain_text("Steady leads")
-    assert page.locator("#near .seat").get_attribute("data-seat") == "1"
 
 
 def test_three_player_schnapsen_by_keyboard_alone(visit):
