@@ -13,6 +13,7 @@ from cardzoo.baselines.neural.checkpoint import PolicyInfo, read_info
 from cardzoo.baselines.registry import has_strategy
 from cardzoo.baselines.search.search_v0 import SearchAgent, SearchSettings
 from cardzoo.baselines.search.search_v1 import NetworkSearchAgent, NetworkSearchSettings
+from cardzoo.baselines.search.search_v2 import MirrorSearchAgent, MirrorSearchSettings
 from cardzoo.baselines.simple import RandomAgent, RuleAgent
 from cardzoo.envs.errors import CardzooError, unknown
 from cardzoo.envs.files import user_path
@@ -24,12 +25,12 @@ from cardzoo.envs.user_code import PREFIX
 WEIGHTS = Path(__file__).with_name("weights")
 SHIPPED = ("ppo-v0", "ppo-v1", "ppo-v2")
 """From the weakest to the strongest."""
-SEARCH, NETWORK_SEARCH = "search-v0", "search-v1"
+SEARCH, NETWORK_SEARCH, MIRROR_SEARCH = "search-v0", "search-v1", "search-v2"
 _SIMPLE: dict[str, Callable[[str, Game, GameOptions, int | None], Agent]] = {
     "random-v0": RandomAgent,
     "rule-v0": RuleAgent,
 }
-NAMES = (*_SIMPLE, SEARCH, NETWORK_SEARCH, *SHIPPED)
+NAMES = (*_SIMPLE, SEARCH, NETWORK_SEARCH, MIRROR_SEARCH, *SHIPPED)
 
 
 class UnknownAgentError(CardzooError):
@@ -108,9 +109,9 @@ def load_agent(
 ) -> Agent:
     """The agent called `name`, for `game` with `options`.
 
-    `name` is `random`, `rule`, `search`, `search-v1`, `ppo`, `ppo-v1`, `ppo-v2`, the path of a checkpoint
-    or run folder, or `py:module:factory`. A checkpoint knows its game. Networks sample their moves unless
-    `greedy`.
+    `name` is `random`, `rule`, `search`, `search-v1`, `search-v2`, `ppo`, `ppo-v1`, `ppo-v2`, the path of a
+    checkpoint or run folder, or `py:module:factory`. A checkpoint knows its game. Networks and `search-v2`
+    sample their moves unless `greedy`.
     """
     if not is_name(name):
         raise CardzooError(f"An agent's name is a string or a path, not a {type(name).__name__}.")
@@ -139,6 +140,9 @@ def _load(name: AgentName, game: Game, options: GameOptions, seed: int | None) -
     elif name.built_in == NETWORK_SEARCH:
         settings = NetworkSearchSettings.parse(name.settings, "search-v1 setting")
         agent = _load_network_search(game, options, seed, settings)
+    elif name.built_in == MIRROR_SEARCH:
+        settings = MirrorSearchSettings.parse(name.settings, "search-v2 setting")
+        agent = _load_mirror_search(game, options, seed, settings)
     elif name.settings:
         raise CardzooError(f"The agent {name.base!r} takes no settings, but got: {', '.join(name.settings)}.")
     else:
@@ -173,6 +177,14 @@ def _load_network_search(
     policy = settings.policy or ("ppo-v1" if shipped_weights("ppo-v1", game) else _rule_or_random(game))
     name = with_settings(NETWORK_SEARCH, settings.model_dump(exclude_defaults=True))
     return NetworkSearchAgent(name, game, options, settings, as_agent(policy, game, options, seed), seed)
+
+
+def _load_mirror_search(
+    game: Game, options: GameOptions, seed: int | None, settings: MirrorSearchSettings
+) -> Agent:
+    policy = settings.policy or ("ppo-v2" if shipped_weights("ppo-v2", game) else _rule_or_random(game))
+    name = with_settings(MIRROR_SEARCH, settings.model_dump(exclude_defaults=True, exclude={"greedy"}))
+    return MirrorSearchAgent(name, game, options, settings, as_agent(policy, game, options, seed), seed)
 
 
 def _rule_or_random(game: Game) -> str:
@@ -303,6 +315,8 @@ def _for_options(agent: Agent, options: GameOptions) -> Agent:
         return agent.for_options(options, as_agent(agent.guide, game, options, 0))
     if isinstance(agent, NetworkSearchAgent):
         return _load_network_search(game, options, 0, agent.settings)
+    if isinstance(agent, MirrorSearchAgent):
+        return _load_mirror_search(game, options, 0, agent.settings)
     if agent.name in SHIPPED and _needs_other_weights(agent, options):
         return _load(AgentName(agent.name, {"greedy": agent.mode == "greedy"}), game, options, 0)
     if isinstance(info := getattr(agent, "info", None), PolicyInfo):

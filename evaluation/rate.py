@@ -181,17 +181,20 @@ def _by_deal(games: list[_Game]) -> list[list[int]]:
 def _over_games(by_deal: list[Floats], record: Record) -> Estimate:
     """The mean over games, with an interval over deals, by the delta method."""
     sums, counts = np.array([[each.sum(), len(each)] for each in by_deal]).T
-    mean = sums.sum() / counts.sum()
-    scale = payoff_scale(record.timeline.options, np.concatenate(by_deal))
-    return over_deals(mean + (sums - mean * counts) / counts.mean(), scale)
+    mean = float(sums.sum() / counts.sum())
+    options = record.timeline.options
+    scale = payoff_scale(options, np.concatenate(by_deal))
+    _, low, high = over_deals(mean + (sums - mean * counts) / counts.mean(), scale)
+    # A single game's estimate may be more than any game pays, but the true mean can't be.
+    most = options.worst_loss() * (options.seats - 1)
+    return Estimate(mean, min(max(low, -options.worst_loss()), mean), max(min(high, most), mean))
 
 
 class _Rater:
     def __init__(self, reference: Agent, opponent: Agent, budget: int) -> None:
         self._own, self._others = beliefs.likelihood_of(reference), beliefs.likelihood_of(opponent)
         self._game, self._budget = reference.game, budget
-        self._has_history = (rules := self._game.load_engine().history) is not None
-        self._can_rewind = rules is not None and rules.rewind is not None
+        self._has_history = self._game.load_engine().history is not None
 
     def expected_payoff(self, record: Record, seat: int, chances: Floats, rng: np.random.Generator) -> float:
         """An unbiased estimate from one game, given the chances of the opponent's moves in it."""
@@ -229,7 +232,7 @@ class _Rater:
     ) -> StateBatch:
         """In a game whose pasts can't be sampled, they are all the true one."""
         games, log_weights = truth, np.zeros(1)
-        if self._can_rewind:
+        if beliefs.can_sample_pasts(self._game):
             observations, _, histories = truth.decision(truth.all, True)
             assert histories is not None
             count, setting = _CANDIDATES_PER_WORLD * self._budget, (self._game, episode.options)

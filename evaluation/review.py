@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 
 from cardzoo.baselines.loading import as_agent, strongest_agent
-from cardzoo.baselines.search.beliefs import likelihood_of, likely_worlds
+from cardzoo.baselines.search.beliefs import can_sample_pasts, likelihood_of
 from cardzoo.baselines.search.lookahead import MAX_BUDGET
-from cardzoo.baselines.search.playouts import Endings, Outcomes, Playouts, on_best_device
-from cardzoo.baselines.search.solve import solver_for_search
+from cardzoo.baselines.search.playouts import Outcomes, on_best_device
 from cardzoo.baselines.search.tactics import Unit, tactics_for
+from cardzoo.baselines.search.trials import Trials
 from cardzoo.envs.cards import members
-from cardzoo.envs.drivers import Indices
 from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import CardzooError, brief, whole_number
 from cardzoo.envs.states import StateBatch
@@ -167,9 +166,8 @@ class Reviewer:
         self._record, self._budget = record, whole_number("budget", budget, 2, MAX_BUDGET)
         game, options = self._game, self._options = record.timeline.game, record.timeline.options
         self.agent = on_best_device(as_agent(strongest_agent(game, options), game, options, 0))
-        self._tactics = tactics_for(game)
-        self._prospects = self._tactics.prospects(options)
-        self._solver = solver_for_search(game, options, self._budget)
+        so_far, from_now = likelihood_of(self.agent, _EPSILON), likelihood_of(self.agent)
+        self._trials = Trials(game, options, so_far=so_far, from_now=from_now, budget=self._budget)
 
     def decisions(self, after: int = 0) -> Iterator[Decision]:
         """The seat's decisions that come after the move with that number."""
@@ -182,11 +180,12 @@ class Reviewer:
     def _judged(self, episode: Episode, action: int, move: int, deal: int) -> Decision:
         legal, names = members(episode.legal), self._game.action_names
         played, rng = legal.index(action), np.random.default_rng(derived_seed(self.seed, move))
-        outcomes, doubt = self._trials(episode, played, rng)
-        unit, exact = self._tactics.unit(self._options), False
-        if self._solver is not None and len(outcomes[played]) == 1:
+        outcomes, doubt = self._outcomes(episode, played, rng)
+        unit, exact = tactics_for(self._game).unit(self._options), False
+        if len(outcomes[played]) == 1:  # the solver's
             decided = all(abs(each[0]) == self._options.worst_loss() for each in outcomes)
-            unit, exact = unit if self._solver.gives_payoffs else WHO_WINS, decided or not self._prospects
+            exact = decided or self._trials.prospects is None
+            unit = WHO_WINS if self._trials.solves_only_who_wins else unit
 
         scale = payoff_scale(self._options, np.concatenate(outcomes))
         values = [_estimate(each, scale, doubt) for each in outcomes]
@@ -210,7 +209,7 @@ class Reviewer:
             is_mistake=cost.mean > max(_SURE * (cost.mean - cost.low), _WORTH_TELLING * stake),
         )
 
-    def _trials(
+    def _outcomes(
         self, episode: Episode, played: int, rng: np.random.Generator
     ) -> tuple[list[Outcomes], float]:
         """Each legal action's outcomes, and how much wider intervals must be than for independent worlds.
@@ -219,9 +218,9 @@ class Reviewer:
         """
         legal, first = np.array(members(episode.legal)), min(self._budget, _FIRST_ROUND)
         worlds, independent = self._worlds(episode, first, rng)
-        if (solved := self._solved(worlds)) is not None:
-            return list(solved), 1.0
-        outcomes, rivals = list(self._played_out(worlds, legal, rng)), list(range(len(legal)))
+        if (solved := self._trials.solved(worlds)) is not None:
+            return list(solved[:, np.newaxis]), 1.0
+        outcomes, rivals = list(self._trials.played_out(worlds, legal, rng)), list(range(len(legal)))
         while (tried := len(outcomes[played])) < self._budget:
             gains = {each: outcomes[each] - outcomes[played] for each in rivals}
             rivals = [each for each, gain in gains.items() if gain.mean() > 0]
@@ -230,37 +229,16 @@ class Reviewer:
                 break
             worlds, more = self._worlds(episode, min(tried, self._budget - tried), rng)
             independent, going_on = independent + more, [played, *rivals]
-            for each, further in zip(going_on, self._played_out(worlds, legal[going_on], rng), strict=True):
-                outcomes[each] = np.concatenate([outcomes[each], further])
+            further = self._trials.played_out(worlds, legal[going_on], rng)
+            for each, new in zip(going_on, further, strict=True):
+                outcomes[each] = np.concatenate([outcomes[each], new])
         return outcomes, math.sqrt(tried / independent)
 
     def _worlds(self, episode: Episode, count: int, rng: np.random.Generator) -> tuple[StateBatch, float]:
-        """And how many independent ones they are worth."""
-        rules = self._game.load_engine().history
-        histories = episode.history(self.seat)[np.newaxis] if rules and rules.rewind else None
-        seen = episode.observe(self.seat)[0][np.newaxis], histories
-        others = likelihood_of(self.agent, _EPSILON)
-        sample = likely_worlds(self._game, self._options, *seen, others, _CANDIDATES_PER_WORLD * count, rng)
-        return sample.worlds.take(np.arange(count)), min(float(sample.effective_sizes[0]), count)
-
-    def _solved(self, worlds: StateBatch) -> Outcomes | None:
-        """[legal action, 1], if nothing is hidden. A solver that says only who wins must see a difference."""
-        if self._solver is None or not self._solver.hides_nothing(worlds.states[0]):
-            return None
-        values = self._solver.action_values(worlds.states, 0, int(worlds.legal[0]))
-        if values is None or not (self._solver.gives_payoffs or len(set(values.values())) > 1):
-            return None
-        games = worlds.take(np.zeros(len(values), np.int64))
-        endings = Endings(games, games.players, np.array(list(values.values()), np.float64))
-        return endings.payoffs(self._prospects)[:, np.newaxis]
-
-    def _played_out(self, worlds: StateBatch, actions: Indices, rng: np.random.Generator) -> Outcomes:
-        """[action, world]. All actions meet the same worlds, so their differences are surer than they."""
-        everybody = likelihood_of(self.agent)
-        solver = self._solver if self._solver and self._solver.gives_payoffs else None
-        playouts = Playouts(everybody, everybody, rng, solver, one_deal=self._prospects is not None)
-        endings = playouts.after(worlds, np.tile(worlds.all, len(actions)), actions.repeat(len(worlds.all)))
-        return endings.payoffs(self._prospects).reshape(len(actions), -1)
+        history = episode.history(self.seat) if can_sample_pasts(self._game) else None
+        return self._trials.worlds(
+            episode.observe(self.seat)[0], history, count, _CANDIDATES_PER_WORLD * count, rng
+        )
 
 
 def _estimate(outcomes: Outcomes, scale: Scale, doubt: float) -> Estimate:

@@ -148,6 +148,11 @@ def likely_worlds(
     return Sample(worlds, effective_sizes)
 
 
+def can_sample_pasts(game: Game) -> bool:
+    rules = game.load_engine().history
+    return rules is not None and rules.rewind is not None
+
+
 def candidates(
     game: Game,
     options: GameOptions,

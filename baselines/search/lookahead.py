@@ -11,6 +11,7 @@ from cardzoo.baselines.search.beliefs import (
     Likelihood,
     Sample,
     Weights,
+    can_sample_pasts,
     distinct_rows,
     have_a_choice,
     likelihood_of,
@@ -64,9 +65,8 @@ class LookaheadAgent(Agent):
         super().__init__(name, game, seed)
         self.candidates = tactics_for(game).candidates_per_world * budget
         self.rules, self.policy, self.model, self.budget = options, policy, model, budget
-        history = game.load_engine().history
         self._plays_with_history = policy.wants_history or model.wants_history
-        self.wants_history = self._plays_with_history or (history is not None and history.rewind is not None)
+        self.wants_history = self._plays_with_history or can_sample_pasts(game)
 
     @property
     def others(self) -> Likelihood:

@@ -28,7 +28,7 @@ class NetworkSearchSettings(Settings):
     budget: Int = Field(default=64, ge=2, le=MAX_BUDGET)
     """The worlds that each action is played out in, at most."""
     policy: str | None = None
-    """The agent that it improves on, and takes the others to play like. By default `ppo-v1`, else `rule`."""
+    """The agent that it improves on, and takes the others to play like. By default a network, else `rule`."""
     epsilon: Float = Field(default=0.02, gt=0, le=1)
     """The share of the others' past moves that it takes to be random, so that odd ones don't mislead it."""
 

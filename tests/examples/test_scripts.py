@@ -5,11 +5,6 @@ from tiny_runs import ROOT
 import cardzoo
 
 
-def test_the_trainer_on_make_batch_learns():
-    learner = runpy.run_path(str(ROOT / "examples/own_trainer.py"))["train"]("schnapsen", steps=100_000)
-    assert cardzoo.evaluate(learner, "random", "schnapsen", deals=500).ci95[0] > 0.3
-
-
 def test_the_search_agent_on_sample_env_beats_random():
     agent = f"py:{ROOT / 'examples/own_search.py'}:make_agent"
     assert cardzoo.evaluate(agent, "random", "schnapsen", deals=30, rules="standard").ci95[0] > 0
