@@ -127,5 +127,9 @@ def first_win() -> None:
             seconds = time.perf_counter() - began
             rows = [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
             updating = sum(rows[0]["step"] / each["steps_per_second"] for each in rows[2:])
-            result = cardzoo.evaluate(f"{folder}:greedy=true", "ppo-v1:greedy=true", deals=50_000, seed=2027)
+            agents: list[Any] = [
+                cardzoo.load_agent(each, "schnapsen", greedy=True, rules="standard")
+                for each in (folder, "ppo-v1")
+            ]
+            result = cardzoo.evaluate(*(each.to("cuda") for each in agents), deals=100_000, seed=2027)
             row(start, f"{seconds:.0f}", f"{updating:.0f}", result.estimate)

@@ -1,4 +1,4 @@
-# Schnapsen, standard rules, on a GPU: stronger than ppo-v1 within a minute or two. It needs the extra `cuda`.
+# Schnapsen, standard rules, on a GPU: stronger than ppo-v1 within a minute. It needs the extra `cuda`.
 game: schnapsen
 options:
   rules: standard

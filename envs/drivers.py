@@ -26,7 +26,7 @@ from cardzoo.envs.history import (
     Log,
 )
 from cardzoo.envs.kernels.bits import has, write_set
-from cardzoo.envs.kernels.cpu import each_row, prefetch
+from cardzoo.envs.kernels.cpu import check_in, check_out, copy_of, each_cell, each_row, prefetch
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.rng import next_seed, random_member
 from cardzoo.envs.kernels.structs import NONE, Actions, Features, Seat
@@ -141,12 +141,11 @@ class Drivers:
             rewards: Rewards,
             done: Flags,
             logs: Logs | None,
-            before: StateArray,
             halted: Flags | None,
         ) -> None:
             """Step, deal again where over, and observe, in one pass. A game whose action is NONE waits.
 
-            `before` is room for copies of the states, which `logs` need. If `halted[0]`, nothing happens.
+            If `halted[0]`, nothing happens.
             """
             if halted is not None:  # noqa: SIM102 (Numba drops this test only if it stands alone)
                 if halted[0]:
@@ -155,26 +154,26 @@ class Drivers:
                 row = max(each, 0)  # spares each array the steps for an index that counts from the end
                 if actions[row] == NONE:
                     continue
-                if logs is not None:
-                    before[row] = states[row]
-                state, features = states[row], observations[row]
+                own, features = check_out(states[row:]), observations[row]
+                state, before = own[0], copy_of(own[0])  # without logs, the compiler drops that copy
                 prefetch(features, ahead, ahead + third)
                 step(state, actions[row])
                 prefetch(features, ahead + third, ahead + 2 * third)
                 done[row] = state.over
                 if state.over:
-                    pay(states, row, rewards[row])
-                    deal_one(states, streams, row)
+                    pay(own, 0, rewards[row])
+                    deal_one(own, streams[row:], 0)
                 else:
                     for seat in range(rewards.shape[1]):
                         rewards[row, seat] = 0
                 if logs is not None:  # noqa: SIM102 (Numba drops this test only if it stands alone)
-                    if done[row] or log_step(before[row], actions[row], state, logs[row]):
+                    if done[row] or log_step(before, actions[row], state, logs[row]):
                         begin_log(state, logs[row])
-                player, allowed = turn(states, row)
+                player, allowed = turn(own, 0)
                 players[row], legal[row], movers[row] = player, allowed, player
                 prefetch(features, ahead + 2 * third, ahead + feature_count)
-                observe_one(states, row, max(player, 0), allowed, features, masks[row])
+                observe_one(own, 0, max(player, 0), allowed, features, masks[row])
+                check_in(states[row:], own)
 
         @kernel
         def observe_whole_tables(states: StateArray, seats: Indices, features: Features) -> None:
@@ -290,9 +289,10 @@ class HistoryDrivers:
         @kernel
         def copy_histories(logs: Logs, rows: Indices, seats: Indices, out: Histories) -> None:
             """Both arrays come with their last two axes joined, which makes the copy a quick one."""
-            for index in each_row(0, len(rows)):
+            indices, cells = each_cell(len(rows), history_size)
+            for index in indices:
                 source, target = logs[rows[index], seats[index]], out[index]
-                for cell in range(history_size):
+                for cell in cells:
                     target[cell] = source[cell]
 
         self.begin_log, self.begin_logs, self.log_steps = begin_log, begin_logs, log_steps

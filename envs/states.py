@@ -22,7 +22,7 @@ from cardzoo.envs.engine import StateArray
 from cardzoo.envs.errors import CardzooError, brief, one_of, whole_number
 from cardzoo.envs.game import Game
 from cardzoo.envs.history import Histories
-from cardzoo.envs.kernels.cpu import CPU, Device
+from cardzoo.envs.kernels.cpu import CPU, THREADS_IN_ROW, Device
 from cardzoo.envs.kernels.structs import NONE, Features, first_struct
 from cardzoo.envs.kernels.threads import run_split
 from cardzoo.envs.options import GameOptions
@@ -55,8 +55,6 @@ class StateBatch:
     """
 
     device: Device = CPU
-    _before: StateArray | None = None
-    """Room for the states before a step, from which histories are written."""
 
     def __init__(
         self, game: Game, options: GameOptions, count: int, seed: int | None, *, history: bool = False
@@ -73,7 +71,7 @@ class StateBatch:
         self.logs = new_logs(game, count, options.seats) if history else None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _before=None)
+        vars(self).update(state)
         if self.device is CPU:  # for the reason in `Episode`
             self.states = self.states.copy().view(self.game.load_engine().dtype)
 
@@ -155,11 +153,16 @@ class StateBatch:
                 "These games keep no histories. Make the env with history=True, or sample with a history."
             )
         shape = history_shape(self.game)
-        histories = self.device.empty((len(rows), 3 * shape[0]), np.int8)
+        histories = self.device.empty((len(rows), 3 * shape[0]), np.int8, by_cell=True)
         logs = self.logs.reshape(*self.logs.shape[:2], 3 * self.logs.shape[2])
         seats = self.players[rows] if seats is None else seats
         self.device.launch(
-            history_drivers_for(self.game).copy_histories, len(rows), logs, rows, seats, histories
+            history_drivers_for(self.game).copy_histories,
+            THREADS_IN_ROW * len(rows),
+            logs,
+            rows,
+            seats,
+            histories,
         )
         return cast(Histories, histories.reshape(len(rows), *shape))
 
@@ -211,12 +214,8 @@ class StateBatch:
         A game whose action is NONE stays as it is, and so do its rows of `out`.
         """
         count = len(self.all)
-        if self._before is None:
-            self._before = self.device.empty(
-                (0 if self.logs is None else count,), self.game.load_engine().dtype
-            )
         games = self.states, self.streams, self.players, self.legal
-        arguments = (*games, actions, *out, self.logs, self._before, halted)
+        arguments = (*games, actions, *out, self.logs, halted)
         if self.device is CPU:
             run_split(self.drivers.advance, arguments, count, threads)
         else:

@@ -11,11 +11,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from cardzoo.baselines.neural.networks import MASKED_LOGIT
 from cardzoo.envs.game import Game
 from cardzoo.envs.kernels.structs import NONE
 from cardzoo.training.config import Config
-
-MASKED_LOGIT = -1e9  # finite, since -inf would make the entropy NaN
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ class Minibatch(NamedTuple):
 
 def masked(logits: Tensor, masks: Tensor) -> Tensor:
     return logits.float().add(
-        (~masks).view(torch.uint8).float(), alpha=MASKED_LOGIT
+        (~masks).to(torch.uint8).float(), alpha=MASKED_LOGIT
     )  # far quicker than `where`
 
 

@@ -17,8 +17,8 @@ from cardzoo.envs.states import StateBatch
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 INSTALL_EXTRA = 'Games on a GPU need the extra `cuda`. In the clone: pip install ".[cuda]"'
-_STEPS_WORTH_COMPILING = 100_000_000
-"""On a GPU, `torch.compile` takes half a minute, and saves a third of the time after that."""
+_STEPS_WORTH_COMPILING = 500_000_000
+"""On a GPU, `torch.compile` takes some 20 seconds, and saves a fifth of the time after that."""
 _GAMES_COMPARED, _STEPS_COMPARED = 512, 48
 
 
@@ -60,29 +60,28 @@ class Gpu(Device):
 
     def array(self, values: Any) -> Any:
         if isinstance(values, np.ndarray) and values.dtype.names:
-            return _with_struct(self.array(values.view(np.uint8).reshape(len(values), -1)), values.dtype)
+            structs = self.array(values.view(np.uint8).reshape(len(values), -1))
+            structs.struct = values.dtype
+            return structs
         return torch.as_tensor(values, device=self.torch_device)
 
     def host(self, array: Any) -> NDArray[Any]:
         values: NDArray[Any] = array.cpu().numpy()
         return values.view(array.struct)[:, 0] if hasattr(array, "struct") else values
 
-    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
-        """Feature by feature, so that neighbouring threads write to neighbouring addresses."""
-        empty, dtype = partial(torch.empty, device=self.torch_device), np.dtype(dtype)
-        if dtype.names:
-            return _with_struct(empty((*shape, dtype.itemsize), dtype=torch.uint8), dtype)
-        return empty((*shape[1:], shape[0]), dtype=_torch_type(dtype)).movedim(-1, 0)
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike, *, by_cell: bool = False) -> Any:
+        """Neighbouring threads should write side by side, so for `each_row` the rows are innermost."""
+        empty = partial(torch.empty, dtype=_torch_type(np.dtype(dtype)), device=self.torch_device)
+        return empty(shape) if by_cell else empty((*shape[1:], shape[0])).movedim(-1, 0)
 
-    def launch(self, function: Callable[..., None], rows: int, *arguments: Any) -> None:
+    def launch(self, function: Callable[..., None], threads: int, *arguments: Any) -> None:
         with torch.cuda.device(self.torch_device):
             stream = torch.cuda.current_stream().cuda_stream
-            _launcher(self)(function, rows, self.described(arguments), stream)
+            _launcher(self)(function, threads, tuple(map(self._describe, arguments)), stream)
 
-    def described(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        return tuple(self._describe(each) if isinstance(each, torch.Tensor) else each for each in arguments)
-
-    def _describe(self, tensor: torch.Tensor) -> Any:
+    def _describe(self, tensor: Any) -> Any:
+        if not isinstance(tensor, torch.Tensor):
+            return tensor
         if (struct := getattr(tensor, "struct", None)) is not None:
             return self._cuda.GpuArray(tensor.data_ptr(), struct, (len(tensor),), (struct.itemsize,))
         dtype = _numpy_type(tensor.dtype)
@@ -99,11 +98,6 @@ class Gpu(Device):
 @cache
 def _launcher(gpu: Gpu) -> Any:
     return gpu._cuda.Launcher(torch.cuda.get_device_capability(gpu.torch_device))
-
-
-def _with_struct(tensor: torch.Tensor, dtype: np.dtype[Any]) -> torch.Tensor:
-    cast(Any, tensor).struct = dtype
-    return tensor
 
 
 @cache

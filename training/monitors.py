@@ -1,4 +1,4 @@
-"""Where a run's metrics show while it goes on: the terminal, TensorBoard and a user's callback."""
+"""Where a run's metrics show: the terminal, TensorBoard, a user's callback, and a picture at the end."""
 
 import importlib.util
 import io
@@ -15,6 +15,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from cardzoo.training.run_folder import append_atomically, writing
 
 Monitor = Callable[[dict[str, float]], None]
+IF_MEASURED = ("eval/exploitability",)
+DIAGNOSTICS = ("entropy", "value_loss", "explained_variance", "approx_kl", "clip_fraction")
 
 
 def has_tensorboard() -> bool:
@@ -22,7 +24,7 @@ def has_tensorboard() -> bool:
 
 
 def tensorboard(folder: Path, first_step: int) -> Monitor:
-    """Writes each row at once, where a SummaryWriter would buffer it in a thread and lose it in a crash."""
+    """A SummaryWriter names its files by the second, so a quick resumption could hide its own rows."""
     from tensorboard.compat.proto.event_pb2 import Event, SessionLog  # type: ignore[import-untyped]
     from tensorboard.compat.proto.summary_pb2 import Summary  # type: ignore[import-untyped]
     from tensorboard.summary.writer.record_writer import RecordWriter  # type: ignore[import-untyped]
@@ -96,10 +98,6 @@ class Callback:
                 self._on_update(dict(row))
         except Exception as error:
             self.error = error
-
-
-IF_MEASURED = ("eval/exploitability",)
-DIAGNOSTICS = ("entropy", "value_loss", "explained_variance", "approx_kl", "clip_fraction")
 
 
 def draw_curves(rows: list[dict[str, Any]], title: str) -> bytes:

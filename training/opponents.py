@@ -144,7 +144,7 @@ class _NetworkSeat(_WholeBlock):
         device, rows = self.games.device, len(masks)
         histories = self.games.history(self.games.all[self.block]) if self._policy.wants_history else None
         encoded = self._encoder.encode(observations, masks, histories, self._options)
-        inputs = torch.as_tensor(encoded.inputs).clamp(*self._input_range).contiguous()
+        inputs = torch.as_tensor(encoded.inputs).clamp_(*self._input_range)
         events = [] if encoded.events is None else [torch.as_tensor(encoded.events).long()]
         with in_precision(self._config, inputs.device):
             logits = device.array(self._network(inputs, *events)[0].float())

@@ -164,11 +164,7 @@ class Rollout:
         games, seen, experience = self.games, self._seen, self.experience
         device, kept = games.device, {name: column[slot] for name, column in experience.columns.items()}
         histories = games.history(games.all) if self._encoder.history else None
-        in_place = (
-            kept["inputs"].numpy()
-            if kept["inputs"].is_cpu and kept["inputs"].dtype == torch.float32
-            else None
-        )
+        in_place = device.array(kept["inputs"]) if kept["inputs"].dtype == torch.float32 else None
         encoded = self._encoder.encode(seen.observation, seen.action_mask, histories, self._options, in_place)
         if in_place is None:
             kept["inputs"].copy_(torch.as_tensor(encoded.inputs))

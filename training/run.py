@@ -14,7 +14,7 @@ import torch
 
 from cardzoo.baselines.loading import UnknownAgentError, load_agent
 from cardzoo.baselines.neural.isolation import isolated, torch_threads
-from cardzoo.baselines.neural.policy import checked_size, network_shapes
+from cardzoo.baselines.neural.policy import Policy, checked_size, network_shapes
 from cardzoo.envs.errors import CardzooError, brief, whole_number
 from cardzoo.envs.files import user_path
 from cardzoo.envs.game import find_game
@@ -294,8 +294,11 @@ def _evaluate(trainer: Trainer, name: str, deals: int, seed: int) -> dict[str, E
             agent_seed(seed, 0)
         )  # as `cardzoo eval` does, so that its `--seed` repeats these figures
         with trainer.seeded(seed):
+            other = load_agent(opponent, trainer.game, seed=agent_seed(seed, 1), options=trainer.options)
+            if isinstance(other, Policy):
+                other.to(trainer.ranks.device)
             results[opponent] = evaluate(
-                policy, opponent, trainer.game, deals=deals, seed=seed, options=trainer.options
+                policy, other, trainer.game, deals=deals, seed=seed, options=trainer.options
             )
     return results
 

@@ -29,6 +29,15 @@ from cardzoo.training.config_files import (
 from cardzoo.training.resume import Saved, read_saved, resume_bytes
 from cardzoo.training.trainer import Tensors
 
+CHECKPOINTS = "checkpoints"
+CURVES_FILE = "curves.png"
+EVALUATION_FILE = "evaluation.json"
+LOCK_FILE = ".lock"
+FREE_ON_RESUME = ("total_steps", "device", "precision", "threads", "checkpoint_every", "rank_timeout", "eval")
+_RUNS = Path("runs")
+MAX_METRICS_BYTES = 2**32
+Row = dict[str, float]
+
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
@@ -61,19 +70,6 @@ def append_atomically(path: Path, content: bytes) -> None:
             raise
 
 
-def flush_to_disk(path: Path) -> None:
-    with writing(path):
-        sync(path, os.O_WRONLY)
-
-
-MAX_METRICS_BYTES = 2**32
-Row = dict[str, float]
-
-
-def append_row(path: Path, row: Row) -> None:
-    append_atomically(path, _line(row))
-
-
 def read_rows(path: Path) -> list[Row]:
     """The whole rows, one for each update and in order. Torn and damaged lines are left out."""
     if not path.exists():
@@ -85,7 +81,7 @@ def read_rows(path: Path) -> list[Row]:
     return [by_update[update] for update in sorted(by_update)]
 
 
-def keep_rows(path: Path, updates: int) -> None:
+def _keep_rows(path: Path, updates: int) -> None:
     """Drop the rows from after the last checkpoint, which the resumed run writes again."""
     rows = [row for row in read_rows(path) if 1 <= row["update"] <= updates]
     if len(rows) < updates:
@@ -107,14 +103,6 @@ def _row_in(line: str) -> Row | None:
     if not isinstance(row, dict) or not {"step", "update"} <= row.keys():
         return None
     return row if all(isinstance(each, int | float) and abs(each) < 1e300 for each in row.values()) else None
-
-
-CHECKPOINTS = "checkpoints"
-CURVES_FILE = "curves.png"
-EVALUATION_FILE = "evaluation.json"
-LOCK_FILE = ".lock"
-FREE_ON_RESUME = ("total_steps", "device", "precision", "threads", "checkpoint_every", "rank_timeout", "eval")
-_RUNS = Path("runs")
 
 
 def default_folder(name: str, resume: bool) -> Path:
@@ -189,7 +177,7 @@ class RunFolder:
             for partial in folder.glob(PARTIAL_FILES):
                 partial.unlink()
         (self.path / EVALUATION_FILE).unlink(missing_ok=True)
-        keep_rows(self._metrics, updates)
+        _keep_rows(self._metrics, updates)
 
     def close(self) -> None:
         self._lock.release()
@@ -198,13 +186,14 @@ class RunFolder:
         write_atomically(self.path / CONFIG_FILE, dump_yaml(config.resolved()).encode())
 
     def log(self, row: Row) -> None:
-        append_row(self._metrics, row)
+        append_atomically(self._metrics, _line(row))
 
     def rows(self) -> list[Row]:
         return read_rows(self._metrics)
 
     def save_state(self, state: Tensors, config: Config, seconds: float) -> None:
-        flush_to_disk(self._metrics)  # or a power cut could leave a checkpoint without its rows
+        with writing(self._metrics):
+            sync(self._metrics, os.O_WRONLY)  # or a power cut could leave a checkpoint without its rows
         write_atomically(self.path / RESUME_FILE, resume_bytes(state, config.resolved(), seconds))
 
     def save_policy(self, policy: Policy) -> None:

@@ -156,7 +156,7 @@ class Trainer:
 
     def _require_finite(self, metrics: dict[str, float]) -> None:
         broken = [name for name, value in metrics.items() if not math.isfinite(value)]
-        if broken or not all(map(_is_finite, self.model.parameters())):
+        if broken or not _are_finite(list(self.ppo.optimizer.weights.values())):
             raise DivergedError(
                 f"Training diverged in update {self.updates + 1}: {', '.join(broken) or 'the weights'} "
                 "became NaN or infinite. Try a lower ppo.learning_rate."
@@ -231,9 +231,12 @@ def _first_policy(name: str, config: Config) -> Policy:
     return policy
 
 
-def _is_finite(weights: torch.Tensor) -> bool:
+@torch.no_grad()
+def _are_finite(tensors: list[torch.Tensor]) -> bool:
     # A sum is several times quicker, and settles it unless it overflows.
-    return math.isfinite(weights.detach().sum()) or bool(weights.isfinite().all())
+    return math.isfinite(torch.stack([each.sum() for each in tensors]).sum()) or all(
+        each.isfinite().all() for each in tensors
+    )
 
 
 def _under(folder: str, entries: dict[str, Any]) -> dict[str, Any]:

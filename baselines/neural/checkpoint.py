@@ -13,6 +13,8 @@ from cardzoo.envs.files import regular_file_size
 from cardzoo.envs.game import all_games
 from cardzoo.envs.settings import Int, Settings, plain_copy
 
+POLICY_FILE = "policy.safetensors"
+MAX_POLICY_BYTES = 2**30
 MAX_HEADER_BYTES = 2**24
 _DTYPES = {"F16", "BF16", "F32", "F64", "I8", "I16", "I32", "I64", "U8", "BOOL"}
 _CHECKSUM = "cardzoo_checksum"
@@ -24,6 +26,9 @@ Shapes = dict[str, tuple[int, ...]]
 class FileFormat(NamedTuple):
     name: str
     version: int
+
+
+POLICY_FORMAT = FileFormat("cardzoo-policy", version=1)
 
 
 class Header(NamedTuple):
@@ -104,11 +109,6 @@ def _content(path: Path, description: str, kind: FileFormat) -> dict[str, Any]:
             f"{path} has format version {brief(version)}, and this cardzoo reads {kind.version}."
         )
     return dict(content)
-
-
-POLICY_FILE = "policy.safetensors"
-POLICY_FORMAT = FileFormat("cardzoo-policy", version=1)
-MAX_POLICY_BYTES = 2**30
 
 
 class NetworkConfig(Settings):

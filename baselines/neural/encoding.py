@@ -26,7 +26,7 @@ from cardzoo.envs.history import (
     read_event,
 )
 from cardzoo.envs.kernels.bits import lowest, read_set, without_lowest
-from cardzoo.envs.kernels.cpu import CPU, Device, each_row, prefetch, scratch
+from cardzoo.envs.kernels.cpu import CPU, THREADS_IN_ROW, Device, each_cell, each_row, prefetch, scratch
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.structs import NONE, Actions, Features
 from cardzoo.envs.options import GameOptions
@@ -42,6 +42,7 @@ PLANES = {
     "history_off_suit": "it was played on a lead of another suit, or is such a lead",
 }
 """None depends on the number of seats, so one network can play with any."""
+_AT_ONCE = 8
 _PLANE_COUNT = len(PLANES)
 OWN, NEXT, LATER, WAS_LED, WHEN, RECENCY, ON_RANK, OFF_SUIT = range(_PLANE_COUNT)
 
@@ -220,11 +221,22 @@ class Encoder:
     ) -> Encoded:
         """`options` are `option_features`, [K] or [N, K]. `inputs` is an array to put those in."""
         count, empty, launch = len(masks), self.device.empty, self.device.launch
-        inputs = empty((count, self.layout.size), np.float32) if inputs is None else inputs
+        inputs = empty((count, self.layout.size), np.float32, by_cell=True) if inputs is None else inputs
         orders = empty((count,), np.int64)
         out = Encoded(inputs, empty(masks.shape, np.int8), empty(masks.shape, np.int8), orders)
         features = self._features(observations, histories, options)
-        launch(_encode, count, features, masks, self.sort_keys, self.sources, self.meanings, *out[:4])
+        launch(
+            _sort_suits,
+            count,
+            features,
+            masks,
+            self.sort_keys,
+            self.meanings,
+            out.masks,
+            out.meanings,
+            orders,
+        )
+        launch(_gather, THREADS_IN_ROW * count, features, self.sources, orders, inputs)
         if self.history == "sequence":
             assert histories is not None
             out = out._replace(events=empty(histories.shape, np.int8))
@@ -269,12 +281,23 @@ def relabellings(by_suit: IndexArray, size: int) -> IndexArray:
 
 
 @kernel
+def _are_alike(features: Features, keys: IndexArray, suit: int, other: int, start: int) -> bool:
+    """In some columns. With no early exit, a GPU fetches them all at once."""
+    alike = True
+    for offset in range(_AT_ONCE):
+        alike &= features[keys[suit, start + offset]] == features[keys[other, start + offset]]
+    return alike
+
+
+@kernel
 def _suit_order(features: Features, keys: IndexArray) -> int:
     """The suits by their features, greatest first, as four digits of base 4. Equal ones keep their order."""
     places = scratch(4)
     for suit in range(4):
         for later in range(suit + 1, 4):
             column = 0
+            while column + _AT_ONCE <= keys.shape[1] and _are_alike(features, keys, suit, later, column):
+                column += _AT_ONCE
             while column < keys.shape[1] and features[keys[suit, column]] == features[keys[later, column]]:
                 column += 1
             swapped = column < keys.shape[1] and features[keys[suit, column]] < features[keys[later, column]]
@@ -286,24 +309,29 @@ def _suit_order(features: Features, keys: IndexArray) -> int:
 
 
 @kernel
-def _encode(
-    observations: Features,
+def _sort_suits(
+    features: Features,
     masks: Masks,
-    sort_keys: IndexArray,
-    sources: IndexArray,
+    keys: IndexArray,
     actions: IndexArray,
-    inputs: Features,
     new_masks: Masks,
     meanings: Masks,
     orders: Indices,
 ) -> None:
-    for row in each_row(0, len(observations)):
-        prefetch(inputs[min(row + 2, len(inputs) - 1)], 0, inputs.shape[1])
-        order = orders[row] = _suit_order(observations[row], sort_keys)
-        for index, source in enumerate(sources[order]):
-            inputs[row, index] = observations[row, source]
+    for row in each_row(0, len(features)):
+        order = orders[row] = _suit_order(features[row], keys)
         for index, action in enumerate(actions[order]):
             meanings[row, index], new_masks[row, index] = action, masks[row, action]
+
+
+@kernel
+def _gather(features: Features, sources: IndexArray, orders: Indices, inputs: Features) -> None:
+    rows, columns = each_cell(len(inputs), inputs.shape[1])
+    for row in rows:
+        prefetch(inputs[min(row + 2, len(inputs) - 1)], 0, inputs.shape[1])
+        given, places, out = features[row], sources[orders[row]], inputs[row]
+        for index in columns:
+            out[index] = given[places[index]]
 
 
 @kernel

@@ -23,6 +23,11 @@ from cardzoo.envs.history import CALLED, EVENT_NAMES, Histories
 from cardzoo.envs.kernels.structs import Features
 from cardzoo.envs.user_code import load_user_object
 
+MASKED_LOGIT = -1e9  # finite, since -inf would make the entropy NaN
+RELU_GAIN = math.sqrt(2)
+HEAD_GAIN = 0.01  # the first policy is all but uniform
+BLOCK_GAIN = 0.25  # so that a step of training moves a deep network no further than a shallow one
+Hidden = TypeVar("Hidden")
 SIDES = 8
 """Seats further from the observer than this many share an embedding."""
 
@@ -82,12 +87,6 @@ class HistoryReader(nn.Module):
         with_what = embedding(torch.where(kinds == CALLED, items + 1 + self.cards, items), self.items)
         states = self.gru.states(who_did_what + with_what)
         return states.gather(1, last[:, None, None].expand(-1, 1, states.shape[2])).squeeze(1)
-
-
-RELU_GAIN = math.sqrt(2)
-HEAD_GAIN = 0.01  # the first policy is all but uniform
-BLOCK_GAIN = 0.25  # so that a step of training moves a deep network no further than a shallow one
-Hidden = TypeVar("Hidden")
 
 
 class Linear(nn.Linear):

@@ -20,6 +20,7 @@ from cardzoo.envs.kernels.structs import Ints
 
 _LANES = 16
 _CACHE_LINE = 64
+THREADS_IN_ROW = 8
 _WORD = ir.IntType(64)
 
 
@@ -38,12 +39,12 @@ class Device:
         """The way back to NumPy."""
         return np.asarray(array)
 
-    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
-        """An array whose first axis is the rows, laid out as suits a kernel that fills it."""
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike, *, by_cell: bool = False) -> Any:
+        """An array, laid out as suits a kernel that fills it by `each_row`, or else by `each_cell`."""
         return np.empty(shape, dtype)
 
-    def launch(self, function: Callable[..., None], rows: int, *arguments: Any) -> None:
-        """Call a kernel whose work is one loop over `each_row(0, rows)`."""
+    def launch(self, function: Callable[..., None], threads: int, *arguments: Any) -> None:
+        """Call a kernel whose work is one loop: `each_row`, or `each_cell` with THREADS_IN_ROW for a row."""
         function(*arguments)
 
     def __reduce__(self) -> Any:
@@ -57,6 +58,23 @@ CPU = Device()
 def each_row(start: int, stop: int) -> range:
     """The loop of a kernel for any device. A GPU gives each row a thread, so no row may need another."""
     return range(start, stop)
+
+
+@kernel
+def each_cell(rows: int, columns: int) -> tuple[range, range]:
+    """Likewise for two nested loops, as in copying wide rows. A GPU shares each row among several threads."""
+    return range(rows), range(columns)
+
+
+@kernel
+def check_out(states: NDArray[np.void]) -> NDArray[np.void]:
+    """An array in which to work on `states[0]`, until `check_in`. The CPU works in place."""
+    return states
+
+
+@kernel
+def check_in(states: NDArray[np.void], checked_out: NDArray[np.void]) -> None:
+    pass
 
 
 def _is_flat(array: Any) -> bool:
@@ -105,6 +123,14 @@ def _each_chunk(context: Any, builder: Any, signature: Any, args: Any, emit: Cal
             chunk(last, _LANES)  # it may overlap the one before, which does no harm
 
 
+def copy_words(builder: Any, target: Any, source: Any, size: int) -> None:
+    """A state is a whole number of them, since it holds a 64-bit generator. A GPU would copy byte by byte."""
+    target, source = (builder.bitcast(each, _WORD.as_pointer()) for each in (target, source))
+    words = [builder.load(builder.gep(source, [_WORD(index)])) for index in range(size // 8)]
+    for index, word in enumerate(words):
+        builder.store(word, builder.gep(target, [_WORD(index)]))
+
+
 def _size_type(size: Any) -> Any:
     return size if isinstance(size, types.IntegerLiteral) else types.int64
 
@@ -115,6 +141,7 @@ if TYPE_CHECKING:
     def read_set(features: NDArray[Any], start: int, size: int) -> int: ...
     def from_nth(bits: int, index: int) -> int: ...
     def scratch(size: int) -> Ints: ...
+    def copy_of(state: Any) -> Any: ...
     def prefetch(array: NDArray[Any], start: int, stop: int) -> None: ...
 else:
 
@@ -166,18 +193,26 @@ else:
         kind = types.Array(types.int64, 1, "C")
 
         def generate(context, builder, signature, args):
-            item = context.get_data_type(types.int64)
-            data = cgutils.alloca_once(builder, item, size=size.literal_value)
-            width = context.get_constant(types.intp, 8)
-            cgutils.memset(builder, data, context.get_constant(types.intp, 8 * size.literal_value), 0)
-            array = context.make_array(kind)(context, builder)
-            shape = [context.get_constant(types.intp, size.literal_value)]
+            array, length = context.make_array(kind)(context, builder), size.literal_value
+            data = cgutils.alloca_once(builder, _WORD, size=length)
+            cgutils.memset(builder, data, _WORD(8 * length), 0)
             context.populate_array(
-                array, data=data, shape=shape, strides=[width], itemsize=width, meminfo=None
+                array, data=data, shape=[_WORD(length)], strides=[_WORD(8)], itemsize=_WORD(8), meminfo=None
             )
             return array._getvalue()
 
         return kind(size), generate
+
+    @intrinsic
+    def copy_of(typing_context, state):
+        """On the stack. It lasts until the caller returns."""
+
+        def generate(context, builder, signature, args):
+            copy = cgutils.alloca_once(builder, _WORD, size=state.size // 8)
+            copy_words(builder, copy, args[0], state.size)
+            return builder.bitcast(copy, args[0].type)
+
+        return state(state), generate
 
     @intrinsic
     def prefetch(typing_context, array, start, stop):

@@ -17,8 +17,12 @@ import numba
 import numba_cuda
 import numpy as np
 from cuda.bindings import driver, nvjitlink
+from llvmlite import ir
 from numba import cuda
+from numba.core import cgutils
 from numba.core.compiler_lock import global_compiler_lock
+from numba.cuda import nvvmutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from cardzoo.envs.kernels import cpu
@@ -30,6 +34,8 @@ vars(np).setdefault("row_stack", np.vstack)  # numba-cuda 0.30 names it, and Num
 
 Capability = tuple[int, int]
 _THREADS_IN_BLOCK = 64
+_SHARED_BYTES = 48 * 1024
+_WORD = ir.IntType(64)
 _COMPILER = numba_cuda.__version__, hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
 
 
@@ -44,6 +50,45 @@ class GpuArray(NamedTuple):
 def _each_row(start: int, stop: int) -> range:
     row = start + cuda.grid(1)
     return range(row, min(row + 1, stop))
+
+
+def _each_cell(rows: int, columns: int) -> tuple[range, range]:
+    row, first = divmod(cuda.grid(1), cpu.THREADS_IN_ROW)
+    return range(row, min(row + 1, rows)), range(first, columns, cpu.THREADS_IN_ROW)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _check_out(typing_context: Any, states: Any) -> Any:
+    """A copy in the block's shared memory, where the flood of features can't push it out of the cache."""
+    size = states.dtype.size
+    stride = size // 8 | 1  # in words. An odd one spreads the threads over the banks
+    block = ir.ArrayType(_WORD, stride * _THREADS_IN_BLOCK)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if 8 * block.count > _SHARED_BYTES:
+            return args[0]
+        shared = cgutils.add_global_variable(
+            builder.module, block, builder.module.get_unique_name("states"), addrspace=3
+        )
+        shared.linkage, shared.initializer, shared.align = "internal", ir.Constant(block, ir.Undefined), 8
+        start = builder.mul(builder.zext(nvvmutils.call_sreg(builder, "tid.x"), _WORD), _WORD(stride))
+        own = builder.gep(builder.addrspacecast(shared, block.as_pointer()), [_WORD(0), start])
+        copy = context.make_array(states)(context, builder, args[0])
+        cpu.copy_words(builder, own, copy.data, size)
+        copy.data = builder.bitcast(own, copy.data.type)
+        return copy._getvalue()
+
+    return states(states), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _check_in(typing_context: Any, states: Any, checked_out: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        target, source = (context.make_array(states)(context, builder, each).data for each in args)
+        cpu.copy_words(builder, target, source, states.dtype.size)
+        return context.get_dummy_value()
+
+    return numba.none(states, checked_out), generate
 
 
 def _write_set(out: NDArray[Any], start: int, size: int, bits: int) -> None:
@@ -70,6 +115,9 @@ def _prefetch(array: NDArray[Any], start: int, stop: int) -> None:
 
 _TWINS: dict[int, Any] = {
     id(cpu.each_row): _each_row,
+    id(cpu.each_cell): _each_cell,
+    id(cpu.check_out): _check_out,
+    id(cpu.check_in): _check_in,
     id(cpu.write_set): _write_set,
     id(cpu.read_set): _read_set,
     id(cpu.from_nth): _from_nth,
@@ -93,8 +141,8 @@ def _for_gpu(value: Any, names: tuple[str, ...] = ()) -> Any:
             setattr(module, name, _for_gpu(vars(value)[name], tuple({*names} - {name})))
         return module
     source = _TWINS.get(id(value)) or getattr(value, "py_func", None)
-    if source is None:
-        return value
+    if not isinstance(source, FunctionType):
+        return source or value
     if source not in _device_functions:
         cells = tuple(CellType() for _ in source.__closure__ or ())
         twin = FunctionType(source.__code__, dict(source.__globals__), None, source.__defaults__, cells)
@@ -145,6 +193,9 @@ def _compile(kernel: Any, kinds: tuple[Any, ...], capability: Capability) -> byt
             patch.object(nvvm, "compile_ir", partial(nvvm.compile_ir, fma=0)),  # so as to round as CPUs do
         ):
             ptx, _ = cuda.compile_ptx(_for_gpu(kernel).py_func, tuple(map(_numba_type, kinds)), cc=capability)
+        ptx = re.sub(
+            r"\bst(\.global)?\.([fbu]32)\b", r"st\1.cs.\2", ptx
+        )  # features needn't stay in the cache
         options = [f"-arch=sm_{capability[0]}{capability[1]}"]
         link = nvjitlink.create(len(options), options)
         nvjitlink.add_data(link, nvjitlink.InputType.PTX, ptx.encode(), len(ptx), kernel.__name__)
@@ -170,7 +221,7 @@ class Launcher:
         self._loaded: dict[Any, Any] = {}
 
     def __call__(
-        self, kernel: Callable[..., None], rows: int, arguments: tuple[Any, ...], stream: int
+        self, kernel: Callable[..., None], threads: int, arguments: tuple[Any, ...], stream: int
     ) -> None:
         """Arguments are GpuArrays, integers or None."""
         key = kernel, *map(_kind, arguments)
@@ -180,10 +231,10 @@ class Launcher:
             self._loaded[key] = _checked(driver.cuModuleGetFunction(module, name))
         words = np.array([word for each in arguments for word in _words(each)], np.int64)
         pointers = words.ctypes.data + 8 * np.arange(len(words))
-        blocks = max(-(-rows // _THREADS_IN_BLOCK), 1), 1, 1
-        threads = _THREADS_IN_BLOCK, 1, 1
+        blocks = max(-(-threads // _THREADS_IN_BLOCK), 1), 1, 1
+        block = _THREADS_IN_BLOCK, 1, 1
         _checked(
-            driver.cuLaunchKernel(self._loaded[key], *blocks, *threads, 0, stream, pointers.ctypes.data, 0)
+            driver.cuLaunchKernel(self._loaded[key], *blocks, *block, 0, stream, pointers.ctypes.data, 0)
         )
 
 

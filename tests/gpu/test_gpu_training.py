@@ -86,7 +86,7 @@ def test_a_released_run_moves_to_the_gpu_and_back(run, tmp_path):
 
 def test_a_game_that_only_the_cpu_can_play_stays_there(tmp_path, own_registry, caplog):
     source = (ROOT / "examples/kuhn_poker/kuhn_poker.py").read_text("utf-8")
-    helper = "import numba\n@numba.njit\ndef both():\n    return np.ones(3, np.int64).sum()\n\nclass Options("
+    helper = "@kernel\ndef both():\n    return 3 + (np.random.random() > 1)\n\nclass Options("
     source = source.replace("class Options(", helper).replace("only(PASS) | only(BET)", "both()")
     (tmp_path / "kuhn.py").write_text(source.replace('"kuhn_poker"', '"allocating_kuhn"'), "utf-8")
     game = f"py:{tmp_path / 'kuhn.py'}:GAME"

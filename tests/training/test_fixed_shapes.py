@@ -100,7 +100,7 @@ def test_every_kernel_compiles_for_a_gpu(game):
         "advance",
         "deal_rows",
         "follow_rules",
-        "_encode",
+        "_gather",
         "_add_planes",
         "_decide",
         "_advantages",
