@@ -33,6 +33,10 @@ from .training.sweep import sweep as sweep
 from .training.sweep_results import Sweep as Sweep
 
 __version__: str
+from .baselines.neural.export import new_policy as new_policy
+from .baselines.neural.export import save_policy as save_policy
+from .training.collect import Decisions as Decisions
+from .training.collect import collect as collect
 from .training.extension import Extension as Extension
 from .training.extension import Minibatch as Minibatch
 from .training.extension import Setup as Setup

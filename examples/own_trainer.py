@@ -1,78 +1,62 @@
-"""A self-play trainer in one file, on `make_batch`: REINFORCE with a learnt baseline.
+"""A learner that is not PPO: soft actor-critic for discrete actions (Christodoulou, 2019), in self-play.
 
-    python examples/own_trainer.py schnapsen --steps 1000000
+    python examples/own_trainer.py mine.safetensors --cards 8
+    cardzoo exploit mine.safetensors
 
-It shows the one thing that turn-based games change. Seats don't alternate and are paid only at the end,
-so each decision waits until its game is over, and then gets the payoff of the seat that made it.
+Seats don't alternate and are paid only at the end. So a decision's target is the value of the same seat's
+next decision, which `cardzoo.collect` gives as `next`, or else the seat's payoff.
 """
 
 import argparse
-from typing import Any
 
-import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 import cardzoo
 
-GAMES_AT_ONCE = 128
+NETWORK = {"hidden": [128, 128]}
+LEARNING_RATE, FIRST_TEMPERATURE, LAST_TEMPERATURE = 4e-3, 0.6, 0.02
 
 
-class Learner(nn.Module):
-    def __init__(self, features: int, actions: int) -> None:
-        super().__init__()
-        self.layers = nn.Sequential(nn.Linear(features, 128), nn.ReLU(), nn.Linear(128, actions + 1))
+def train(path: str, rounds: int, cards: int = 20, seed: int = 0) -> None:
+    actor = cardzoo.new_policy("schnapsen", network=NETWORK, seed=seed, cards=cards)
+    critic = cardzoo.new_policy("schnapsen", network=NETWORK, seed=seed + 1, cards=cards)  # a logit is a Q
+    optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters()])
+    generator = torch.Generator().manual_seed(seed)
 
-    def forward(self, observations: Tensor, masks: Tensor) -> tuple[torch.distributions.Categorical, Tensor]:
-        outputs = self.layers(observations)
-        logits = outputs[:, :-1].masked_fill(masks == 0, -1e9)
-        return torch.distributions.Categorical(logits=logits, validate_args=False), outputs[:, -1]
+    for number in range(rounds):
+        left = 1 - number / rounds
+        optimizer.param_groups[0]["lr"] = LEARNING_RATE * left
+        temperature = LAST_TEMPERATURE * (FIRST_TEMPERATURE / LAST_TEMPERATURE) ** left
 
-    @torch.no_grad()
-    def act(self, observations: Any, masks: Any) -> Any:
-        """All that `cardzoo.evaluate` needs of an agent."""
-        policy, _ = self(torch.as_tensor(observations), torch.as_tensor(masks))
-        return policy.sample().numpy()
+        data = cardzoo.collect(actor.as_agent(seed + number), games=512, seed=seed * rounds + number)
+        observations, masks, actions, played, payoffs, following = map(
+            torch.from_numpy,
+            (data.observation, data.action_mask, data.action, data.probabilities, data.payoff, data.next),
+        )
+        with torch.no_grad():
+            values = (played * critic.logits(observations, masks)[0]).sum(dim=1)
+        targets: Tensor = torch.where(following >= 0, values[following], payoffs)
 
+        for rows in torch.randperm(len(data), generator=generator).chunk(8):
+            logits, guesses = actor.logits(observations[rows], masks[rows])
+            action_values, _ = critic.logits(observations[rows], masks[rows])
+            taken = action_values.gather(1, actions[rows, None])[:, 0]
+            soft_values = action_values.detach() - temperature * logits.log_softmax(dim=1)
+            gain = (logits.softmax(dim=1) * soft_values).sum(dim=1)
+            errors = (taken - targets[rows]).square() + 0.1 * (guesses - targets[rows]).square()
+            optimizer.zero_grad()
+            (errors - gain).mean().backward()
+            optimizer.step()
 
-def play_whole_games(batch: Any, learner: Learner) -> list[Tensor]:
-    """One game at each table. Returns the decisions' observations, masks, actions and payoffs."""
-    step, decisions = batch.reset(), []
-    playing = np.ones(batch.num_envs, bool)
-    payoffs = np.zeros((batch.num_envs, batch.num_players), np.float32)
-    while playing.any():
-        actions = learner.act(step.observation, step.action_mask)
-        columns = (step.observation, step.action_mask, actions, step.player, np.arange(batch.num_envs))
-        decisions.append([column[playing] for column in columns])
-        step = batch.step(actions)
-        payoffs[playing] += step.rewards[playing]  # zeros until the end
-        playing &= ~step.done  # a finished table deals again by itself; that game is not used
-    observations, masks, actions, seats, tables = map(np.concatenate, zip(*decisions, strict=True))
-    return [torch.from_numpy(each) for each in (observations, masks, actions, payoffs[tables, seats])]
-
-
-def train(game: str, steps: int, seed: int = 0) -> Learner:
-    torch.manual_seed(seed)
-    batch = cardzoo.make_batch(game, GAMES_AT_ONCE, seed=seed)
-    learner = Learner(batch.num_features, batch.num_actions)
-    optimizer = torch.optim.Adam(learner.parameters(), lr=3e-3)
-    while steps > 0:
-        observations, masks, actions, payoffs = play_whole_games(batch, learner)
-        policy, values = learner(observations, masks)
-        advantages = payoffs / payoffs.std() - values
-        gain = policy.log_prob(actions) * advantages.detach() + 0.02 * policy.entropy()
-        optimizer.zero_grad()
-        (0.5 * advantages.square() - gain).mean().backward()
-        optimizer.step()
-        steps -= len(actions)
-    return learner
+    cardzoo.save_policy(actor, path)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description="REINFORCE in self-play.")
-    parser.add_argument("game", nargs="?", default="schnapsen")
-    parser.add_argument("--steps", type=int, default=1_000_000)
+    parser = argparse.ArgumentParser(description="Soft actor-critic in self-play.")
+    parser.add_argument("path", help="the checkpoint to write")
+    parser.add_argument("--rounds", type=int, default=1000)
+    parser.add_argument("--cards", type=int, default=20)
     arguments = parser.parse_args()
-    trained = train(arguments.game, arguments.steps)
-    for opponent in ("random", "rule"):
-        print(cardzoo.evaluate(trained, opponent, arguments.game, deals=2000, seed=1))
+    train(arguments.path, arguments.rounds, arguments.cards)
+    print(cardzoo.evaluate(arguments.path, "rule", deals=2000, seed=2**31))

@@ -1,18 +1,24 @@
 """A whole policy in torch's own operations, so that it can be exported.
 
-Policies play through the kernels of `encoding` and `card_features`, which are many times quicker. Tests hold
-the two together. N is the size of a batch, T of a history, and C the number of cards.
+Policies play through the kernels of `encoding`, which are many times quicker. Tests hold the
+two together. N is the size of a batch, T of a history, and C the number of cards.
 """
+
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from cardzoo.baselines.neural.encoding import SUIT_ORDERS, CardFaces, Encoder
+from cardzoo.baselines.neural.encoding import SUIT_ORDERS, CardFaces
+from cardzoo.baselines.neural.networks import MASKED_LOGIT
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.history import CALLED, FOLLOWED, LED
-from cardzoo.envs.kernels.structs import Features
+
+if TYPE_CHECKING:
+    from cardzoo.baselines.neural.policy import Policy
 
 
 class PolicyModule(nn.Module):
@@ -30,17 +36,17 @@ class PolicyModule(nn.Module):
     input_range: Tensor
     options: Tensor
 
-    def __init__(
-        self,
-        encoder: Encoder,
-        network: nn.Module,
-        input_range: Features,
-        options: Features,
-        payoff_scale: float,
-        greedy: bool,
-    ) -> None:
+    def __init__(self, policy: "Policy") -> None:
+        """A copy of that policy."""
         super().__init__()
-        self.network, self.payoff_scale, self.greedy = network, payoff_scale, greedy
+        encoder, input_range, (_, options, self.payoff_scale) = (
+            policy.encoder,
+            policy.input_range,
+            policy.setting(),
+        )
+        self.network, self.greedy = policy.copy_of_network(), policy.greedy
+        self._new_agent = partial(type(policy), policy.name, policy.game, policy.info, greedy=self.greedy)
+        self._played_options = dict(policy.options)
         self.history, self.derived = encoder.history, encoder.derived
         if self.history == "cards":
             self.card_features = CardFeatures(encoder.faces)
@@ -61,6 +67,25 @@ class PolicyModule(nn.Module):
     def forward(
         self, observation: Tensor, action_mask: Tensor, history: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
+        logits, values, network_actions = self._outputs(observation, history)
+        return self._probabilities(logits, action_mask, network_actions), values
+
+    def logits(
+        self, observation: Tensor, action_mask: Tensor, history: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """For training: logits [N, A] in place of the probabilities. Those of illegal actions are -1e9."""
+        logits, values, _ = self._outputs(observation, history)
+        return torch.where(action_mask.bool(), logits, MASKED_LOGIT), values
+
+    def as_agent(self, seed: int | None = None) -> "Policy":
+        """A copy as it is now, for `collect`, `evaluate` or `ladder`."""
+        policy = self._new_agent(seed=seed)
+        policy.options = dict(self._played_options)
+        policy.set_tensors({name: each.cpu() for name, each in self.state_dict().items()})
+        return policy
+
+    def _outputs(self, observation: Tensor, history: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
+        """Logits in the game's order, values, and the network's action for each of the game's."""
         if self.history is not None and history is None:
             raise CardzooError("This policy needs the order of play: pass the history after the action mask.")
         parts = [observation := observation.to(self.input_range.dtype)]
@@ -76,7 +101,8 @@ class PolicyModule(nn.Module):
         if history is not None and self.history == "sequence":
             arguments.append(self._relabelled(history.long(), order))
         logits, values = self.network(*arguments)[:2]
-        return self._probabilities(logits, action_mask, order), values * self.payoff_scale
+        network_actions = self.network_actions[order]
+        return logits.gather(1, network_actions), values * self.payoff_scale, network_actions
 
     def _suit_order(self, features: Tensor) -> Tensor:
         """[N]: the row of the tables that sorts the suits by their features, greatest first."""
@@ -95,10 +121,9 @@ class PolicyModule(nn.Module):
         columns = torch.where(kinds == CALLED, items + self.labels.shape[2], items)
         return torch.stack([kinds, sides, self.labels.flatten(1)[order].gather(1, columns)], dim=2)
 
-    def _probabilities(self, logits: Tensor, action_mask: Tensor, order: Tensor) -> Tensor:
-        """The network's actions go back into the game's order."""
-        network_actions, legal = self.network_actions[order], action_mask.bool()
-        logits = torch.where(legal, logits.gather(1, network_actions), -torch.inf)
+    def _probabilities(self, logits: Tensor, action_mask: Tensor, network_actions: Tensor) -> Tensor:
+        legal = action_mask.bool()
+        logits = torch.where(legal, logits, -torch.inf)
         if self.greedy:  # among equals, the first in the network's order
             best = legal & (logits == logits.amax(dim=1, keepdim=True))
             first = torch.where(best, network_actions, logits.shape[1]).amin(dim=1, keepdim=True)
@@ -107,7 +132,7 @@ class PolicyModule(nn.Module):
 
 
 class CardFeatures(nn.Module):
-    """From histories [N, T, 3] to the PLANES of `card_features`, end to end."""
+    """From histories [N, T, 3] to the PLANES of `encoding`, end to end."""
 
     # By a history's item, which is 1 + the card.
     suits: Tensor

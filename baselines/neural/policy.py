@@ -128,11 +128,7 @@ class Policy(Agent):
     @isolated
     def as_module(self) -> PolicyModule:
         """A copy of the whole policy in plain torch, from what a seat sees to probabilities and values."""
-        network = self.copy_of_network()
-        _, options, payoff_scale = self.setting()
-        return PolicyModule(
-            self.encoder, network, self.input_range, options, payoff_scale, self.greedy
-        ).eval()
+        return PolicyModule(self).eval()
 
     def setting(self) -> Setting:
         if self._last_setting is None or self._last_setting.options != self.options:

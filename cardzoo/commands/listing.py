@@ -15,7 +15,8 @@ AGENTS = {
     "search": "Looks ahead in imagined deals (search-v0); search:budget=20000 thinks longer",
     "search-v1": "Looks ahead with ppo-v1, and infers the hidden cards from the play so far",
     "ppo": "Small trained networks (ppo-v0); ppo:greedy=true takes their likeliest moves",
-    "ppo-v1": "Our strongest networks, for every option set; they read the order of play",
+    "ppo-v1": "Networks for every option set, trained on a CPU",
+    "ppo-v2": "Our strongest networks, for every option set; they read the order of play",
     "PATH": "A checkpoint or run folder; PATH:greedy=true takes its likeliest moves",
     "py:module:factory": "Your own agent; py:file.py:factory works too",
 }

@@ -1,16 +1,18 @@
-"""`cardzoo list`, `train` and `export`."""
+"""`cardzoo list`, `train`, `collect` and `export`."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cardzoo.commands.arguments import GameName, GameOptions
+from cardzoo.commands.arguments import AGENT_HELP, GameName, GameOptions, Seed
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.files import create_file, replace_file, user_path
 
 app = typer.Typer()
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")]
 
 
 @app.command("list")
@@ -49,28 +51,60 @@ def train(
 
 
 @app.command()
+def collect(
+    agent: Annotated[str, typer.Argument(help=AGENT_HELP)],
+    file: Annotated[Path, typer.Argument(metavar="FILE.npz")],
+    games: Annotated[int, typer.Option(help="How many games to play.")] = 1000,
+    opponent: Annotated[
+        str | None, typer.Option(help="In the other seats. By default the agent itself.")
+    ] = None,
+    game: GameName = None,
+    option: GameOptions = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Play games, and write each of the agent's decisions as NumPy arrays."""
+    path = _file_to_write(file, ".npz", overwrite)
+    from cardzoo.training.collect import collect
+    from cardzoo.training.config_files import parse_assignments
+
+    options = parse_assignments(option or ())
+    decisions = collect(agent, game, games=games, seed=seed, opponent=opponent, options=options)
+    decisions.write(packed := io.BytesIO())  # far smaller than the arrays
+    (replace_file if overwrite else create_file)(path, packed.getvalue())
+    print(f"Wrote {path}: {len(decisions):,} decisions from {games:,} games.")
+
+
+@app.command()
 def export(
-    agent: Annotated[str, typer.Argument(help="ppo, ppo-v1, a checkpoint or a run folder, with settings.")],
+    agent: Annotated[
+        str, typer.Argument(help="ppo, ppo-v1, ppo-v2, a checkpoint or a run folder, with settings.")
+    ],
     file: Annotated[Path, typer.Argument(metavar="FILE.onnx")],
     game: GameName = None,
     option: GameOptions = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write a trained policy as an ONNX file, which plays without cardzoo."""
-    path = user_path(file)
-    if path.suffix.lower() != ".onnx":
-        raise CardzooError(f"The file's name must end in .onnx, unlike {path}.")
-    if not path.parent.is_dir():
-        raise CardzooError(f"There is no folder {path.parent}.")
-    if path.exists() and not overwrite:
-        raise CardzooError(f"{path} exists. Give another name, or --overwrite to replace it.")
+    path = _file_to_write(file, ".onnx", overwrite)
     from cardzoo.baselines.loading import load_agent
     from cardzoo.baselines.neural.export import onnx_bytes
     from cardzoo.baselines.neural.policy import Policy
     from cardzoo.training.config_files import parse_assignments
 
-    policy = load_agent(agent, game, seed=0, **parse_assignments(option or ()))
+    policy = load_agent(agent, game, seed=0, options=parse_assignments(option or ()))
     if not isinstance(policy, Policy):
         raise CardzooError(f"Only a trained policy can be exported, and {agent} has no weights.")
     (replace_file if overwrite else create_file)(path, onnx_bytes(policy))
     print(f"Wrote {path}: {policy.name} ({policy.mode}) for {policy.game.id}.")
+
+
+def _file_to_write(file: Path, suffix: str, overwrite: bool) -> Path:
+    path = user_path(file)
+    if path.suffix.lower() != suffix:
+        raise CardzooError(f"The file's name must end in {suffix}, unlike {path}.")
+    if not path.parent.is_dir():
+        raise CardzooError(f"There is no folder {path.parent}.")
+    if path.exists() and not overwrite:
+        raise CardzooError(f"{path} exists. Give another name, or --overwrite to replace it.")
+    return path
