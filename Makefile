@@ -13,7 +13,7 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses $(WORKERS) --
 test: .venv/.installed-dev
 	$(PYTEST) -m "not slow and not gpu"
 
-test-slow: .venv/.installed-dev  ## killed runs, clusters, bounds checks, the kernel cache and compiling for a GPU
+test-slow: .venv/.installed-dev  ## killed runs, long browser tests, bounds checks, the kernel cache and compiling for a GPU
 	$(PYTEST) -m slow
 
 test-gpu: .venv/.installed-dev  ## needs a CUDA GPU, and a CUDA build of torch in .venv

@@ -39,10 +39,13 @@ nav:
       - openspiel.md
   - Training:
       - training.md
+      - gpu.md
+      - own-learner.md
       - sweeps.md
       - export.md
   - Measuring:
       - evaluation.md
+      - rating.md
       - exploitability.md
       - search.md
       - baselines.md
