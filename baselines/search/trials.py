@@ -20,8 +20,12 @@ class Trials:
     ) -> None:
         """The others are taken to have played like `so_far`, and all seats to go on like `from_now`."""
         self._game, self._options, self._so_far, self._from_now = game, options, so_far, from_now
-        self._solver = solver_for_search(game, options, budget)
         self.prospects = tactics_for(game).prospects(options)
+        engine = game.load_engine()
+        blank = engine.blank_states(options)
+        one_deal = all(blank[field][0] == value for field, value in engine.single_deal.items())
+        # A solver gives the deal's value, which only prospects can turn into that of a match.
+        self._solver = solver_for_search(game, options, budget) if one_deal or self.prospects else None
         self.solves_only_who_wins = self._solver is not None and not self._solver.gives_payoffs
 
     def worlds(
