@@ -36,7 +36,7 @@ def main() -> None:
         ratings.append(cardzoo.rate(env.record(players=names), opponent=opponent, seed=number))
         env.reset()
 
-    rated, plain = np.array([[each.mean_payoff, each.plain.mean] for each in ratings]).T
+    rated, plain = np.array([[each.by_game[0], each.plain.mean] for each in ratings]).T
     scale, rng = payoff_scale(env.options, rated), np.random.default_rng(0)
     print(f"{given.player} against {given.opponent}, {given.games} games of {given.game} {given.option}")
     print(f"True {truth.estimate}; plain {over_deals(plain, scale)}; rated {over_deals(rated, scale)}")

@@ -71,6 +71,8 @@ class Rating:
     """Of the player's mean payoff against the opponent, in the seats that it had."""
     plain: Estimate
     """The same from the games' payoffs alone."""
+    by_game: tuple[float, ...]
+    """Each game's unbiased estimate, in no special order. One may be more than a game can pay."""
 
     @property
     def mean_payoff(self) -> float:
@@ -145,6 +147,7 @@ def rate(
             games=sum(map(len, rated)),
             seed=seed,
             estimate=_over_games([each[:, 0] for each in rated], games[0].record),
+            by_game=tuple(np.concatenate(rated)[:, 0].tolist()),
             plain=_over_games([each[:, 1] for each in rated], games[0].record),
         )
 
@@ -184,10 +187,10 @@ def _over_games(by_deal: list[Floats], record: Record) -> Estimate:
     mean = float(sums.sum() / counts.sum())
     options = record.timeline.options
     scale = payoff_scale(options, np.concatenate(by_deal))
-    _, low, high = over_deals(mean + (sums - mean * counts) / counts.mean(), scale)
-    # A single game's estimate may be more than any game pays, but the true mean can't be.
-    most = options.worst_loss() * (options.seats - 1)
-    return Estimate(mean, min(max(low, -options.worst_loss()), mean), max(min(high, most), mean))
+    estimate = over_deals(mean + (sums - mean * counts) / counts.mean(), scale)
+    # A few games' estimates may come to more than any game pays, but the true mean can't.
+    possible = -options.worst_loss(), options.worst_loss() * (options.seats - 1)
+    return Estimate(*np.clip(estimate, *possible).tolist())
 
 
 class _Rater:

@@ -196,6 +196,7 @@ def test_moves_that_the_policy_would_never_make_are_refused_unless_some_are_rand
     assert len(states) == 50 and len(np.unique(states.state(), axis=0)) > 3
 
 
+@pytest.mark.slow
 def test_candidates_are_drawn_until_enough_fit_a_deterministic_policy():
     batch, rule = (
         cardzoo.make_batch("dreierschnapsen", 12, seed=0, history=True),

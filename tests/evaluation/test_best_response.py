@@ -182,6 +182,7 @@ def plain_best_response(responder, worlds):
 
 
 @pytest.mark.parametrize("wants_history", [False, True])
+@pytest.mark.slow
 def test_eight_cards_against_a_plain_recursion(wants_history):
     agent = Moody(wants_history)
     response = respond_to(agent, SCHNAPSEN, **VU_8)

@@ -28,10 +28,11 @@ def test_it_finds_the_mean_of_a_long_evaluation_from_the_fewest_worlds(tmp_path,
     assert result.plain.margin == pytest.approx(played.estimate.margin, rel=0.1)
 
 
+@pytest.mark.slow
 def test_a_good_player_is_rated_far_more_closely_than_by_its_payoffs(tmp_path):
     recorded(tmp_path, "ppo-v2", "rule", deals=8, **SMALL)
     ratings = [cardzoo.rate(path, opponent="rule", budget=8) for path in tmp_path.iterdir()]
-    rated, plain = np.array([[each.mean_payoff, each.plain.mean] for each in ratings]).T
+    rated, plain = np.array([[each.by_game[0], each.plain.mean] for each in ratings]).T
     truth = cardzoo.evaluate("ppo-v2", "rule", "schnapsen", deals=1000, **SMALL).mean_payoff
     assert rated.var() < plain.var() / 4 and rated.mean() == pytest.approx(truth, abs=0.3)
 
@@ -76,7 +77,7 @@ def test_records_against_another_opponent_are_refused(tmp_path, played, named, w
 
 def test_a_stop_leaves_the_rating_so_far(tmp_path, monkeypatch):
     recorded(tmp_path, "rule", "rule", deals=5, **SMALL)
-    figures = iter([1.0] * 5)
+    figures = iter([5.0] * 5)
 
     def until_stopped(*_):
         if (figure := next(figures, None)) is None:
@@ -86,7 +87,7 @@ def test_a_stop_leaves_the_rating_so_far(tmp_path, monkeypatch):
     monkeypatch.setattr(rating._Rater, "expected_payoff", until_stopped)
     with pytest.raises(KeyboardInterrupt) as stop:
         cardzoo.rate(tmp_path, opponent="rule")
-    assert (stop.value.result.games, stop.value.result.mean_payoff) == (4, 1)
+    assert stop.value.result.by_game == (5,) * 4 and stop.value.result.mean_payoff == 3  # no game pays more
 
 
 def test_what_cannot_be_rated_is_named(tmp_path):

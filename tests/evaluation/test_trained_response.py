@@ -25,6 +25,7 @@ def test_it_finds_the_known_exploitability_of_kuhn_poker(agent, exact, tmp_path,
     assert result.blunders is None and result.start_from is None
 
 
+@pytest.mark.slow
 def test_a_weak_policy_is_attacked_from_our_strongest_and_judged_by_the_solver(
     command, trained, tmp_path, monkeypatch
 ):
@@ -41,6 +42,7 @@ def test_a_weak_policy_is_attacked_from_our_strongest_and_judged_by_the_solver(
     assert f"{again.mean_payoff:+.3f}" in command(*arguments, "--resume")[1]
 
 
+@pytest.mark.slow
 def test_on_a_gpu_one_response_starts_from_scratch_and_the_better_one_counts(trained, tmp_path, monkeypatch):
     monkeypatch.setattr(trained_response, "_stays_on_a_gpu", lambda config: True)
     monkeypatch.setattr(exploit, "strongest_agent", lambda *_: "rule")

@@ -69,6 +69,17 @@ def test_it_plays_the_same_deals_in_other_forms(game, options):
     assert result.agent_mode == "greedy" and result.ci95[0] > 0
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("game", "options"),
+    [("schnapsen", {"rules": "vu"}), ("dreierschnapsen", {}), ("snip_snap_snorum", {"players": 2})],
+)
+def test_ppo_v2_beats_ppo_v1(game, options):
+    deals = 3000 if game == "dreierschnapsen" else 800
+    result = cardzoo.evaluate("ppo-v2", "ppo-v1", game, deals=deals, **options)
+    assert result.ci95[0] > 0
+
+
 @pytest.mark.parametrize("options", [{"cards": 24}, {"episode": "points"}, {"going_out": "claim"}])
 def test_it_says_when_it_was_not_trained_for_the_options(options):
     with pytest.raises(

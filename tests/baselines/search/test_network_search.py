@@ -113,6 +113,7 @@ def defending_a_zehnergang(seed):
     return None if over(env) else env.last()[0]
 
 
+@pytest.mark.slow
 def test_a_defender_does_not_double_on_the_few_worlds_that_fit_a_high_bid():
     positions = [seen for seed in range(40) if (seen := defending_a_zehnergang(seed))]
     batch = {key: np.stack([seen[key] for seen in positions]) for key in positions[0]}

@@ -42,11 +42,13 @@ def choice(name, env, **options):
         ("dreierschnapsen", {}, 100, 100),
     ],
 )
+@pytest.mark.slow
 def test_it_beats_rule_even_on_a_small_budget(game, options, budget, deals):
     assert cardzoo.evaluate(f"search:budget={budget}", "rule", game, deals=deals, **options).ci95[0] > 0
 
 
 @pytest.mark.parametrize("method", ["rollout", "guided", "ismcts", "pimc"])
+@pytest.mark.slow
 def test_every_method_beats_random_where_rule_cannot_help(method):
     agent = f"search:method={method},budget=300,guide=random"
     assert cardzoo.evaluate(agent, "random", "schnapsen", deals=200).ci95[0] > 1
