@@ -6,7 +6,7 @@ from statistics import mean
 import cardzoo
 from benchmarks.timing import GAMES, heading, row
 
-AGENTS = ("ppo", "ppo-v1", "ppo-v2", "search", "search-v1")
+AGENTS = ("ppo", "ppo-v1", "ppo-v2", "search", "search-v1", "search-v2")
 MOVES = 200
 
 

@@ -14,6 +14,7 @@ AGENTS = {
     "rule": "A sensible player's rules of thumb (rule-v0)",
     "search": "Looks ahead in imagined deals (search-v0); search:budget=20000 thinks longer",
     "search-v1": "Looks ahead with ppo-v1, and infers the hidden cards from the play so far",
+    "search-v2": "Our strongest agent: likewise with ppo-v2, and for the whole match",
     "ppo": "Small trained networks (ppo-v0); ppo:greedy=true takes their likeliest moves",
     "ppo-v1": "Networks for every option set, trained on a CPU",
     "ppo-v2": "Our strongest networks, for every option set; they read the order of play",

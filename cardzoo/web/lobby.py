@@ -31,7 +31,7 @@ _BUILT_IN = {
     "search": Opponent("Thinker", "strong", "Guesses the hidden cards, and looks ahead"),
     "ppo": Opponent("Veteran", "strong", "Has learnt by playing itself"),
     _NETWORK: Opponent("Expert", "very strong", "Has learnt for far longer, and varies its play"),
-    f"{_NETWORK}:greedy=true": Opponent("Master", "strongest", "Always makes the Expert's likeliest move"),
+    "search-v2:greedy=true": Opponent("Master", "strongest", "Tries the Expert's moves out first"),
 }
 _MOST_CHOICES = 8
 

@@ -163,9 +163,11 @@ def test_the_best_opponents_are_the_strongest_agent_and_records_name_them(client
     for game, options in (("schnapsen", {"cards": 24}), ("snip_snap_snorum", {"players": 3})):
         offer = client.post("/api/rules", json={"game": f"{game}-v0", "options": options}).json()
         by_label = {each["label"]: name for name, each in offer["opponents"].items()}
-        assert offer["best"] == by_label["Expert"] == "ppo-v2" and by_label["Master"] == "ppo-v2:greedy=true"
-    (place,) = sit_down(client, ["ppo-v2:greedy=true", "ppo-v2", "ppo-v2"], "dreierschnapsen")
-    assert client.get(f"{place}/record").json()["players"] == ["ppo-v2:greedy=true", "ppo-v2", "ppo-v2"]
+        assert (
+            offer["best"] == by_label["Expert"] == "ppo-v2" and by_label["Master"] == "search-v2:greedy=true"
+        )
+    (place,) = sit_down(client, ["search-v2:greedy=true", "ppo-v2", "ppo-v2"], "dreierschnapsen")
+    assert client.get(f"{place}/record").json()["players"] == ["search-v2:greedy=true", "ppo-v2", "ppo-v2"]
     assert client.get(place).json()["names"] == ["Master", "Expert A", "Expert B"]
 
 
