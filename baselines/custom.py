@@ -85,6 +85,9 @@ class FactoryAgent(CustomAgent):
         super().__init__(name, game, own)
         self.options = dict(options)
 
+    def made_again(self, seed: int) -> "FactoryAgent":
+        return FactoryAgent(self.name, self.game, self.options, seed)
+
     def __reduce__(self) -> tuple[Any, ...]:
         # A class from a file that was loaded by its path can't be found in another process: call the factory.
         return FactoryAgent, self._recipe

@@ -43,9 +43,10 @@ class AgentSource:
         self._agent: Agent | None = None
 
     def begin(self, seed: int) -> Agent:
-        """An agent that has no `reseed` is made anew. Only an object in its owner's process can't be."""
+        """A user's agent is made anew, unless it is an object with `reseed` or in its owner's process."""
         if self._agent is None or (
-            isinstance(self._agent, CustomAgent) and not hasattr(self._agent.own, "reseed")
+            isinstance(self._agent, CustomAgent)
+            and (is_name(self.given) or not hasattr(self._agent.own, "reseed"))
         ):
             self._agent = as_agent(self._unpickled(), self.game, self.options, seed)
         self._agent.reseed(seed)
@@ -80,21 +81,21 @@ class Isolated:
     """
 
     def __init__(
-        self, source: AgentSource, seed: int, seconds: float, *, wants_history: bool = False
+        self, source: AgentSource, seconds: float, tolerates: Callable[[int], bool] = lambda _: False
     ) -> None:
-        self.source, self.seconds, self._wants_history = source, seconds, wants_history
-        self._seeds = np.random.default_rng(seed)
+        """`tolerates` says whether it is started again after so many breakdowns."""
+        self.source, self.seconds, self.tolerates = source, seconds, tolerates
         self._seats: list[_Seat] = []
         self.breakdowns = Faults()
         """Its crashes and timeouts."""
-        self.tolerates: Callable[[int], bool] = lambda _: False
-        """Whether it is started again after so many of them."""
 
-    def for_a_seat(self) -> Agent:
-        """Its process starts when it is first asked."""
-        self._seats.append(_Seat(self, int(self._seeds.integers(2**32))))
-        self._seats[-1].wants_history = self._wants_history
-        return self._seats[-1]
+    def for_each_seat(self, seed: int, wants_history: bool) -> Iterator[Agent]:
+        """Each one's process starts when it is first asked."""
+        seeds = np.random.default_rng(seed)
+        while True:
+            self._seats.append(seat := _Seat(self, int(seeds.integers(2**32))))
+            seat.wants_history = wants_history
+            yield seat
 
     def tried_out(self) -> Agent:
         """One that has loaded, and so knows its `mode` and whether it `wants_history`."""

@@ -19,8 +19,8 @@ from cardzoo.envs.game import Game, game_by_id
 from cardzoo.envs.options import AnyOptions, GameOptions, takes_options
 from cardzoo.envs.validation import agent_seed, checked_seed
 from cardzoo.evaluation.intervals import SHARES, Estimate, Scale, over_deals, payoff_scale
-from cardzoo.evaluation.pairing import Faults, Pairing
-from cardzoo.evaluation.record_folder import MAX_GAMES, RecordFolder, checked_folder
+from cardzoo.evaluation.pairing import ROLES, Faults, Pairing, for_each_seat
+from cardzoo.evaluation.record_folder import MAX_GAMES, RecordFolder, checked_folder, require_same_agents
 from cardzoo.training.interruption import result_if_stopped
 
 DEFAULT_DEALS = 5000
@@ -152,14 +152,17 @@ def evaluate(
         most = MAX_DEALS if record is None else MAX_GAMES // options.seats
         deals = most if precision else DEFAULT_DEALS
     deals = whole_number("deals", deals, 2, MAX_DEALS)
-    players = [
-        as_agent(each, game, options, agent_seed(seed, role)) for role, each in enumerate((agent, opponent))
-    ]
+    given, seeds = (agent, opponent), [agent_seed(seed, role) for role in ROLES]
+    players = [as_agent(given[role], game, options, seeds[role]) for role in ROLES]
+    seats = list(map(for_each_seat, players, given, seeds))
     names, records = [each.name for each in players], None
     if record is not None:
-        folder = checked_folder(record, game, options, deals * options.seats)
-        records = RecordFolder(folder, names, [agent, opponent], deals)
-    pairing = Pairing(players.__getitem__, names, game, options, seed, forfeits=forfeits, records=records)
+        records = RecordFolder(checked_folder(record, game, options, deals * options.seats), names, deals)
+    pairing = Pairing(
+        lambda role: next(seats[role]), names, game, options, seed, forfeits=forfeits, records=records
+    )
+    if records:
+        require_same_agents(records.path, {"The agent": agent, "The opponent": opponent})
 
     with result_if_stopped(lambda: _result(pairing, players, precision) if pairing.deals else None):
         try:
@@ -167,8 +170,6 @@ def evaluate(
         except Fault as fault:
             fault.args = (f"{fault} To count such games as lost, use --on-fault forfeit.",)
             raise
-    if records and not records.games_added:
-        records.require_current()
     return _result(pairing, players, precision)
 
 

@@ -9,15 +9,14 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import combinations, islice, permutations
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from rich.console import Console
 from rich.progress import Progress
 
-from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.loading import game_and_options
 from cardzoo.envs.errors import CardzooError, one_of, whole_number
-from cardzoo.envs.files import create_file, read_text
+from cardzoo.envs.files import read_text, replace_file
 from cardzoo.envs.game import Game
 from cardzoo.envs.options import AnyOptions, GameOptions, takes_options
 from cardzoo.envs.validation import agent_seed, checked_seed
@@ -26,9 +25,15 @@ from cardzoo.evaluation.compare import folder_names
 from cardzoo.evaluation.entrants import entrants_from
 from cardzoo.evaluation.evaluate import ON_FAULT, positive_number
 from cardzoo.evaluation.ladder_results import Ladder
-from cardzoo.evaluation.pairing import AGENT, Pairing
-from cardzoo.evaluation.ratings import Pair, Played, Standings, are_too_many
-from cardzoo.evaluation.record_folder import MAX_GAMES, RecordFolder, checked_folder, require_empty
+from cardzoo.evaluation.pairing import AGENT, Pairing, for_each_seat
+from cardzoo.evaluation.record_folder import (
+    MAX_GAMES,
+    RecordFolder,
+    checked_folder,
+    require_empty,
+    require_same_agents,
+)
+from cardzoo.evaluation.standings import Pair, Played, Standings, are_too_many
 from cardzoo.evaluation.workers import DEATHS, MAX_JOBS, Workers, cause_of
 from cardzoo.training.interruption import Interrupted, result_if_stopped, signals_as_ctrl_c
 
@@ -105,13 +110,12 @@ def ladder(
     with result_if_stopped(lambda: result() if standings.played else None):
         for index in range(len(entrants)):  # so that a mistake shows before the games
             field.admit(index, standings)
-        if folder is not None and not (folder / _SEED_FILE).exists():
+        if folder is not None:
             folder.mkdir(parents=True, exist_ok=True)
-            create_file(folder / _SEED_FILE, f"{seed}\n".encode())
+            loaded = [each for index, each in enumerate(entrants) if index not in standings.not_loaded]
+            require_same_agents(folder, {each.name: each.agent for each in loaded})
+            replace_file(folder / _SEED_FILE, f"{seed}\n".encode())
         _play_all(field, pairs, standings, jobs, progress)
-    if folder is not None and not any(each.games_added for each in standings.played.values()):
-        for records in filter(None, map(field.records, standings.played)):
-            records.require_current()
     return result()
 
 
@@ -151,7 +155,7 @@ class _Field:
     def admit(self, index: int, standings: Standings) -> None:
         try:
             if self.apart[index]:
-                agent = Isolated(self.sources[index], 0, self.move_timeout).tried_out()
+                agent = Isolated(self.sources[index], self.move_timeout).tried_out()
             else:
                 agent = self.sources[index].begin(agent_seed(self.seed, AGENT))
         except CardzooError as error:
@@ -161,53 +165,53 @@ class _Field:
         else:
             standings.modes[index], self.wants_history[index] = agent.mode, agent.wants_history
 
-    def records(self, pair: Pair) -> RecordFolder | None:
-        if self.folder is None:
-            return None
-        folders = folder_names(self.names)
-        path = self.folder / "-against-".join(folders[each] for each in pair)
-        names, agents = [self.names[each] for each in pair], [self.sources[each].given for each in pair]
-        return RecordFolder(path, names, agents, self.deals)
-
     def play(self, pair: Pair) -> Played:
         """After Ctrl-C, the `Interrupted` has the deals that were finished."""
-        players = [self._begin(index, agent_seed(self.seed, role)) for role, index in enumerate(pair)]
-        names, records = [self.names[each] for each in pair], self.records(pair)
+        names, records = [self.names[each] for each in pair], None
+        if self.folder is not None:
+            folders = folder_names(self.names)
+            records = RecordFolder(
+                self.folder / "-against-".join(folders[each] for each in pair), names, self.deals
+            )
 
-        def agent_for(role: int) -> Agent:
-            return player.for_a_seat() if isinstance(player := players[role], Isolated) else player
+        def tolerates(breakdowns: int) -> bool:
+            return self.forfeits and not are_too_many(breakdowns, pairing.games_begun)
 
-        pairing = Pairing(
-            agent_for, names, self.game, self.options, self.seed, forfeits=self.forfeits, records=records
-        )
-        so_far = partial(Played.of, pairing, records)
-        with result_if_stopped(lambda: so_far() if pairing.deals else None), ExitStack() as processes:
-            for player in (each for each in players if isinstance(each, Isolated)):
-                player.tolerates = lambda faults: (
-                    self.forfeits and not are_too_many(faults, pairing.games_begun)
-                )
-                processes.callback(player.close)
+        with ExitStack() as processes:
+            seats, isolated = [], {}
+            for role, index in enumerate(pair):
+                source, seed = self.sources[index], agent_seed(self.seed, role)
+                if self.apart[index]:
+                    isolated[role] = processes.enter_context(
+                        closing(Isolated(source, self.move_timeout, tolerates))
+                    )
+                    seats.append(isolated[role].for_each_seat(seed, self.wants_history[index]))
+                else:
+                    seats.append(for_each_seat(source.begin(seed), source.given, seed))
+            pairing = Pairing(
+                lambda role: next(seats[role]),
+                names,
+                self.game,
+                self.options,
+                self.seed,
+                forfeits=self.forfeits,
+                records=records,
+            )
             try:
-                pairing.play(self.deals, self.precision)
+                with result_if_stopped(lambda: Played.of(pairing) if pairing.deals else None):
+                    pairing.play(self.deals, self.precision)
             except CardzooError as error:
-                if (role := pairing.waiting_for) is None:
+                if (asked := pairing.waiting_for) is None:
                     raise
                 if self.forfeits and isinstance(error, BreakdownError):
-                    return so_far().given_up_by(role, cast(Isolated, players[role]).breakdowns, str(error))
-                error.args = (f"{names[role]}, against {names[1 - role]}: {error}",)
+                    return Played.of(pairing).given_up_by(asked, isolated[asked].breakdowns, str(error))
+                error.args = (f"{names[asked]}, against {names[1 - asked]}: {error}",)
                 raise
-        return so_far()
+        return Played.of(pairing)
 
     def play_as_job(self, pair: Pair) -> Played:
         with signals_as_ctrl_c():  # so that its parent can ask for the games so far
             return self.play(pair)
-
-    def _begin(self, index: int, seed: int) -> Agent | Isolated:
-        if self.apart[index]:
-            return Isolated(
-                self.sources[index], seed, self.move_timeout, wants_history=self.wants_history[index]
-            )
-        return self.sources[index].begin(seed)
 
 
 def _play_all(field: _Field, pairs: Sequence[Pair], standings: Standings, jobs: int, progress: bool) -> None:

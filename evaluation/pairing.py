@@ -1,19 +1,20 @@
 """Duplicate deals: each is played once with the agent in each seat, and the opponent in all the others."""
 
+import itertools
 import logging
 import math
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import FORFEIT, Agent, Fault, turns
-from cardzoo.baselines.custom import CustomAgent, one_line
-from cardzoo.baselines.loading import is_network
+from cardzoo.baselines.custom import CustomAgent, FactoryAgent, one_line
+from cardzoo.baselines.loading import is_name, is_network
 from cardzoo.baselines.simple import RandomAgent, RuleAgent
 from cardzoo.envs.drivers import Flags, Indices
 from cardzoo.envs.episode import Episode, EpisodeBatch
@@ -21,7 +22,7 @@ from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.states import StateBatch
-from cardzoo.envs.validation import deal_streams, forfeit_payoffs
+from cardzoo.envs.validation import agent_seed, deal_streams, forfeit_payoffs
 from cardzoo.evaluation.intervals import Estimate, over_deals, payoff_scale
 from cardzoo.evaluation.record_folder import RecordFolder
 
@@ -48,6 +49,15 @@ class Faults(NamedTuple):
 
     def plus(self, later: "Faults") -> "Faults":
         return Faults(self.games + later.games, self.first or later.first)
+
+
+def for_each_seat(agent: Agent, given: Any, seed: int) -> Iterator[Agent]:
+    """A factory that was `given` by name makes a new one each time, so that none sees two hands of a deal."""
+    yield agent
+    for number in itertools.count():
+        if is_name(given) and isinstance(agent, FactoryAgent):
+            agent = agent.made_again(agent_seed(seed, number))
+        yield agent
 
 
 class Pairing:
@@ -104,12 +114,9 @@ class Pairing:
         return None if self._question is None else self._question[0]
 
     def tallies(self, role: int) -> Counter[str]:
-        grown = (
-            tallies_of(each) - self._earlier_tallies[each]
-            for each in self._roles
-            if self._roles[each] == role
-        )
-        return sum(grown, Counter())
+        """By how much its agents' tallies have grown. Several may share one counter."""
+        distinct = {id(each.tallies): each for each in self._roles if self._roles[each] == role}
+        return sum((tallies_of(each) - self._earlier_tallies[each] for each in distinct.values()), Counter())
 
     def play(self, deals: int, precision: float | None = None) -> None:
         """So many deals, or with a `precision`, fewer once both ends of the interval are that near."""

@@ -6,6 +6,7 @@ from setups import each_game
 
 import cardzoo
 from cardzoo import CardzooError, IllegalActionError
+from cardzoo.baselines.custom import load_factory
 
 
 class FirstLegal:
@@ -76,6 +77,35 @@ def test_no_batch_holds_two_sides_of_a_deal():
     agent = FirstLegal()
     cardzoo.evaluate(agent, "rule", "schnapsen", deals=10)
     assert max(map(len, agent.batches)) == 10
+
+
+@pytest.mark.parametrize("measure", [cardzoo.evaluate, lambda *two, **more: cardzoo.ladder(two, **more)])
+def test_a_factory_makes_an_agent_for_each_seat_so_that_none_sees_two_hands_of_a_deal(tmp_path, measure):
+    (tmp_path / "spy.py").write_text(
+        "from collections import Counter\n"
+        "class Spy:\n"
+        "    tallies, all = Counter(), []\n"
+        "    def __init__(self, game, seed, **options):\n"
+        "        self.seed, self.moves = seed, 0\n"
+        "        self.all.append(self)\n"
+        "    def reseed(self, seed): pass\n"
+        "    def act(self, observations, masks):\n"
+        "        self.moves += len(masks)\n"
+        "        self.tallies['moves'] += len(masks)\n"
+        "        return masks.argmax(axis=1)\n"
+    )
+    name, folder = f"py:{tmp_path}/spy.py:Spy", tmp_path / "games"
+    result = measure("rule", name, game="snip_snap_snorum", players=3, deals=4, record=folder)
+    moves = Counter()  # by seating and seat
+    for path in folder.rglob("*.json"):
+        record = cardzoo.Record.load(path)
+        for episode in record.timeline.episode.replay():
+            if episode.legal and record.players[episode.player].endswith("Spy"):
+                moves[path.parent, path.name.split("-")[3], episode.player] += 1
+    spies = [each for each in load_factory(name).all if each.moves]
+    assert sorted(each.moves for each in spies) == sorted(moves.values())
+    assert len({each.seed for each in spies}) == len(spies)
+    assert list(result.tallies.values()) == [{"moves": moves.total()}]
 
 
 def test_with_forfeits_an_illegal_move_loses_only_its_own_game():

@@ -18,7 +18,7 @@ from cardzoo.evaluation.entrants import Entrant, Place, seed_groups
 from cardzoo.evaluation.intervals import Estimate, Scale, across_runs, widest_scale
 from cardzoo.evaluation.ladder_results import draw_ladder
 from cardzoo.evaluation.pairing import Faults
-from cardzoo.evaluation.ratings import Played, Standings
+from cardzoo.evaluation.standings import Played, Standings
 
 
 class Lowest:
@@ -199,7 +199,7 @@ def test_equal_agents_are_seldom_shown_to_differ():
         for pair in combinations(range(8), 2):
             won, scale = rng.normal(size=100), Scale(-9, 9, 1)
             standings.add(
-                pair, Played(won, Estimate(won.mean(), -1, 1), scale, 200, [Faults()] * 2, [{}] * 2, 0)
+                pair, Played(won, Estimate(won.mean(), -1, 1), scale, 200, [Faults()] * 2, [{}] * 2)
             )
         result = standings.ladder(game="", seed=0, precision=None, on_fault="stop", move_timeout=None)
         false_findings += any(result.behind(each).low > 0 for each in range(8))

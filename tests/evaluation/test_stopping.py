@@ -57,9 +57,10 @@ def test_a_stopped_command_prints_its_result_so_far(command, tmp_path, name, num
     (tmp_path / "bot.py").write_text(
         "import signal\n"
         "class Bot:\n"
-        "    def __init__(self, game, seed): self.moves = 0\n"
+        "    moves = 0\n"
+        "    def __init__(self, game, seed): pass\n"
         "    def act(self, observations, masks):\n"
-        "        self.moves += len(masks)\n"
+        "        Bot.moves += len(masks)\n"
         f"        if self.moves > 600: signal.raise_signal({number:d})\n"
         "        return masks.argmax(axis=1)\n"
     )
@@ -98,10 +99,10 @@ def test_an_evaluation_goes_on_from_its_records_and_plays_no_game_twice(tmp_path
     whole = evaluate(once := Costly())
     with pytest.raises(CardzooError, match="429"):
         evaluate(Costly(0.95 * once.moves, OSError("HTTP 429")), record=tmp_path)
-    records = {path: cardzoo.Record.load(path) for path in tmp_path.iterdir()}
+    records = {path: cardzoo.Record.load(path) for path in tmp_path.glob("*.json")}
     assert 0.8 * whole.games < len(records) < whole.games
     assert evaluate(rest := Costly(), record=tmp_path).to_dict() == whole.to_dict()
-    assert rest.moves < 0.2 * once.moves and len(list(tmp_path.iterdir())) == whole.games
+    assert rest.moves < 0.2 * once.moves and len(list(tmp_path.glob("*.json"))) == whole.games
     assert evaluate(Costly(0), record=tmp_path).to_dict() == whole.to_dict()
     for path, record in records.items():
         seat = int(path.name.split("-")[3])
@@ -113,7 +114,7 @@ def test_an_evaluation_goes_on_from_its_records_and_plays_no_game_twice(tmp_path
 def test_a_game_is_recorded_as_soon_as_it_ends(tmp_path):
     class Watcher:
         def act(self, observations, masks):
-            saved.append(len(list(tmp_path.iterdir())))
+            saved.append(len(list(tmp_path.glob("*.json"))))
             return masks.argmax(axis=1)
 
     saved = []
@@ -150,21 +151,64 @@ def test_records_of_another_measurement_are_refused(tmp_path, change, cause):
     cardzoo.evaluate(**arguments, deals=2)
     with pytest.raises(CardzooError, match=cause):
         cardzoo.evaluate(**arguments | change, deals=4)
-    assert len(list(tmp_path.iterdir())) == 4
+    assert len(list(tmp_path.glob("*.json"))) == 4
 
 
-def test_so_are_a_folder_of_other_files_and_the_records_of_an_agent_that_has_changed(tmp_path):
-    network = shutil.copy(WEIGHTS / "ppo-v0-schnapsen_house.safetensors", tmp_path / "mine.safetensors")
-    (code := tmp_path / "bot.py").write_text(
-        "import cardzoo\nmake = lambda game, seed: cardzoo.load_agent('rule', game)"
-    )
+def test_so_is_a_folder_of_other_files(tmp_path):
+    (tmp_path / "notes.txt").touch()
     with pytest.raises(CardzooError, match="holds other files"):
-        cardzoo.evaluate(network, "rule", deals=2, record=tmp_path)
-    for file, agent in [(network, network), (code, f"py:{code}:make")]:
-        cardzoo.evaluate(agent, "rule", "schnapsen", deals=2, record=tmp_path / file.stem)
-        os.utime(file, (file.stat().st_mtime + 100,) * 2)
-        with pytest.raises(CardzooError, match=f"{file.name} has changed since"):
-            cardzoo.evaluate(agent, "rule", "schnapsen", deals=2, record=tmp_path / file.stem)
+        cardzoo.evaluate("rule", "rule", "schnapsen", deals=2, record=tmp_path)
+
+
+@pytest.mark.parametrize("measure", [cardzoo.evaluate, lambda *two, **more: cardzoo.ladder(two, **more)])
+@pytest.mark.parametrize("name", ["mine.safetensors", "bot.py", "tactics.py", "prompt.txt"])
+def test_no_games_are_added_to_those_of_an_agent_whose_files_have_changed(tmp_path, measure, name):
+    network = shutil.copy(WEIGHTS / "ppo-v0-schnapsen_house.safetensors", tmp_path / "mine.safetensors")
+    (tmp_path / "bot.py").write_text("from tactics import make\n")
+    (tmp_path / "tactics.py").write_text(
+        "import cardzoo\nmake = lambda game, **_: cardzoo.load_agent('rule', game)\n"
+    )
+    (tmp_path / "prompt.txt").write_text("Win.")
+    agents, folder = (network, f"py:{tmp_path}/bot.py:make:prompt={tmp_path}/prompt.txt"), tmp_path / "games"
+    measure(*agents, deals=2, record=folder)
+    (tmp_path / "analysis.py").touch()
+    (tmp_path / name).touch()
+    measure(*agents, deals=3, record=folder)
+
+    content = (tmp_path / name).read_bytes()
+    (tmp_path / name).write_bytes(content[:-4] + bytes(4) if name == network.name else content + b"\n")
+    with pytest.raises(CardzooError, match=f"{name} has changed since"):
+        measure(*agents, deals=4, record=folder)
+    assert len(list(folder.rglob("*.json"))) == 6
+    (folder / ".agents").unlink()  # as the message says, for a bot that was only mended
+    assert measure(*agents, deals=4, record=folder).deals == 4
+
+
+def test_nor_to_those_of_another_agent_with_the_same_name(tmp_path):
+    class Highest:
+        def act(self, observations, masks):
+            return masks.cumsum(axis=1).argmax(axis=1)
+
+    Highest.__name__ = "Costly"
+    sampling, greedy, retrained = (
+        cardzoo.load_agent("ppo", "schnapsen", greedy=each) for each in (False, True, False)
+    )
+    retrained.set_tensors(
+        {name: -each if "network" in name else each for name, each in greedy.tensors().items()}
+    )
+    changes = [
+        ("ppo", "ppo:greedy=true"),
+        ("rule", "random"),
+        (Costly(), Highest()),
+        (sampling, greedy),
+        (sampling, retrained),
+        ("rule", Costly()),
+    ]
+    for number, (before, after) in enumerate(changes):
+        settings = {"game": "schnapsen", "record": tmp_path / str(number)}
+        cardzoo.ladder({"Ada": before, "Ben": "rule"}, deals=2, **settings)
+        with pytest.raises(CardzooError, match=r"Ada: its \w+ has changed since"):
+            cardzoo.ladder({"Ada": after, "Ben": "rule"}, deals=4, **settings)
 
 
 def test_a_ladder_goes_on_from_its_records(tmp_path):

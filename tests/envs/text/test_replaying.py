@@ -149,7 +149,7 @@ def test_saving_never_replaces_a_file(tmp_path):
 def test_evaluate_records_every_game_and_measures_the_same(game, tmp_path):
     result = cardzoo.evaluate("random", "rule", game, deals=6, seed=2, record=tmp_path / "new" / "games")
     assert np.array_equal(result.payoffs, cardzoo.evaluate("random", "rule", game, deals=6, seed=2).payoffs)
-    paths = sorted((tmp_path / "new" / "games").iterdir())
+    paths = sorted((tmp_path / "new" / "games").glob("*.json"))
     for path, ((deal, seat), payoff) in zip(paths, np.ndenumerate(result.payoffs), strict=True):
         assert path.name == f"deal-{deal:04}-seat-{seat}-{'won' if payoff > 0 else 'lost'}.json"
         record = Record.load(path)
@@ -159,7 +159,7 @@ def test_evaluate_records_every_game_and_measures_the_same(game, tmp_path):
 
 def test_evaluate_records_matches(tmp_path):
     result = cardzoo.evaluate("random", "rule", "schnapsen", deals=2, record=tmp_path, episode="match")
-    records = [Record.load(path) for path in sorted(tmp_path.iterdir())]
+    records = [Record.load(path) for path in sorted(tmp_path.glob("*.json"))]
     assert [each.payoffs[at % 2] for at, each in enumerate(records)] == result.payoffs.ravel().tolist()
     assert all(len(json.loads(each.to_json())["deals"]) >= 3 for each in records)
 

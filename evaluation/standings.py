@@ -23,7 +23,6 @@ from cardzoo.evaluation.intervals import (
 )
 from cardzoo.evaluation.ladder_results import Ladder, SeedGroup
 from cardzoo.evaluation.pairing import ROLES, Faults, Pairing
-from cardzoo.evaluation.record_folder import RecordFolder
 
 Pair = tuple[int, int]
 """The indices of an agent and its opponent."""
@@ -43,13 +42,11 @@ class Played(NamedTuple):
     games: int
     faults: list[Faults]
     tallies: list[Counter[str]]
-    games_added: int
-    """To its records."""
     disqualified: tuple[int, str] | None = None
     """The role that broke down for good, and how."""
 
     @classmethod
-    def of(cls, pairing: Pairing, records: RecordFolder | None) -> "Played":
+    def of(cls, pairing: Pairing) -> "Played":
         payoffs = pairing.payoffs
         return cls(
             payoffs.mean(axis=1).astype(np.float32),
@@ -58,7 +55,6 @@ class Played(NamedTuple):
             pairing.games_begun,
             pairing.faults,
             [pairing.tallies(role) for role in ROLES],
-            records.games_added if records else 0,
         )
 
     def given_up_by(self, role: int, breakdowns: Faults, cause: str) -> "Played":
