@@ -1,154 +1,85 @@
-"""All that it takes to add a game."""
+"""All that it takes to add a game. `name as name` tells type checkers that it is public."""
 
-from cardzoo.baselines.search.solver import NO_KEY, Solver
-from cardzoo.baselines.search.tactics import Tactics
-from cardzoo.envs.cards import SUITS, Deck, card_set, members
-from cardzoo.envs.check.check_game import CheckReport, check_game
-from cardzoo.envs.check.state import GameCheckError
-from cardzoo.envs.engine import Engine
-from cardzoo.envs.game import Game, Group, Layout
-from cardzoo.envs.history import (
-    CALLED,
-    DEALT,
-    DISCARDED,
-    DREW,
-    FACE_DOWN,
-    FOLLOWED,
-    LED,
-    OPENS,
-    PRIVATE,
-    PUBLIC,
-    SHOWED,
-    TURNED_UP,
-    Histories,
-    HistoryRules,
-    Log,
-    history_length,
-    log_cards,
-    log_event,
-    read_event,
-)
-from cardzoo.envs.kernels.bits import (
-    above,
-    count,
-    has,
-    highest,
-    lowest,
-    nth,
-    only,
-    or_else,
-    read_choice,
-    read_number,
-    read_set,
-    without_lowest,
-    write_choice,
-    write_set,
-)
-from cardzoo.envs.kernels.cpu import scratch
-from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.rng import random_below, random_member, random_subset, shuffle_into
-from cardzoo.envs.kernels.structs import (
-    NONE,
-    Actions,
-    BaseState,
-    Card,
-    Cards,
-    Features,
-    Flag,
-    Ints,
-    Number,
-    Seat,
-    Small,
-    Suit,
-)
-from cardzoo.envs.options import CardNames, GameOptions, Position, refuse_unless
-from cardzoo.envs.settings import Float, Int
-from cardzoo.envs.text.narration import Event, Narrator, OptionWords, Step, Topic, Voice
-from cardzoo.envs.view import Area, Pile, Play, TableView, agent_name
-from cardzoo.registration import register_game
-
-__all__ = [
-    "CALLED",
-    "DEALT",
-    "DISCARDED",
-    "DREW",
-    "FACE_DOWN",
-    "FOLLOWED",
-    "LED",
-    "NONE",
-    "NO_KEY",
-    "OPENS",
-    "PRIVATE",
-    "PUBLIC",
-    "SHOWED",
-    "SUITS",
-    "TURNED_UP",
-    "Actions",
-    "Area",
-    "BaseState",
-    "Card",
-    "CardNames",
-    "Cards",
-    "CheckReport",
-    "Deck",
-    "Engine",
-    "Event",
-    "Features",
-    "Flag",
-    "Float",
-    "Game",
-    "GameCheckError",
-    "GameOptions",
-    "Group",
-    "Histories",
-    "HistoryRules",
-    "Int",
-    "Ints",
-    "Layout",
-    "Log",
-    "Narrator",
-    "Number",
-    "OptionWords",
-    "Pile",
-    "Play",
-    "Position",
-    "Seat",
-    "Small",
-    "Solver",
-    "Step",
-    "Suit",
-    "TableView",
-    "Tactics",
-    "Topic",
-    "Voice",
-    "above",
-    "agent_name",
-    "card_set",
-    "check_game",
-    "count",
-    "has",
-    "highest",
-    "history_length",
-    "kernel",
-    "log_cards",
-    "log_event",
-    "lowest",
-    "members",
-    "nth",
-    "only",
-    "or_else",
-    "random_below",
-    "random_member",
-    "random_subset",
-    "read_choice",
-    "read_event",
-    "read_number",
-    "read_set",
-    "refuse_unless",
-    "register_game",
-    "scratch",
-    "shuffle_into",
-    "without_lowest",
-    "write_choice",
-    "write_set",
-]
+from cardzoo.baselines.search.solver import NO_KEY as NO_KEY
+from cardzoo.baselines.search.solver import Solver as Solver
+from cardzoo.baselines.search.tactics import Tactics as Tactics
+from cardzoo.envs.cards import SUITS as SUITS
+from cardzoo.envs.cards import Deck as Deck
+from cardzoo.envs.cards import card_set as card_set
+from cardzoo.envs.cards import members as members
+from cardzoo.envs.check.check_game import CheckReport as CheckReport
+from cardzoo.envs.check.check_game import check_game as check_game
+from cardzoo.envs.check.state import GameCheckError as GameCheckError
+from cardzoo.envs.engine import Engine as Engine
+from cardzoo.envs.game import Game as Game
+from cardzoo.envs.game import Group as Group
+from cardzoo.envs.game import Layout as Layout
+from cardzoo.envs.history import CALLED as CALLED
+from cardzoo.envs.history import DEALT as DEALT
+from cardzoo.envs.history import DISCARDED as DISCARDED
+from cardzoo.envs.history import DREW as DREW
+from cardzoo.envs.history import FACE_DOWN as FACE_DOWN
+from cardzoo.envs.history import FOLLOWED as FOLLOWED
+from cardzoo.envs.history import LED as LED
+from cardzoo.envs.history import OPENS as OPENS
+from cardzoo.envs.history import PRIVATE as PRIVATE
+from cardzoo.envs.history import PUBLIC as PUBLIC
+from cardzoo.envs.history import SHOWED as SHOWED
+from cardzoo.envs.history import TURNED_UP as TURNED_UP
+from cardzoo.envs.history import Histories as Histories
+from cardzoo.envs.history import HistoryRules as HistoryRules
+from cardzoo.envs.history import Log as Log
+from cardzoo.envs.history import history_length as history_length
+from cardzoo.envs.history import log_cards as log_cards
+from cardzoo.envs.history import log_event as log_event
+from cardzoo.envs.history import read_event as read_event
+from cardzoo.envs.kernels.bits import above as above
+from cardzoo.envs.kernels.bits import count as count
+from cardzoo.envs.kernels.bits import has as has
+from cardzoo.envs.kernels.bits import highest as highest
+from cardzoo.envs.kernels.bits import lowest as lowest
+from cardzoo.envs.kernels.bits import nth as nth
+from cardzoo.envs.kernels.bits import only as only
+from cardzoo.envs.kernels.bits import or_else as or_else
+from cardzoo.envs.kernels.bits import read_choice as read_choice
+from cardzoo.envs.kernels.bits import read_number as read_number
+from cardzoo.envs.kernels.bits import read_set as read_set
+from cardzoo.envs.kernels.bits import without_lowest as without_lowest
+from cardzoo.envs.kernels.bits import write_choice as write_choice
+from cardzoo.envs.kernels.bits import write_set as write_set
+from cardzoo.envs.kernels.cpu import scratch as scratch
+from cardzoo.envs.kernels.jit import kernel as kernel
+from cardzoo.envs.kernels.rng import random_below as random_below
+from cardzoo.envs.kernels.rng import random_member as random_member
+from cardzoo.envs.kernels.rng import random_subset as random_subset
+from cardzoo.envs.kernels.rng import shuffle_into as shuffle_into
+from cardzoo.envs.kernels.structs import NONE as NONE
+from cardzoo.envs.kernels.structs import Actions as Actions
+from cardzoo.envs.kernels.structs import BaseState as BaseState
+from cardzoo.envs.kernels.structs import Card as Card
+from cardzoo.envs.kernels.structs import Cards as Cards
+from cardzoo.envs.kernels.structs import Features as Features
+from cardzoo.envs.kernels.structs import Flag as Flag
+from cardzoo.envs.kernels.structs import Ints as Ints
+from cardzoo.envs.kernels.structs import Number as Number
+from cardzoo.envs.kernels.structs import Seat as Seat
+from cardzoo.envs.kernels.structs import Small as Small
+from cardzoo.envs.kernels.structs import Suit as Suit
+from cardzoo.envs.options import CardNames as CardNames
+from cardzoo.envs.options import GameOptions as GameOptions
+from cardzoo.envs.options import Position as Position
+from cardzoo.envs.options import refuse_unless as refuse_unless
+from cardzoo.envs.settings import Float as Float
+from cardzoo.envs.settings import Int as Int
+from cardzoo.envs.text.narration import Event as Event
+from cardzoo.envs.text.narration import Narrator as Narrator
+from cardzoo.envs.text.narration import OptionWords as OptionWords
+from cardzoo.envs.text.narration import Step as Step
+from cardzoo.envs.text.narration import Topic as Topic
+from cardzoo.envs.text.narration import Voice as Voice
+from cardzoo.envs.view import Area as Area
+from cardzoo.envs.view import Pile as Pile
+from cardzoo.envs.view import Play as Play
+from cardzoo.envs.view import TableView as TableView
+from cardzoo.envs.view import agent_name as agent_name
+from cardzoo.registration import register_game as register_game

@@ -8,12 +8,12 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from cardzoo.envs.cards import actions_meant
+from cardzoo.envs.cards import actions_meant, spelled
 from cardzoo.envs.episode import Timeline
 from cardzoo.envs.errors import CardzooError, brief
 from cardzoo.envs.game import Game
 from cardzoo.envs.options import GameOptions
-from cardzoo.envs.text.narration import Event, Voice, spelled
+from cardzoo.envs.text.narration import Event, Voice
 from cardzoo.envs.text.records import plain_name, require_new_file, require_recordable
 from cardzoo.envs.text.scenes import RECORD_STOPS, Scene, scene_at
 from cardzoo.envs.text.terminal import Screen

@@ -11,6 +11,8 @@ from cardzoo.envs.errors import CardzooError, brief
 
 SUITS = "SHDC"
 SUIT_WORDS = ("spades", "hearts", "diamonds", "clubs")
+SUIT_SYMBOLS = dict(zip(SUITS, "♠♥♦♣", strict=True))
+RANK_WORDS = {"A": "ace", "T": "ten", "K": "king", "Q": "queen", "J": "jack", "9": "nine"}
 _WORDS = {  # English, German, and the German-suited pack
     "S": "spades spade pik grün gruen laub blatt ♠ ♤",
     "H": "hearts heart herz rot ♥ ♡",
@@ -121,6 +123,24 @@ def suit_number(name: object) -> int:
     if isinstance(name, str) and (suit := suit_named(name)):
         return SUITS.index(suit)
     raise CardzooError(f"Unknown suit {brief(name)}. Choose from: {', '.join(SUITS)}.")
+
+
+def rank_and_suit(card: str) -> tuple[str, str] | None:
+    """`("10", "H")` for `TH`, and None for a name that is not of a French-suited card."""
+    if len(card) == 2 and card[0] in "A23456789TJQK" and card[1] in SUIT_SYMBOLS:
+        return card[0].replace("T", "10"), card[1]
+    return None
+
+
+def spelled(card: str) -> str:
+    """`TH` as `10♥`. Other names stay as they are."""
+    parts = rank_and_suit(card)
+    return parts[0] + SUIT_SYMBOLS[parts[1]] if parts else card
+
+
+def suit_word(suit: str) -> str:
+    """`H` as `hearts`."""
+    return SUIT_WORDS[SUITS.index(suit)]
 
 
 def card_set(cards: Iterable[int]) -> int:

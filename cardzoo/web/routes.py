@@ -10,12 +10,12 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
+from cardzoo.envs.cards import rank_and_suit
 from cardzoo.envs.episode import Timeline
 from cardzoo.envs.errors import CardzooError, unknown, whole_number
 from cardzoo.envs.files import decode_text
 from cardzoo.envs.game import Game
 from cardzoo.envs.options import GameOptions
-from cardzoo.envs.text.narration import rank_and_suit
 from cardzoo.envs.text.records import Record, plain_name
 from cardzoo.envs.text.scenes import cards_in_use, rulebook
 from cardzoo.envs.validation import checked_seed

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from types import MappingProxyType
 
-from cardzoo.envs.cards import SUIT_WORDS, SUITS, members
+from cardzoo.envs.cards import SUIT_WORDS, SUITS, members, spelled, suit_word
 from cardzoo.envs.dreierschnapsen.spec import CONTRACTS, DECK, DOUBLES, PHASES, SEATS, Options
 from cardzoo.envs.dreierschnapsen.state import (
     AUCTION,
@@ -42,18 +42,7 @@ from cardzoo.envs.schnapsen.text import (
     told_open_trick,
     told_trick,
 )
-from cardzoo.envs.text.narration import (
-    Event,
-    Narrator,
-    OptionWords,
-    Step,
-    Topic,
-    Voice,
-    listed,
-    spelled,
-    suit_word,
-    winners,
-)
+from cardzoo.envs.text.narration import Event, Narrator, OptionWords, Step, Topic, Voice, listed, winners
 from cardzoo.envs.view import Area, Pile, Play, TableView, agent_name, counted
 
 _CONTRACT_NAMES = tuple(name.capitalize() for name in CONTRACTS)
@@ -75,31 +64,27 @@ _DOUBLING_ORDER = "A defender may double, then the declarer may redouble, then a
 _SCORING = "The declarer scores a contract that is made, and each defender one that is lost."
 _SCORING_NORMAL = "Going out in Normal scores 3 against no trick, 2 against under 33, and all else 1."
 
-_GLOSSARY = MappingProxyType(
-    {
-        "forehand": "Forehand is the player who names trumps and bids first. It moves on one seat each deal.",
-        "contract": "A contract is what one player undertakes to do alone, against the other two.",
-        **TRICK_TERMS,
-        "declarer": "The declarer is the highest bidder. The other two are the defenders.",
-        "talon": "The talon is the two cards left face down after the deal.",
-        "game point": "Game points are the prize for winning a deal. A higher contract is worth more.",
-    }
-)
-_OPTION_WORDS = MappingProxyType(
-    {
-        "episode": OptionWords(
-            "Play",
-            "A match adds up the game points of several deals.",
-            {"deal": "one deal", "match": "a match"},
-        ),
-        "target": OptionWords("Up to", "The score that ends a match."),
-        "bettler": OptionWords(
-            "Bettler",
-            "A bid to take no trick. It so often outbids the basic game that it is best left for later.",
-            {True: "allowed", False: "left out"},
-        ),
-    }
-)
+_GLOSSARY = {
+    "forehand": "Forehand is the player who names trumps and bids first. It moves on one seat each deal.",
+    "contract": "A contract is what one player undertakes to do alone, against the other two.",
+    **TRICK_TERMS,
+    "declarer": "The declarer is the highest bidder. The other two are the defenders.",
+    "talon": "The talon is the two cards left face down after the deal.",
+    "game point": "Game points are the prize for winning a deal. A higher contract is worth more.",
+}
+_OPTION_WORDS = {
+    "episode": OptionWords(
+        "Play",
+        "A match adds up the game points of several deals.",
+        {"deal": "one deal", "match": "a match"},
+    ),
+    "target": OptionWords("Up to", "The score that ends a match."),
+    "bettler": OptionWords(
+        "Bettler",
+        "A bid to take no trick. It so often outbids the basic game that it is best left for later.",
+        {True: "allowed", False: "left out"},
+    ),
+}
 
 _TASKS = ("name trumps", "bid or pass", "discard", "name the contract", "double or pass")
 _DOUBLES = ("double", "redouble", "double again")
@@ -186,25 +171,22 @@ class DreierschnapsenNarrator(Narrator):
             task = "lead" if state.led == NONE else "follow"
         elif state.phase == DOUBLING:
             task = f"{_DOUBLES[state.doubles]} or pass"
+        elif state.phase == AUCTION and state.contract == NONE:
+            task = "open the auction"
         else:
-            task = (
-                "open the auction"
-                if state.phase == AUCTION and state.contract == NONE
-                else _TASKS[state.phase]
-            )
+            task = _TASKS[state.phase]
         return f"{voice.does(state.player, 'are')} to {task}."
 
     def choices(self, state: State, legal: Sequence[str], voice: Voice) -> str:
-        seat, waiting = state.player, self.waiting(state, voice)
         if state.phase == PLAY:
-            held = int(state.hands[seat]).bit_count()
-            return told_choices(seat, legal, voice, held=held, leading=state.led == NONE)
+            return told_choices(state, legal, voice)
+        waiting = self.waiting(state, voice)
         if state.phase == DISCARDING:
             return f"{waiting[:-1]} {'one more card' if state.face_down else 'any two cards'}."
         if state.phase == DOUBLING:
             return waiting
         if legal == ["pass"]:
-            return f"{voice.does(seat, 'have')} no higher bid, and must pass."
+            return f"{voice.does(state.player, 'have')} no higher bid, and must pass."
         values = (name.rpartition(":")[2] for name in legal if name != "pass")
         words = (suit_word(each) if state.phase == TRUMP_CALL else each.capitalize() for each in values)
         return f"{waiting[:-1]}: {listed(words, 'or')}."
@@ -398,30 +380,22 @@ def _naming(step: Step, voice: Voice) -> Iterator[Event]:
 
 def _doubling(step: Step, voice: Voice) -> Iterator[Event]:
     seat, action, _, before, after = step
-    verb, *again = _DOUBLES[before.doubles].split()
-    rule = _DOUBLING_ORDER
     if action == PASS:
-        yield Event(f"{voice.does(seat, 'decline')} to {_DOUBLES[before.doubles]}.", rule)
+        yield Event(f"{voice.does(seat, 'decline')} to {_DOUBLES[before.doubles]}.", _DOUBLING_ORDER)
     else:
-        yield Event(
-            f"{' '.join([voice.does(seat, verb), *again])}: the deal counts ×{1 << int(after.doubles)}.", rule
-        )
-    if after.phase == PLAY:
-        first = (
-            "Forehand leads first in a contract with"
-            if _has_trumps(after)
-            else "The declarer leads first without"
-        )
-        yield Event("Play begins.", f"{first} trumps. {_FOLLOWING}")
+        verb, *again = _DOUBLES[before.doubles].split()
+        doubles = " ".join([voice.does(seat, verb), *again])
+        yield Event(f"{doubles}: the deal counts ×{1 << int(after.doubles)}.", _DOUBLING_ORDER)
+    if after.phase == PLAY and _has_trumps(after):
+        yield Event("Play begins.", f"Forehand leads first in a contract with trumps. {_FOLLOWING}")
+    elif after.phase == PLAY:
+        yield Event("Play begins.", f"The declarer leads first without trumps. {_FOLLOWING}")
 
 
 def _play(step: Step, voice: Voice) -> Iterator[Event]:
-    seat, action, name, before, after = step
+    seat, action, name, before, _ = step
     if action >= MARRY:
-        gained, waiting = (
-            int(each.sum()) for each in (after.points - before.points, after.pending - before.pending)
-        )
-        yield Event(told_marriage(step, voice, gained, waiting), _MARRYING)
+        yield Event(told_marriage(step, voice), _MARRYING)
         return
     yield Event(f"{voice.does(seat, 'lead' if before.led == NONE else 'play')} {spelled(name)}.")
     if before.second != NONE:
@@ -463,11 +437,8 @@ def _end_of_deal(before: State, after: State, voice: Voice) -> Iterator[Event]:
 
 def _reason(state: State, made: bool) -> str:
     who, side = ("the declarer", DECLARER) if made else ("the defenders", DEFENDERS)
-    if (
-        state.contract in members(RACES_TO_66)
-        and state.points[side] >= OUT
-        and (made or state.contract == NORMAL)
-    ):
+    reached = state.contract in members(RACES_TO_66) and state.points[side] >= OUT
+    if reached and (made or state.contract == NORMAL):
         against = f"{state.points[1 - side]}" if state.tricks[1 - side] else "no trick"
         return f"{who} reached {state.points[side]} points against {against}"
     if state.contract == NORMAL:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from types import MappingProxyType
+from typing import Any
 
-from cardzoo.envs.cards import SUIT_WORDS, SUITS, card_set, members
+from cardzoo.envs.cards import RANK_WORDS, SUIT_WORDS, SUITS, card_set, members, spelled, suit_word
 from cardzoo.envs.kernels.structs import NONE, Seat
 from cardzoo.envs.schnapsen.rules import HALFWAY
 from cardzoo.envs.schnapsen.spec import DECK, EPISODES, PACKS, RULE_SETS, SMALL_PACKS, Options
@@ -21,19 +22,7 @@ from cardzoo.envs.schnapsen.state import (
     card_value_factor,
     points_in,
 )
-from cardzoo.envs.text.narration import (
-    RANK_WORDS,
-    Event,
-    Narrator,
-    OptionWords,
-    Step,
-    Topic,
-    Voice,
-    listed,
-    spelled,
-    suit_word,
-    winners,
-)
+from cardzoo.envs.text.narration import Event, Narrator, OptionWords, Step, Topic, Voice, listed, winners
 from cardzoo.envs.view import Area, Pile, Play, TableView, agent_name, counted
 
 _FREE_FOLLOWING = "While the talon is open, any card may follow: nobody has to follow suit or to win."
@@ -50,47 +39,41 @@ _AFTER_MARRIAGE = {
     "vu": "They count with the player's next trick, and the king must be led.",
 }
 
-TRICK_TERMS = MappingProxyType(
-    {
-        "trump": "Trumps are one suit whose cards beat those of all other suits.",
-        "trick": "A trick is one card from each player. The first is the lead, and the best takes them all.",
-    }
-)
-_GLOSSARY = MappingProxyType(
-    {
-        **TRICK_TERMS,
-        "talon": "The talon is the pile of cards left after the deal. Its face-up card is drawn last.",
-        "game point": "Game points are the prize for a deal. The points in tricks only decide who wins it.",
-    }
-)
-_OPTION_WORDS = MappingProxyType(
-    {
-        "rules": OptionWords(
-            "Rules",
-            "The quick game has small hands. The university game, from Amsterdam, has no closing.",
-            {"house": "quick", "standard": "Austrian", "vu": "university"},
-        ),
-        "cards": OptionWords(
-            "Pack",
-            "24 adds the nines. 8 and 10 are tiny packs of spades and hearts, whose cards count more.",
-            {size: f"{size} cards" for size in (8, 10, 20, 24)},
-        ),
-        "hand_size": OptionWords(
-            "Cards in hand", "3 in the quick game or with a tiny pack, otherwise usually 5."
-        ),
-        "going_out": OptionWords(
-            "At 66 points",
-            "Whether 66 points end the deal by themselves, or you have to say so.",
-            {"auto": "you win at once", "claim": "you must claim"},
-        ),
-        "episode": OptionWords(
-            "Play",
-            "A match is for game points, 1 to 3 a deal. A race adds up the points in tricks.",
-            {"deal": "one deal", "match": "a match", "points": "a points race"},
-        ),
-        "target": OptionWords("Up to", "The score that wins a match or a race."),
-    }
-)
+TRICK_TERMS = {
+    "trump": "Trumps are one suit whose cards beat those of all other suits.",
+    "trick": "A trick is one card from each player. The first is the lead, and the best takes them all.",
+}
+_GLOSSARY = {
+    **TRICK_TERMS,
+    "talon": "The talon is the pile of cards left after the deal. Its face-up card is drawn last.",
+    "game point": "Game points are the prize for a deal. The points in tricks only decide who wins it.",
+}
+_OPTION_WORDS = {
+    "rules": OptionWords(
+        "Rules",
+        "The quick game has small hands. The university game, from Amsterdam, has no closing.",
+        {"house": "quick", "standard": "Austrian", "vu": "university"},
+    ),
+    "cards": OptionWords(
+        "Pack",
+        "24 adds the nines. 8 and 10 are tiny packs of spades and hearts, whose cards count more.",
+        {size: f"{size} cards" for size in (8, 10, 20, 24)},
+    ),
+    "hand_size": OptionWords(
+        "Cards in hand", "3 in the quick game or with a tiny pack, otherwise usually 5."
+    ),
+    "going_out": OptionWords(
+        "At 66 points",
+        "Whether 66 points end the deal by themselves, or you have to say so.",
+        {"auto": "you win at once", "claim": "you must claim"},
+    ),
+    "episode": OptionWords(
+        "Play",
+        "A match is for game points, 1 to 3 a deal. A race adds up the points in tricks.",
+        {"deal": "one deal", "match": "a match", "points": "a points race"},
+    ),
+    "target": OptionWords("Up to", "The score that wins a match or a race."),
+}
 
 _OFFERS = {
     "exchange": Event("Exchange the jack", _EXCHANGING),
@@ -173,17 +156,12 @@ class SchnapsenNarrator(Narrator):
         elif action == CLAIM:
             yield Event(f"{voice.does(seat, 'claim')}.", _CLAIMING)
         elif action >= MARRY:
-            gained, waiting = (
-                int(each[seat]) for each in (after.points - before.points, after.pending - before.pending)
-            )
-            yield Event(told_marriage(step, voice, gained, waiting), _marrying(RULE_SETS[before.rules]))
+            yield Event(told_marriage(step, voice), _marrying(RULE_SETS[before.rules]))
         elif before.led == NONE:
             yield Event(f"{voice.does(seat, 'lead')} {spelled(step.name)}.")
         else:
-            is_open = before.talon_size and before.closer == NONE
-            yield Event(
-                f"{voice.does(seat, 'play')} {spelled(step.name)}.", _FREE_FOLLOWING if is_open else ""
-            )
+            rule = _FREE_FOLLOWING if before.talon_size and before.closer == NONE else ""
+            yield Event(f"{voice.does(seat, 'play')} {spelled(step.name)}.", rule)
             yield from _trick(step, voice)
 
     def outcome(self, step: Step, voice: Voice) -> Iterable[Event]:
@@ -194,17 +172,14 @@ class SchnapsenNarrator(Narrator):
         if state.episode == DEAL:
             return f"{voice.does(winner, 'win')} the deal, for {counted(int(payoffs[winner]), 'game point')}."
         contest = "match" if state.episode == MATCH else "race"
-        return (
-            f"{voice.does(winner, 'win')} the {contest}, {state.score[winner]} to {state.score[1 - winner]}."
-        )
+        score = f"{state.score[winner]} to {state.score[1 - winner]}"
+        return f"{voice.does(winner, 'win')} the {contest}, {score}."
 
     def waiting(self, state: State, voice: Voice) -> str:
         return f"{voice.does(state.player, 'are')} to {'lead' if state.led == NONE else 'follow'}."
 
     def choices(self, state: State, legal: Sequence[str], voice: Voice) -> str:
-        held = int(state.hands[state.player]).bit_count()
-        choices = told_choices(state.player, legal, voice, held=held, leading=state.led == NONE)
-        return choices + _why_no_marriage(state)
+        return told_choices(state, legal, voice) + _why_no_marriage(state)
 
     def offer(self, state: State, name: str) -> Event:
         return _OFFERS.get(name) or Event(marriage_label(name), _marrying(RULE_SETS[state.rules]))
@@ -229,20 +204,21 @@ def told_open_trick(trick: Sequence[Play], voice: Voice) -> Iterator[Event]:
         yield Event(f"{voice.does(seat, 'have')} {'played' if place else 'led'} {spelled(card)}.")
 
 
-def told_marriage(step: Step, voice: Voice, gained: int, waiting: int) -> str:
+def told_marriage(step: Step, voice: Voice) -> str:
+    gained = (step.after.points - step.before.points).sum()
+    waiting = (step.after.pending - step.before.pending).sum()
     couple = listed(spelled(rank + step.name[-1]) for rank in "KQ")
     worth = f"{gained} points" if gained else f"{waiting} points, which don't count yet"
     return f"{voice.does(step.seat, 'marry')} {couple} for {worth}."
 
 
-def told_choices(seat: Seat, legal: Sequence[str], voice: Voice, *, held: int, leading: bool) -> str:
+def told_choices(state: Any, legal: Sequence[str], voice: Voice) -> str:
     """For a turn at a trick, in either kind of Schnapsen."""
     cards = [spelled(name) for name in legal if name in DECK.names]
-    verb = "lead" if leading else "follow with"
-    who = "You" if seat == voice.you else voice.name(seat)
-    text = (
-        f"{who} may {verb} any card" if len(cards) == held > 1 else f"{who} must {verb} {listed(cards, 'or')}"
-    )
+    is_free = len(cards) == int(state.hands[state.player]).bit_count() > 1
+    verb = "lead" if state.led == NONE else "follow with"
+    who = "You" if state.player == voice.you else voice.name(state.player)
+    text = f"{who} may {verb} any card" if is_free else f"{who} must {verb} {listed(cards, 'or')}"
     first = [marriage_label(name).lower() or name for name in legal if name not in DECK.names]
     return f"{text}, or first {listed(first, 'or')}." if first else f"{text}."
 
@@ -252,9 +228,8 @@ def told_trick(won_by: str, led: str, cards: Sequence[str], trump: str) -> str:
     if won_by[1] != led[1]:
         return "A trump beats every card of another suit."
     if all(card == led or card[1] != led[1] for card in cards):
-        return (
-            f"A card of another suit can't win{' unless it is a trump' if trump not in ('', led[1]) else ''}."
-        )
+        unless = "" if trump in ("", led[1]) else " unless it is a trump"
+        return f"A card of another suit can't win{unless}."
     return "The highest card of the suit led wins."
 
 
@@ -294,9 +269,8 @@ def _seat(state: State, seat: Seat, viewer: Seat | None) -> Area:
         facts["has shown"] = " ".join(DECK.names_in(held & shown))
     if state.episode != DEAL:
         facts["score"] = f"{state.score[seat]} of {state.target}"
-    return Area(
-        {"hand": hand, "won": Pile(DECK.names_in(state.won[seat]), lies="gone")}, facts, _notes(state, seat)
-    )
+    piles = {"hand": hand, "won": Pile(DECK.names_in(state.won[seat]), lies="gone")}
+    return Area(piles, facts, _notes(state, seat))
 
 
 def _notes(state: State, seat: Seat) -> tuple[str, ...]:
@@ -314,11 +288,8 @@ def _marrying(rules: str) -> str:
 
 
 def _going_out(rules: str) -> str:
-    if rules == "house":
-        return (
-            "Going out wins 3 game points if the loser has under 33 points, 2 if under 66, and otherwise 1."
-        )
-    return "Going out wins 3 game points if the loser has no trick, 2 if under 33 points, and otherwise 1."
+    limits = "under 33 points, 2 if under 66" if rules == "house" else "no trick, 2 if under 33 points"
+    return f"Going out wins 3 game points if the loser has {limits}, and otherwise 1."
 
 
 def _failed_close(rules: str) -> str:
@@ -433,9 +404,7 @@ def _why_so_many(state: State, winner: Seat, game_points: int, voice: Voice) -> 
         return reason, _failed_close(rules)
     if ending == _BY_GOOD_CLOSE and state.rules != HOUSE:
         had = f"{state.points_at_close} points" if state.trick_at_close else "no trick"
-        return (
-            f": {voice.name(loser)} had {had} at the close",
-            f"{_going_out(rules)} After a close, as things stood then.",
-        )
+        rule = f"{_going_out(rules)} After a close, as things stood then."
+        return f": {voice.name(loser)} had {had} at the close", rule
     has = f"{state.points[loser]} points" if state.has_trick[loser] else "no trick"
     return f": {loser_has} {has}", _going_out(rules)

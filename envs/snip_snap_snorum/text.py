@@ -1,23 +1,12 @@
 """Snip Snap Snorum in words: the table by card names, the rules for a newcomer, and what happens."""
 
 from collections.abc import Iterator, Sequence
-from types import MappingProxyType
 
-from cardzoo.envs.cards import members
+from cardzoo.envs.cards import members, spelled
 from cardzoo.envs.kernels.structs import Seat
 from cardzoo.envs.snip_snap_snorum.rules import ALL_CARDS, State
 from cardzoo.envs.snip_snap_snorum.spec import DECK, FULL_RUN, Options
-from cardzoo.envs.text.narration import (
-    Event,
-    Narrator,
-    OptionWords,
-    Step,
-    Topic,
-    Voice,
-    listed,
-    spelled,
-    winners,
-)
+from cardzoo.envs.text.narration import Event, Narrator, OptionWords, Step, Topic, Voice, listed, winners
 from cardzoo.envs.view import Area, Pile, Play, TableView, agent_name, counted
 
 _CALLS = ("Snip", "Snap", "Snorum", "High cockalorum", "Jingo")
@@ -27,19 +16,17 @@ _NEXT_LEAD = "Its last card is called Jingo, and whoever played it leads next."
 _ENDING = "The game ends the moment that a hand is empty, even in mid-run."
 _SCORING = "Each card still held pays the winner a point."
 
-_GLOSSARY = MappingProxyType(
-    {"run": "A run is a row of cards of one suit, each one higher than the last. Its first card is the lead."}
-)
-_OPTION_WORDS = MappingProxyType(
-    {
-        "players": OptionWords("Players", "All 52 cards are dealt among them."),
-        "auto_follow": OptionWords(
-            "Forced cards",
-            "Only the first card of a run is a choice.",
-            {True: "play themselves", False: "need a click"},
-        ),
-    }
-)
+_GLOSSARY = {
+    "run": "A run is a row of cards of one suit, each one higher than the last. Its first card is the lead."
+}
+_OPTION_WORDS = {
+    "players": OptionWords("Players", "All 52 cards are dealt among them."),
+    "auto_follow": OptionWords(
+        "Forced cards",
+        "Only the first card of a run is a choice.",
+        {True: "play themselves", False: "need a click"},
+    ),
+}
 
 
 def view(state: State, viewer: Seat | None) -> TableView:
@@ -47,9 +34,8 @@ def view(state: State, viewer: Seat | None) -> TableView:
     in_game = sum(int(state.hands[seat] | state.played[seat]) for seat in seats)
     facts = {"first lead": agent_name(state.opener)}
     if run := _latest_run(state):
-        facts["run" if state.run_length else "last run"] = " ".join(
-            f"{card} ({call})" for _, card, call in run
-        )
+        calls = (f"{card} ({call})" for _, card, call in run)
+        facts["run" if state.run_length else "last run"] = " ".join(calls)
     middle = Area({"out of play": Pile(DECK.names_in(ALL_CARDS & ~in_game), lies="gone")}, facts, notes=())
     return TableView(middle, tuple(_seat(state, seat, viewer) for seat in seats), run)
 
@@ -93,11 +79,9 @@ class SnorumNarrator(Narrator):
     def result(self, state: State, payoffs: Sequence[float], voice: Voice) -> str:
         (winner,) = winners(payoffs)
         result = f"{voice.does(winner, 'win')} the game, for {counted(int(payoffs[winner]), 'point')}."
-        return (
-            result
-            if voice.you is None or voice.you == winner
-            else f"{result} You pay {-payoffs[voice.you]:g}."
-        )
+        if voice.you is None or voice.you == winner:
+            return result
+        return f"{result} You pay {-payoffs[voice.you]:g}."
 
     def waiting(self, state: State, voice: Voice) -> str:
         if state.run_length:
@@ -105,11 +89,9 @@ class SnorumNarrator(Narrator):
         return f"{voice.does(state.player, 'are')} to lead."
 
     def choices(self, state: State, legal: Sequence[str], voice: Voice) -> str:
-        return (
-            self.waiting(state, voice)
-            if state.run_length
-            else f"{voice.does(state.player, 'lead')}, with any card."
-        )
+        if state.run_length:
+            return self.waiting(state, voice)
+        return f"{voice.does(state.player, 'lead')}, with any card."
 
 
 def _calls(length: int, *, ended: bool) -> list[str]:
@@ -122,9 +104,8 @@ def _calls(length: int, *, ended: bool) -> list[str]:
 def _latest_run(state: State) -> tuple[Play, ...]:
     """The run under way, or else the one that ended last."""
     ended = not state.run_length
-    last, length = map(
-        int, (state.ended_card, state.ended_length) if ended else (state.run_card, state.run_length)
-    )
+    last = int(state.ended_card if ended else state.run_card)
+    length = int(state.ended_length if ended else state.run_length)
     if not length:
         return ()
     played_by = {card: seat for seat in range(state.seats) for card in members(state.played[seat])}

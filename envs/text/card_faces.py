@@ -7,7 +7,7 @@ from pathlib import Path
 import matplotlib
 from PIL import Image, ImageDraw, ImageFont
 
-from cardzoo.envs.text.narration import rank_and_suit
+from cardzoo.envs.cards import rank_and_suit
 
 Point = tuple[float, float]
 Box = tuple[float, float, float, float]
@@ -58,23 +58,16 @@ def _mirrored(half: Sequence[Point], axis: float = 0) -> list[Point]:
 _HEART = _mirrored(
     _curve((0, 1), (-0.3, 0.5), (-0.95, 0.05), (-0.95, -0.45), (-0.95, -1.05), (-0.15, -1.15), (0, -0.5))
 )
-
-
+_DIAMOND = _mirrored(
+    _curve((0, -1.05), (-0.2, -0.68), (-0.5, -0.3), (-0.8, 0), (-0.5, 0.3), (-0.2, 0.68), (0, 1.05))
+)
 _STEM = _mirrored(_curve((-0.05, 0), (-0.05, 0.55), (-0.15, 0.85), (-0.4, 1)))
-
-
 _OUTLINES = {
     "H": [_HEART],
-    "D": [
-        _mirrored(
-            _curve((0, -1.05), (-0.2, -0.68), (-0.5, -0.3), (-0.8, 0), (-0.5, 0.3), (-0.2, 0.68), (0, 1.05))
-        )
-    ],
+    "D": [_DIAMOND],
     "S": [[(x * 0.95, -y * 0.86 - 0.18) for x, y in _HEART], _STEM],
     "C": [_STEM, [(0, -0.5), (0.4, 0.25), (-0.4, 0.25)]],
 }
-
-
 _CLUB_LEAVES = ((0, -0.55), (-0.52, 0.22), (0.52, 0.22))
 
 

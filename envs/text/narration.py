@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from cardzoo.envs.cards import SUIT_WORDS, SUITS
+from cardzoo.envs.cards import spelled as spelled
 
-SUIT_SYMBOLS = dict(zip(SUITS, "♠♥♦♣", strict=True))
-RANK_WORDS = {"A": "ace", "T": "ten", "K": "king", "Q": "queen", "J": "jack", "9": "nine"}
 _IRREGULAR = {"are": "is", "have": "has", "marry": "marries", "go": "goes", "pass": "passes"}
 
 
@@ -138,24 +136,6 @@ class Narrator:
 
 def winners(payoffs: Sequence[float]) -> list[int]:
     return [seat for seat, payoff in enumerate(payoffs) if payoff > 0]
-
-
-def rank_and_suit(card: str) -> tuple[str, str] | None:
-    """`("10", "H")` for `TH`, and None for a name that is not of a French-suited card."""
-    if len(card) == 2 and card[0] in "A23456789TJQK" and card[1] in SUIT_SYMBOLS:
-        return card[0].replace("T", "10"), card[1]
-    return None
-
-
-def spelled(card: str) -> str:
-    """`TH` as `10♥`. Other names stay as they are."""
-    parts = rank_and_suit(card)
-    return parts[0] + SUIT_SYMBOLS[parts[1]] if parts else card
-
-
-def suit_word(suit: str) -> str:
-    """`H` as `hearts`."""
-    return SUIT_WORDS[SUITS.index(suit)]
 
 
 def listed(items: Iterable[str], last_joint: str = "and") -> str:

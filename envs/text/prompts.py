@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cardzoo.envs.cards import RANK_WORDS, rank_and_suit, spelled, suit_word
 from cardzoo.envs.drivers import checked_histories, history_text
 from cardzoo.envs.episode import Episode, Timeline
 from cardzoo.envs.errors import CardzooError, brief
@@ -13,7 +14,7 @@ from cardzoo.envs.game import Game, find_game
 from cardzoo.envs.kernels.structs import NONE
 from cardzoo.envs.options import AnyOptions, GameOptions, takes_options
 from cardzoo.envs.sampling import sample_worlds, sample_worlds_with_pasts
-from cardzoo.envs.text.narration import RANK_WORDS, Voice, rank_and_suit, spelled, suit_word
+from cardzoo.envs.text.narration import Voice
 from cardzoo.envs.text.replies import chosen_action
 from cardzoo.envs.text.scenes import narration_at, rulebook, scene_at
 from cardzoo.envs.validation import require_unit_range, rows_of

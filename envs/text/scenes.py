@@ -4,26 +4,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from cardzoo.envs.cards import members
+from cardzoo.envs.cards import SUIT_SYMBOLS, members, rank_and_suit, spelled
 from cardzoo.envs.drivers import drivers_for
 from cardzoo.envs.episode import Timeline
 from cardzoo.envs.game import Game
 from cardzoo.envs.kernels.structs import first_struct
 from cardzoo.envs.options import GameOptions
-from cardzoo.envs.text.narration import (
-    SUIT_SYMBOLS,
-    Event,
-    Narrator,
-    Step,
-    Topic,
-    Voice,
-    rank_and_suit,
-    spelled,
-)
+from cardzoo.envs.text.narration import Event, Narrator, Step, Topic, Voice
 from cardzoo.envs.view import Area, Pile, Play, TableView
 
 RECORD_STOPS = "The record stops here, before the end of the game."
 _SUIT_ORDER = "SHCD"  # so that colours alternate in a hand
+_PLAYED = ("gone", "in the trick")
 
 
 @dataclass(frozen=True)
@@ -115,6 +107,7 @@ def scene_at(timeline: Timeline, index: int, voice: Voice) -> Scene:
         if episode.forfeited_by is not None:
             outcome += (Event(f"{voice.does(episode.forfeited_by, 'forfeit')} with an illegal action."),)
     names = [timeline.game.action_names[each] for each in members(legal)] if voice.sees(turn) else []
+    prompt = _result(timeline, state, payoffs, voice) if payoffs else _prompt(timeline, state, names, voice)
     return Scene(
         deal=deal,
         moves=moves,
@@ -128,12 +121,10 @@ def scene_at(timeline: Timeline, index: int, voice: Voice) -> Scene:
         trump=view.trump,
         trick=trick,
         taken_by=taken_by,
-        gone=_gone(view),
+        gone=tuple(card for pile in _piles(view) if pile.lies in _PLAYED for card in pile.cards),
         events=events + outcome,
         outcome=" ".join(event.text for event in outcome),
-        prompt=_result(timeline, state, payoffs, voice)
-        if payoffs
-        else _prompt(timeline, state, names, voice),
+        prompt=prompt,
         choices=tuple(_choice(timeline, state, name) for name in names),
         payoffs=payoffs,
     )
@@ -165,10 +156,7 @@ def rulebook(game: Game, options: GameOptions) -> list[Topic]:
 def cards_in_use(timeline: Timeline) -> list[str]:
     """The deck of this game, which its options may make smaller than the engine's."""
     view = timeline.engine.view(first_struct(timeline.moments[0].states), None)
-    cards = (
-        card for area in (view.middle, *view.seats) for pile in area.piles.values() for card in pile.cards
-    )
-    return _in_order(cards, timeline.engine.card_names)
+    return _in_order((card for pile in _piles(view) for card in pile.cards), timeline.engine.card_names)
 
 
 def _prompt(timeline: Timeline, state: Any, legal: list[str], voice: Voice) -> str:
@@ -207,21 +195,15 @@ def _heaps(area: Area) -> tuple[Heap, ...]:
     for label, pile in area.piles.items():
         if pile.lies in ("under", "over") and pile.cards and heaps:
             heaps[-1] = replace(heaps[-1], crosswise=pile.cards[0], covered=pile.lies == "over")
-        elif pile.lies not in ("gone", "in the trick") and (pile.cards or pile.hidden):
-            heaps.append(Heap(label, _faces(pile), pile.lies == "stacked"))
+        elif pile.lies not in _PLAYED and (pile.cards or pile.hidden):
+            heaps.append(Heap(label, (*[None] * pile.hidden, *pile.cards), pile.lies == "stacked"))
     return tuple(heaps)
 
 
-def _faces(pile: Pile) -> tuple[str | None, ...]:
-    return (*[None] * pile.hidden, *pile.cards)
-
-
 def _notes(area: Area) -> tuple[str, ...]:
-    return (
-        tuple(f"{label} {value}" for label, value in area.facts.items()) if area.notes is None else area.notes
-    )
+    facts = tuple(f"{label} {value}" for label, value in area.facts.items())
+    return facts if area.notes is None else area.notes
 
 
-def _gone(view: TableView) -> tuple[str, ...]:
-    piles = (pile for area in (view.middle, *view.seats) for pile in area.piles.values())
-    return tuple(card for pile in piles if pile.lies in ("gone", "in the trick") for card in pile.cards)
+def _piles(view: TableView) -> list[Pile]:
+    return [pile for area in (view.middle, *view.seats) for pile in area.piles.values()]

@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterable, Sequence
 from rich.console import Console
 from rich.text import Text
 
-from cardzoo.envs.text.narration import Event, spelled
+from cardzoo.envs.cards import spelled
+from cardzoo.envs.text.narration import Event
 from cardzoo.envs.text.scenes import Heap, Place, Scene
 
 _BACK = "░░░"
