@@ -55,7 +55,7 @@ def train(path: str, rounds: int, cards: int = 20, seed: int = 0) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Soft actor-critic in self-play.")
     parser.add_argument("path", help="the checkpoint to write")
-    parser.add_argument("--rounds", type=int, default=1000)
+    parser.add_argument("--rounds", type=int, default=300)
     parser.add_argument("--cards", type=int, default=20)
     arguments = parser.parse_args()
     train(arguments.path, arguments.rounds, arguments.cards)

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 AGENT_HELP = (
-    "random, rule, search, search-v1, ppo, ppo-v1, ppo-v2, a checkpoint or run folder, or "
-    "py:module:factory. Settings follow a colon, as in ppo:greedy=true."
+    "random, rule, search, search-v1, search-v2, ppo, ppo-v1, ppo-v2, a checkpoint or run folder, "
+    "or py:module:factory. Settings follow a colon, as in ppo:greedy=true."
 )
 
 GameName = Annotated[str | None, typer.Option("--game", help="Not needed with a checkpoint.")]
