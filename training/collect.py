@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent, turns
-from cardzoo.baselines.loading import as_agent, game_and_options, is_network
+from cardzoo.baselines.custom import CustomAgent
+from cardzoo.baselines.loading import as_agent, game_and_options
 from cardzoo.baselines.search.beliefs import acts_only, likelihood_of
 from cardzoo.envs.drivers import Indices, Masks
 from cardzoo.envs.errors import CardzooError, whole_number
@@ -73,6 +74,8 @@ def collect(
     It plays every seat. With an `opponent` it has one, the next in each game, and the opponent's decisions
     are left out. Either is a name for `load_agent`, or an object with `act`.
     """
+    if hasattr(agent, "as_agent"):
+        raise CardzooError("collect takes an agent. For a module, pass module.as_agent().")
     entrants = [agent] if opponent is None else [agent, opponent]
     game, options = game_and_options(entrants, game, options)
     count, seed = whole_number("games", games, 1, MAX_GAMES), checked_seed(seed)
@@ -148,16 +151,16 @@ def _play(
 
 
 def _choice(agent: Agent, *decisions: Any) -> dict[str, Any]:
-    """The actions, and any probabilities. The agent gets copies, since a user's may write into them."""
-    decisions = (
-        decisions if is_network(agent) else tuple(each if each is None else each.copy() for each in decisions)
-    )
+    """The actions, and any probabilities."""
+    is_users = isinstance(agent, CustomAgent)
+    if is_users:  # which may write into what it is given
+        decisions = tuple(each if each is None else each.copy() for each in decisions)
     if acts_only(agent) or getattr(getattr(agent, "own", agent), "draws_its_moves", False):
         return {"action": agent.choose(*decisions)}
     chances = likelihood_of(agent).probabilities(*decisions)
-    if not is_network(agent):
+    if is_users:
         return {"action": agent.choose(*decisions), "probabilities": chances}
-    totals = chances.cumsum(axis=1, dtype=np.float64)  # drawing here spares a second pass of the network
+    totals = chances.cumsum(axis=1, dtype=np.float64)  # drawing here spares asking twice
     drawn = agent.rng.random((len(totals), 1)) * totals[:, -1:]
     return {"action": (totals > drawn).argmax(axis=1), "probabilities": chances}
 

@@ -66,6 +66,7 @@ class Minibatch(NamedTuple):
     """[B, places, C], likewise: the network's guess."""
 
     def mean(self, terms: Tensor) -> Tensor:
+        """Of one term for each decision, [B]."""
         return terms.float().dot(self.shares)
 
     def mean_over_choices(self, terms: Tensor) -> Tensor:
@@ -88,7 +89,7 @@ class Extension(nn.Module):
     wants_state = False
     """Whether minibatches and the critic get the whole table. The policy never does."""
     capturable = False
-    """Set it for CUDA graphs, if `loss` and `critic` never wait for the GPU and change nothing in Python."""
+    """For CUDA graphs: if `loss` and `critic` never wait for the GPU, and all that changes is in buffers."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__()
@@ -133,7 +134,7 @@ class Magnet(Extension):
         self.network.load_state_dict(network.state_dict())
 
     def loss(self, batch: Minibatch) -> tuple[Tensor, dict[str, Tensor]]:
-        logits = self.network(batch.inputs, *([] if batch.events is None else [batch.events]))[0]
+        logits = self.network(batch.inputs.clone(), *([] if batch.events is None else [batch.events]))[0]
         log_ratios = batch.log_policy - masked(logits, batch.masks).log_softmax(dim=1)
         divergence = batch.mean_over_choices((batch.policy * log_ratios).sum(dim=1))
         return self._weight * divergence, {"magnet_kl": divergence}

@@ -18,6 +18,8 @@ from cardzoo.training.config import Config
 from cardzoo.training.config_files import parse_assignments
 from cardzoo.training.extension import CardLoss, Extension, Magnet, Setup
 
+_HOOKS = ("loss", "critic", "start", "after_update")
+
 
 def in_precision(config: Config, device: torch.device) -> AbstractContextManager[Any]:
     """For a network's products. Weights, losses and the optimizer keep 32 bits."""
@@ -55,6 +57,7 @@ class Model(nn.Module):
 
     def forward(self, inputs: Tensor, events: Tensor | None) -> list[Tensor]:
         """The network's logits, values and any card logits."""
+        inputs = inputs if self.config.network.factory is None else inputs.clone()  # a user's may change them
         with in_precision(self.config, self.device):
             return [
                 each.float() for each in self.network(inputs, *([] if events is None else [events.long()]))
@@ -62,7 +65,7 @@ class Model(nn.Module):
 
     def critic(self, inputs: Tensor, state: Tensor | None) -> Tensor:
         with in_precision(self.config, self.device):
-            values = self.extensions["extension"].critic(inputs, state)
+            values = self.extensions["extension"].critic(inputs.clone(), state)
         if values.shape != inputs.shape[:1]:
             raise CardzooError(
                 f"The critic must give values [N]. For N = {len(inputs)} it gave {list(values.shape)}."
@@ -89,4 +92,9 @@ def _users_extension(name: str, setup: Setup) -> Extension:
         raise CardzooError(f"{contract}. It failed: {type(error).__name__}: {error}") from error
     if not isinstance(extension, Extension):
         raise CardzooError(f"{contract}, not {brief(extension)}.")
+    if all(getattr(type(extension), hook) is getattr(Extension, hook) for hook in _HOOKS):
+        raise CardzooError(f"{contract} that defines at least one of: {', '.join(_HOOKS)}.")
+    for key, value in extension.state_dict().items():
+        if not isinstance(value, Tensor) or nn.parameter.is_lazy(value):
+            raise CardzooError(f"{contract} whose state is tensors of known shape, unlike {key!r}.")
     return extension

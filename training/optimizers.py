@@ -11,6 +11,8 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
+from cardzoo.envs.errors import CardzooError
+
 State = dict[str, Tensor]
 
 
@@ -22,6 +24,10 @@ class Adam:
         trained = [
             (index, name, each) for index, (name, each) in enumerate(parameters.items()) if each.requires_grad
         ]
+        if not trained:
+            raise CardzooError("The network has no weights to train: all of them are frozen.")
+        for _, _, weights in trained:
+            weights.data = weights.data.contiguous()  # as their gradients are, which fused Adam counts on
         self.weights = {index: weights for index, _, weights in trained}
         self.states = {index: self._first_state(name, weights) for index, name, weights in trained}
         sizes = [each.numel() for each in self.weights.values()]
@@ -73,7 +79,7 @@ class Adam:
 
 
 class Muon(Adam):
-    """Orthogonalised momentum (Jordan et al., 2024) for the hidden matrices, and Adam for all else.
+    """Orthogonalised momentum (Jordan et al., 2024) for matrices with no `head` in their name, and else Adam.
 
     Steps are scaled to Adam's size (Liu et al., arXiv 2502.16982). torch's own Muon takes one matrix at a
     time and can't be captured in a graph. Here matrices of one shape go together.

@@ -89,7 +89,7 @@ class Ppo:
 
         self._loss = acceleration.fused(self._loss_of, model.capturable)
         self._backward = acceleration.graphed(self._find_gradient, model.capturable)
-        self._step = acceleration.graphed(self._take_step, self.optimizer.capturable)
+        self._step = acceleration.graphed(self._take_step, model.capturable and self.optimizer.capturable)
 
     @torch.enable_grad()  # whatever the caller has set
     def update(self, progress: float, seed: int) -> dict[str, float]:
@@ -216,7 +216,7 @@ def _checked(result: tuple[Tensor | float, Metrics], taken: Metrics) -> tuple[Te
     """What an extension's `loss` gave."""
     if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
         raise CardzooError("An extension's loss must return a pair: the loss, and a dict of metrics.")
-    if isinstance(result[0], Tensor) and result[0].ndim:
+    if result[0].ndim if isinstance(result[0], Tensor) else not isinstance(result[0], int | float):
         raise CardzooError(
             "An extension's loss must be one number. Use batch.mean(...) for a mean over decisions."
         )

@@ -108,6 +108,8 @@ class Rollout:
         ]
         self._late_games = int((opponents.first_seats != EVERY_SEAT).sum()) // _GAMES_FOR_EACH_LATE_ONE
         self.look()
+        if model.wants_state:
+            games.observe_whole_tables("mover")  # which not every game can, so fail before the run begins
 
         self._outputs = acceleration.fused(self._logits_and_values, model.capturable)
         self._learner_moves = acceleration.graphed(

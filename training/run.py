@@ -282,7 +282,7 @@ def _gpu_memory() -> Iterator[None]:
 def _require_finite(state: dict[str, torch.Tensor], update: int) -> None:
     """The trainer watches the loss and the weights, but a network's buffers can diverge first."""
     for name, tensor in state.items():
-        if name.startswith(("policy/", "extension/")) and not tensor.isfinite().all():
+        if name.startswith("policy/") and not tensor.isfinite().all():
             raise DivergedError(f"Training diverged in update {update}: {name} became NaN or infinite.")
 
 

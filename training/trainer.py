@@ -6,6 +6,7 @@ So the state that is saved here is all that a run needs to go on exactly.
 
 import math
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,8 @@ class Trainer:
         )
         games = games.on(acceleration.device)
         self.rollout = Rollout(self.model, self.encoder, games, self.opponents, acceleration)
-        self.ppo = Ppo(self.model, self.rollout.experience, ranks, acceleration)
+        self._new_ppo = partial(Ppo, self.model, self.rollout.experience, ranks, acceleration)
+        self.ppo = self._new_ppo()
 
     def advance(self) -> dict[str, float]:
         """Collect a batch and learn from it. Returns the metrics."""
@@ -132,6 +134,7 @@ class Trainer:
             self._set_policy(grown_tensors(policy, self.encoder, fresh))
         with self.seeded(derived_seed(self.config.seed, FIRST_WEIGHTS)):
             self._start()
+        self.ppo = self._new_ppo()  # an extension may have made new weights
 
     def _start(self) -> None:
         self.model.start()

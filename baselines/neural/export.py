@@ -56,7 +56,7 @@ def new_policy(
     derived = {group.name for group in policy.encoder.derived.groups} if policy.encoder.derived else set()
     is_derived = [name in derived for name, _ in policy.encoder.input_names()]  # all others lie from 0 to 1
     policy.input_range[:, is_derived] = [[-_ANY_DERIVED_VALUE], [_ANY_DERIVED_VALUE]]
-    return PolicyModule(policy)
+    return PolicyModule(policy).train()
 
 
 def save_policy(module: PolicyModule, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:

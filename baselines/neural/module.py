@@ -77,11 +77,12 @@ class PolicyModule(nn.Module):
         logits, values, _ = self._outputs(observation, history)
         return torch.where(action_mask.bool(), logits, MASKED_LOGIT), values
 
-    def as_agent(self, seed: int | None = None) -> "Policy":
+    def as_agent(self, seed: int = 0) -> "Policy":
         """A copy as it is now, for `collect`, `evaluate` or `ladder`."""
         policy = self._new_agent(seed=seed)
         policy.options = dict(self._played_options)
-        policy.set_tensors({name: each.cpu() for name, each in self.state_dict().items()})
+        own = self.state_dict()
+        policy.set_tensors({name: own[name].cpu() for name in policy.tensors()})
         return policy
 
     def _outputs(self, observation: Tensor, history: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:

@@ -9,6 +9,8 @@ import cardzoo
 
 
 class ActionValues(cardzoo.Extension):
+    capturable = True
+
     def __init__(self, setup: cardzoo.Setup, weight: float = 0.3) -> None:
         super().__init__(setup)
         self.weight = weight

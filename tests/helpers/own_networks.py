@@ -33,3 +33,17 @@ class Counting(nn.Linear):
     def forward(self, inputs):
         logits = super().forward(inputs).reshape(len(inputs), -1)
         return logits, logits[:, 0]
+
+
+class Halving(nn.Linear):
+    """It changes its inputs in place, and its weights are not contiguous."""
+
+    def __init__(self, inputs, actions, plain=False):
+        super().__init__(inputs, actions)
+        self.plain = plain
+        if not plain:
+            self.weight.data = self.weight.data.T.contiguous().T
+
+    def forward(self, inputs):
+        logits = super().forward(inputs / 2 if self.plain else inputs.div_(2))
+        return logits, logits[:, 0]

@@ -82,6 +82,7 @@ def test_a_sweep_varies_it(tmp_path):
     ("result", "cause"),
     [
         ("batch.values.sum()", "must return a pair"),
+        ("None, {}", "must be one number"),
         ("batch.values, {}", "must be one number"),
         ("0, {'entropy': batch.values.sum()}", "can't be called 'entropy'"),
         ("0, {'step': batch.values.sum()}", "can't be called 'step'"),
@@ -99,6 +100,7 @@ def test_a_bad_result_names_the_cause(result, cause, tmp_path):
     [
         ("py:builtins:repr", "must give a cardzoo.Extension, not"),
         (f"{ACTION_VALUES}:wait=1", "'wait'"),
+        ("py:cardzoo:Extension", "defines at least one of"),
         ("mine.py", "py:"),
     ],
 )
@@ -106,3 +108,18 @@ def test_a_bad_extension_is_refused_before_anything_is_written(name, cause, tmp_
     with pytest.raises(cardzoo.CardzooError, match=cause):
         cardzoo.train(extended(name), tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_weights_that_it_makes_at_the_start_learn_after_start_from_too(tmp_path):
+    (tmp_path / "copying.py").write_text(
+        "import copy, cardzoo\n"
+        "class Own(cardzoo.Extension):\n"
+        "    def start(self, network): self.twin = copy.deepcopy(network)\n"
+        "    def critic(self, inputs, state): return self.twin(inputs)[1]\n"
+    )
+    network = cardzoo.load_agent("ppo", "schnapsen").info.network.model_dump()
+    trainer = trainer_for(extended(f"py:{tmp_path / 'copying.py'}:Own", network=network))
+    trainer.start_from("ppo")
+    first = trainer.snapshot()["extension/twin.head.weight"]
+    trainer.advance()
+    assert not torch.equal(trainer.snapshot()["extension/twin.head.weight"], first)

@@ -102,6 +102,7 @@ def test_the_command_writes_the_arrays_and_replaces_no_file(command, tmp_path):
 )
 def test_a_trained_module_plays_from_its_checkpoint_and_starts_a_run(network, tmp_path):
     module = cardzoo.new_policy("schnapsen", network={"hidden": [16]} | network, rules="standard")
+    assert all(each.training for each in module.modules())
     seen = decisions("schnapsen", rules="standard")
     tensors, optimizer = [*map(torch.from_numpy, seen)], torch.optim.SGD(module.parameters(), 1)
     logits, values = module.logits(*tensors)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from policies import OWN_NETWORKS
 from setups import main_setups
 from tiny_runs import kept_decisions, tiny_config, trainer_for
 
@@ -100,3 +101,14 @@ def test_payoffs_are_squeezed_during_the_warm_up_and_true_after_it():
         trainer.advance()
         sizes.append(set(rewards[rewards != 0].abs().tolist()))
     assert sizes[0] == {1} and max(sizes[1]) == pytest.approx(1.5**0.5) and max(sizes[2]) == 1.5
+
+
+def test_a_network_that_writes_into_its_inputs_and_has_strided_weights_learns_as_a_plain_one():
+    def trained(plain):
+        config = tiny_config(network={"factory": f"{OWN_NETWORKS}:Halving", "arguments": {"plain": plain}})
+        config["ppo"]["magnet"] = 0.1
+        trainer = trainer_for(config)
+        trainer.advance(), trainer.advance()
+        return trainer.policy().tensors()
+
+    torch.testing.assert_close(trained(plain=False), trained(plain=True))
