@@ -9,7 +9,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from pettingzoo import AECEnv, ParallelEnv
 
-from cardzoo.envs.drivers import Streams, drivers_for, highest_values, history_rules, history_shape
+from cardzoo.envs.drivers import Streams, drivers_for, highest_values, history_rules
 from cardzoo.envs.engine import StateArray
 from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import (
@@ -22,7 +22,7 @@ from cardzoo.envs.errors import (
     unknown,
 )
 from cardzoo.envs.game import Game, find_game
-from cardzoo.envs.kernels.structs import NONE, Features, first_struct
+from cardzoo.envs.kernels.structs import NONE, Features
 from cardzoo.envs.options import AnyOptions, takes_options
 from cardzoo.envs.states import States
 from cardzoo.envs.text.records import Record
@@ -33,8 +33,8 @@ from cardzoo.envs.validation import (
     deal_streams,
     flag,
     illegal_action,
+    one_row,
     require_unit_range,
-    rows_of,
 )
 from cardzoo.envs.view import agent_name
 
@@ -43,10 +43,8 @@ Infos = dict[str, dict[str, Any]]
 
 
 def history_space(game: Game, seats: int) -> spaces.Box:
-    shape = history_shape(game)
-    return spaces.Box(
-        np.zeros(shape, np.int8), np.tile(highest_values(game, seats), (shape[0], 1)), shape, np.int8
-    )
+    highest = np.tile(highest_values(game, seats), (history_rules(game).max_events, 1))
+    return spaces.Box(np.zeros_like(highest), highest, dtype=np.int8)
 
 
 class CardEnv(AECEnv):  # type: ignore[misc]
@@ -145,12 +143,10 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         stream = deal_streams(seed, 1) if seed is not None or self._stream is None else self._stream.copy()
         states, shuffle = self.blank_state(), stream.item()
         drivers_for(self.game).deal_one(states, stream, 0)
+        episode = Episode(self.game, self.options, states, shuffle)
         if position is not None:
-            set_position = self.game.load_engine().set_position
-            if set_position is None:
-                raise CardzooError(f"{self.game.name} can't start from a position.")
-            set_position(first_struct(states), self.options, position)
-        self.take_over(Episode(self.game, self.options, states, shuffle), stream)
+            episode.set_position(position)
+        self.take_over(episode, stream)
 
     def _position_in(self, options: Mapping[str, Any]) -> object:
         if not isinstance(options, Mapping):
@@ -377,9 +373,7 @@ def sample_env(
     env = CardEnv(game, options=game.parse_options(options))
     if isinstance(observation, Mapping) and "observation" in observation:
         observation = observation["observation"]
-    features = rows_of("observation", observation, env.game.observation.size, np.float32)
-    if features.ndim != 1:
-        raise CardzooError(f"sample_env takes one observation, not a batch of shape {features.shape}.")
+    features = one_row("observation", observation, game.observation.size, np.float32)
     require_unit_range(features)
 
     states, stream = env.blank_state(), deal_streams(seed, 1)

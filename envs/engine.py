@@ -28,14 +28,7 @@ from cardzoo.envs.view import TableView
 
 StateArray = NDArray[np.void]
 
-_KERNELS = {
-    "deal": 1,
-    "legal_actions": 1,
-    "step": 2,
-    "payoff": 2,
-    "observe": 3,
-    "sample": 2,
-}
+_KERNELS = {"deal": 1, "legal_actions": 1, "step": 2, "payoff": 2, "observe": 3, "sample": 2}
 _HISTORY_KERNELS = {"log_opening": 2, "log_step": 4, "rewind": 3}
 """With the number of arguments that each is given."""
 

@@ -53,7 +53,10 @@ class _Recall:
             self._begin(given.get(self._steps))
 
     def key(self, seat: Seat) -> bytes:
-        return self._digests[seat] + self._events(seat)
+        if self.logs is None:
+            return self._digests[seat]
+        history = self.logs[0, seat, :-1]
+        return self._digests[seat] + history[: np.count_nonzero(history[:, KIND])].tobytes()
 
     def _begin(self, state: bytes | None) -> None:
         """Digest the past and the present observations. Without histories, each step ends in this."""
@@ -63,9 +66,8 @@ class _Recall:
         mask = np.empty(len(self._game.action_names), np.int8)
         for seat in range(len(self._digests)):
             drivers_for(self._game).observe_one(self._pair, 0, seat, 0, features, mask)
-            self._digests[seat] = hashlib.blake2b(
-                self.key(seat) + features.tobytes(), digest_size=16
-            ).digest()
+            seen = self.key(seat) + features.tobytes()
+            self._digests[seat] = hashlib.blake2b(seen, digest_size=16).digest()
         if self.logs is not None:
             history_drivers_for(self._game).begin_logs(self._pair, self.logs, np.arange(1))
 
@@ -75,12 +77,6 @@ class _Recall:
         for seat in range(len(self._digests)):
             self._digests[seat] += b"\xff" if secret and seat != state.player else bytes([action])
         drivers_for(self._game).step_one(self._pair, 0, action)
-
-    def _events(self, seat: Seat) -> bytes:
-        if self.logs is None:
-            return b""
-        history = self.logs[0, seat, :-1]
-        return history[: np.count_nonzero(history[:, KIND])].tobytes()
 
 
 class _Kernels:
@@ -143,6 +139,14 @@ class Episode:
         self.states.view(np.uint8)[:] = np.frombuffer(state, np.uint8)
         self.given[len(self.actions)], self._recall = state, None
         self.player, self.legal = self._kernels.turn(self.states, 0)
+
+    def set_position(self, position: object) -> None:
+        """Replace the cards of the deal that has just been dealt, or refuse and change nothing."""
+        set_position, states = self.game.load_engine().set_position, self.states.copy()
+        if set_position is None:
+            raise CardzooError(f"{self.game.name} can't start from a position.")
+        set_position(first_struct(states), self.options, position)
+        self.lay_out(states.tobytes())
 
     def restarted(self) -> "Episode":
         """A copy, as it was before the first action."""
@@ -302,9 +306,5 @@ class Timeline:
 
     def set_position(self, position: object) -> None:
         """Replace the cards of the deal that has just begun."""
-        if self.engine.set_position is None:
-            raise CardzooError(f"{self.game.name} can't start from a position.")
-        states = self.episode.states.copy()
-        self.engine.set_position(first_struct(states), self.options, position)
-        self.episode.lay_out(states.tobytes())
-        self.moments[-1] = self.moments[-1]._replace(states=states)
+        self.episode.set_position(position)
+        self.moments[-1] = self.moments[-1]._replace(states=self.episode.states.copy())

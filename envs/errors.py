@@ -3,7 +3,8 @@
 import difflib
 import reprlib
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -52,6 +53,15 @@ def unknown(kind: str, name: object, valid: Iterable[object], hint: str | None =
         hint = did_you_mean(name if isinstance(name, str) else brief(name), {each: each for each in names})
     choices = f"Choose from: {', '.join(names)}." if names else "There are none to choose from."
     return " ".join(filter(None, (f"Unknown {kind} {brief(name)}.", hint, choices)))
+
+
+@contextmanager
+def errors_prefixed(place: str) -> Iterator[None]:
+    """Errors within name `place` first."""
+    try:
+        yield
+    except CardzooError as error:
+        raise CardzooError(f"{place}: {error}") from error.__cause__
 
 
 def is_integer(value: Any) -> bool:

@@ -232,10 +232,8 @@ def find_game(name: str | Game) -> Game:
     for game in _games.values():
         if _plain(game.id) in (spelling, f"{spelling}_v0"):
             return game
-    message = unknown("game", name, [game.short_id for game in _games.values()])
-    raise CardzooError(
-        message + (f" A game of your own is {PREFIX}file.py:GAME." if ".py" in spelling else "")
-    )
+    hint = f" A game of your own is {PREFIX}file.py:GAME." if ".py" in spelling else ""
+    raise CardzooError(unknown("game", name, [game.short_id for game in _games.values()]) + hint)
 
 
 def game_by_id(game_id: str) -> Game:

@@ -200,19 +200,18 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
 
     def _action_to_string(self, player: int, action: int) -> str:
         spiel: SpielGame = self.get_game()
-        return (
-            f"deal:{spiel.engine.card_names[action]}" if player == CHANCE else spiel.game.action_names[action]
-        )
+        if player == CHANCE:
+            return f"deal:{spiel.engine.card_names[action]}"
+        return spiel.game.action_names[action]
 
     def _apply_action(self, action: int) -> None:
-        if self.moment.player == CHANCE:
+        player, legal = self.moment.player, self.moment.legal
+        if player == CHANCE:
             self._deal(action)
-        elif self.moment.player == TERMINAL:
+        elif player == TERMINAL:
             raise IllegalActionError(f"The game is over, and takes no action {action}.")
-        elif action < 0 or not self.moment.legal >> action & 1:
-            raise illegal_action(
-                self.get_game().game, action, self.moment.legal, agent_name(self.moment.player)
-            )
+        elif action < 0 or not legal >> action & 1:
+            raise illegal_action(self.get_game().game, action, legal, agent_name(player))
         else:
             self._step(action)
 
@@ -247,10 +246,8 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         )
 
     def _states(self, copies: int = 1) -> StateArray:
-        states: StateArray = np.frombuffer(
-            bytearray(self.moment.state * copies), self.get_game().engine.dtype
-        )
-        return states
+        spiel: SpielGame = self.get_game()
+        return np.frombuffer(bytearray(self.moment.state * copies), spiel.engine.dtype)
 
 
 def replayed(game: SpielGame, actions: Iterable[int]) -> SpielState:

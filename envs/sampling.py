@@ -41,7 +41,7 @@ def sample_worlds(
     sampler = _sampler_for(game)
     row = sampler.sample_all(*sampler.workspace(options, rng), observations, worlds, games.states)
     if row != NONE:
-        raise CardzooError(_nothing_fits(game, options, f"the observation in row {row}"))
+        raise _nothing_fits(game, options, f"the observation in row {row}")
     games.update_turns()
     return games
 
@@ -58,20 +58,16 @@ def sample_worlds_with_pasts(
     """Likewise, with every deal that gives the seat its history [N, T, 3] equally likely."""
     games = StateBatch(game, options, len(observations) * worlds, 0, history=True)
     pasts = Pasts(np.empty_like(games.states), np.full((len(games.all), histories.shape[1]), NONE, np.int8))
-    workspace = _sampler_for(game).workspace(options, rng)
-    row = _past_sampler_for(game)(
-        *workspace, observations, histories, worlds, games.states, games.logs, pasts
-    )
+    workspace, sample_all = _sampler_for(game).workspace(options, rng), _past_sampler_for(game)
+    row = sample_all(*workspace, observations, histories, worlds, games.states, games.logs, pasts)
     if row != NONE:
-        raise CardzooError(
-            _nothing_fits(game, options, f"both the observation and the history in row {first_row + row}")
-        )
+        raise _nothing_fits(game, options, f"both the observation and the history in row {first_row + row}")
     games.update_turns()
     return games, pasts
 
 
-def _nothing_fits(game: Game, options: GameOptions, what: str) -> str:
-    return (
+def _nothing_fits(game: Game, options: GameOptions, what: str) -> CardzooError:
+    return CardzooError(
         f"No game of {game.id} with the options {options} fits {what}. "
         "Give what the seat on turn sees, in a game with the same options."
     )
@@ -134,9 +130,7 @@ class _Sampler:
         )
 
 
-@cache
-def _sampler_for(game: Game) -> _Sampler:
-    return _Sampler(game)
+_sampler_for = cache(_Sampler)
 
 
 @cache
@@ -145,12 +139,9 @@ def _past_sampler_for(game: Game) -> Callable[..., int]:
     engine, rewind = game.load_engine(), history_rules(game).rewind
     if rewind is None:
         raise CardzooError(f"To sample states with a history, the HistoryRules of {game.id} need a rewind.")
-    sample_into, shows, legal_actions = (
-        _sampler_for(game).sample_into,
-        _sampler_for(game).shows,
-        engine.legal_actions,
-    )
-    begin_log, step_logged = history_drivers_for(game).begin_log, history_drivers_for(game).step_logged
+    sampler, logging = _sampler_for(game), history_drivers_for(game)
+    sample_into, shows, legal_actions = sampler.sample_into, sampler.shows, engine.legal_actions
+    begin_log, step_logged = logging.begin_log, logging.step_logged
     names = game.action_names
     card_actions = np.array([names.index(card) if card in names else NONE for card in engine.card_names])
 

@@ -28,7 +28,7 @@ def load_user_object(reference: str) -> Any:
     if not reference.startswith(PREFIX) or not place or not name.isidentifier():
         raise CardzooError(f"{reference!r} should read py:package.module:name or py:file.py:name.")
     try:
-        module = _import_file(user_path(place)) if place.endswith(".py") else _import_module(place)
+        module = _imported(place)
     except CardzooError:
         raise
     except SystemExit as error:  # which would end the program as if all had gone well
@@ -67,13 +67,11 @@ def home_of(value: object, likely_module: str) -> Home | None:
     return None
 
 
-def _import_module(name: str) -> ModuleType:
+def _imported(place: str) -> ModuleType:
+    if place.endswith(".py"):
+        if not (path := user_path(place)).is_file():
+            raise CardzooError(f"There is no file {path}.")
+        return import_file(path)
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # as `python -m` does, but the `cardzoo` script does not
-    return importlib.import_module(name)
-
-
-def _import_file(path: Path) -> ModuleType:
-    if not path.is_file():
-        raise CardzooError(f"There is no file {path}.")
-    return import_file(path)
+    return importlib.import_module(place)

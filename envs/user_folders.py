@@ -33,11 +33,8 @@ def is_from_a_users_folder(module: str) -> bool:
 
 def as_the_caller_means(target: Any) -> Any:
     """A `module:name` that is to be imported later, pinned to the folder whose code is running now."""
-    if (
-        isinstance(target, str)
-        and (folder := _calling_folder())
-        and folder.holds(re.split("[.:]", target)[0])
-    ):
+    folder = _calling_folder() if isinstance(target, str) else None
+    if folder and folder.holds(re.split("[.:]", target)[0]):
         return f"{folder.package}.{target}"
     return target
 

@@ -37,14 +37,12 @@ def agent_seed(seed: int, role: int) -> int:
 
 def illegal_action(game: Game, action: Any, legal: int, who: str) -> IllegalActionError:
     """The error for `action`, which names it and the bit set of `legal` ones."""
-    names = game.action_names
+    names, last = game.action_names, len(game.action_names) - 1
     index = action_in_range(game, action)
     if index is not None:
         cause = f"Action {index} ({names[index]}) is not legal for {who}."
     elif is_integer(action):
-        cause = (
-            f"Action {brief(int(action))} of {who} is out of range: actions run from 0 to {len(names) - 1}."
-        )
+        cause = f"Action {brief(int(action))} of {who} is out of range: actions run from 0 to {last}."
     else:
         cause = f"The action of {who} must be an integer, not {brief(action)} ({type(action).__name__})."
     allowed = ", ".join(f"{each} ({names[each]})" for each in members(legal))
@@ -77,10 +75,9 @@ def forfeit_payoffs(worst_loss: float, seats: int, offender: int) -> list[float]
 
 
 def _tensor_hint(value: Any) -> str:
-    is_tensor = hasattr(value, "cpu") and hasattr(value, "device")
-    return (
-        f" The games run on the CPU: call .detach().cpu() on this {value.device} tensor." if is_tensor else ""
-    )
+    if hasattr(value, "cpu") and hasattr(value, "device"):
+        return f" The games run on the CPU: call .detach().cpu() on this {value.device} tensor."
+    return ""
 
 
 def as_array(name: str, values: Any, dtype: type | None = None) -> NDArray[Any]:
@@ -106,6 +103,13 @@ def rows_of(name: str, values: Any, width: int, dtype: type) -> NDArray[Any]:
     if array.ndim not in (1, 2) or array.shape[-1] != width:
         raise CardzooError(f"Expected the {name} of shape ({width},) or (N, {width}), not {array.shape}.")
     return array
+
+
+def one_row(name: str, values: Any, width: int, dtype: type) -> NDArray[Any]:
+    row = rows_of(name, values, width, dtype)
+    if row.ndim != 1:
+        raise CardzooError(f"Expected one {name}, not a batch of shape {row.shape}.")
+    return row
 
 
 def require_unit_range(observation: NDArray[np.float32]) -> None:

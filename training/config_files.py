@@ -5,23 +5,18 @@ import os
 import re
 import shlex
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from cardzoo import configs
 from cardzoo.baselines.agent import split_settings, with_settings
-from cardzoo.envs.errors import CardzooError, brief, unknown
+from cardzoo.envs.errors import CardzooError, brief, errors_prefixed, unknown
 from cardzoo.envs.files import read_text, user_path
-from cardzoo.envs.settings import (
-    MAX_DEPTH,
-    TOO_DEEP,
-    plain_copy,
-)
+from cardzoo.envs.settings import MAX_DEPTH, TOO_DEEP, plain_copy
 from cardzoo.envs.user_code import PREFIX
 from cardzoo.training.config import Config
-from cardzoo.training.yaml_text import dump_yaml as dump_yaml
-from cardzoo.training.yaml_text import parse_yaml as parse_yaml
+from cardzoo.training.yaml_text import parse_yaml
 
 CONFIG_FILE = "config.yaml"
 METRICS_FILE = "metrics.jsonl"
@@ -84,9 +79,8 @@ def require_code_named(values: dict[str, Any], overrides: Mapping[str, Any], fil
     """Refuse a run's config, with the `overrides` applied, if it still holds code that they don't name."""
     named = code_in([*overrides.values(), *(key.removeprefix("opponents.") for key in overrides)])
     if code_in(values) - named:
-        arguments = "".join(
-            each if each.isprintable() else "?" for each in " ".join(overrides_naming_code(values))
-        )
+        typed = " ".join(overrides_naming_code(values))
+        arguments = "".join(each if each.isprintable() else "?" for each in typed)
         raise CardzooError(
             f"{file} names code to run, and a run folder may have come from anybody. "
             f"If you trust that code, name it yourself by adding: {arguments}"
@@ -178,15 +172,9 @@ def load_config(source: ConfigSource, overrides: Overrides = ()) -> Config:
         return Config.parse(values, "config key")
 
 
-@contextmanager
-def naming(source: ConfigSource) -> Iterator[None]:
+def naming(source: ConfigSource) -> AbstractContextManager[None]:
     """Begins the message of a mistake with the config's file, if it has one."""
-    try:
-        yield
-    except CardzooError as error:
-        if not isinstance(source, str | os.PathLike):
-            raise
-        raise CardzooError(f"{os.fspath(source)}: {error}") from error.__cause__
+    return errors_prefixed(os.fspath(source)) if isinstance(source, str | os.PathLike) else nullcontext()
 
 
 def _override_values(overrides: Overrides) -> dict[str, Any]:

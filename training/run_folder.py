@@ -21,13 +21,13 @@ from cardzoo.training.config_files import (
     METRICS_FILE,
     RESUME_FILE,
     differences,
-    dump_yaml,
     holds_run,
     naming,
     read_values,
 )
 from cardzoo.training.resume import Saved, read_saved, resume_bytes
 from cardzoo.training.trainer import Tensors
+from cardzoo.training.yaml_text import dump_yaml
 
 CHECKPOINTS = "checkpoints"
 CURVES_FILE = "curves.png"

@@ -17,7 +17,7 @@ from cardzoo.envs.sampling import sample_worlds, sample_worlds_with_pasts
 from cardzoo.envs.text.narration import Voice
 from cardzoo.envs.text.replies import chosen_action
 from cardzoo.envs.text.scenes import narration_at, rulebook, scene_at
-from cardzoo.envs.validation import require_unit_range, rows_of
+from cardzoo.envs.validation import one_row, require_unit_range
 from cardzoo.envs.view import Area, agent_name
 
 _CARD_NAMES = "A card is named by its rank and its suit: AS is the ace of spades, and TH the ten of hearts."
@@ -36,9 +36,10 @@ class GameText:
 
     def __init__(self, game: Game, options: GameOptions) -> None:
         self.game, self.options = game, options
-        cards = game.load_engine().card_names
-        self._names_by_spelling = {spelled(card): card for card in cards if rank_and_suit(card)}
-        title = game.load_engine().narrator.title or game.name.replace("_", " ")
+        engine = game.load_engine()
+        self._can_rewind = engine.history is not None and engine.history.rewind is not None
+        self._names_by_spelling = {spelled(card): card for card in engine.card_names if rank_and_suit(card)}
+        title = engine.narrator.title or game.name.replace("_", " ")
         paragraphs = [
             f"You are playing {title}, a card game for {options.seats} players.",
             *(f"{topic.title}: {topic.text}" for topic in rulebook(game, options)),
@@ -82,7 +83,7 @@ class GameText:
         return chosen_action(reply, self.game, self._legal(action_mask))
 
     def _legal(self, action_mask: Any) -> list[int]:
-        mask = _one_row("action_mask", action_mask, len(self.game.action_names), np.bool_)
+        mask = one_row("action_mask", action_mask, len(self.game.action_names), np.bool_)
         if not mask.any():
             raise CardzooError("The action mask is all zeros: that seat is not on turn, or its game is over.")
         return [int(action) for action in np.flatnonzero(mask)]
@@ -90,7 +91,7 @@ class GameText:
     def _fitting_game(self, observation: Any, history: Any) -> Timeline:
         """Any game that looks like this to the seat. Narrators tell a seat the same in all of them."""
         game, options, rng = self.game, self.options, np.random.default_rng(0)
-        observations = _one_row("observation", observation, game.observation.size, np.float32)[np.newaxis]
+        observations = one_row("observation", observation, game.observation.size, np.float32)[np.newaxis]
         require_unit_range(observations)
         if history is None or not self._can_rewind:
             return Timeline(Episode(game, options, sample_worlds(game, options, observations, 1, rng).states))
@@ -103,11 +104,6 @@ class GameText:
             timeline.step(action)
         return timeline
 
-    @property
-    def _can_rewind(self) -> bool:
-        rules = self.game.load_engine().history
-        return rules is not None and rules.rewind is not None
-
     def _story(self, timeline: Timeline, history: Any, voice: Voice) -> Iterator[str]:
         if not self._can_rewind:
             yield f'("me" is you, and "+1" the next player.)\n{history_text(self.game, history)}'
@@ -115,13 +111,6 @@ class GameText:
         for index in range(len(timeline.moments)):
             events, outcome = narration_at(timeline, index, voice)
             yield " ".join(event.text for event in events + outcome)
-
-
-def _one_row(name: str, values: Any, width: int, dtype: type) -> Any:
-    row = rows_of(name, values, width, dtype)
-    if row.ndim != 1:
-        raise CardzooError(f"Expected one {name}, not a batch of shape {row.shape}.")
-    return row
 
 
 def _table(episode: Episode, voice: Voice) -> Iterator[str]:

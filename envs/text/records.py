@@ -1,13 +1,11 @@
 """Game records: the deals and actions of an episode, by name, which replay exactly."""
 
-import contextlib
 import json
-import math
 import os
 import random
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,7 +15,7 @@ from pydantic import Field, field_validator
 
 from cardzoo.envs.cards import members, name_meant, normal_spelling
 from cardzoo.envs.episode import Episode, Timeline
-from cardzoo.envs.errors import CardzooError, brief, whole_number
+from cardzoo.envs.errors import CardzooError, brief, errors_prefixed, whole_number
 from cardzoo.envs.files import create_file, read_text, user_path
 from cardzoo.envs.game import Game, find_game, game_by_id
 from cardzoo.envs.kernels.structs import first_struct
@@ -89,15 +87,6 @@ class _RecordFile(Settings):
             else:
                 lines += _pairs({key: value})
         return "{\n  " + ",\n  ".join(lines) + "\n}\n"
-
-
-@contextlib.contextmanager
-def errors_prefixed(place: str) -> Iterator[None]:
-    """Errors within name `place` first."""
-    try:
-        yield
-    except CardzooError as error:
-        raise CardzooError(f"{place}: {error}") from None
 
 
 def _parse_deal(number: int, values: object) -> _Deal:
@@ -208,9 +197,8 @@ class Record:
         position_of, shuffle = timeline.engine.position_of, timeline.episode.shuffle
         for moment in timeline.moments:
             if moment.action is None:
-                deals.append(
-                    _Deal(position=position_of(first_struct(moment.states)) if position_of else None)
-                )
+                position = position_of(first_struct(moment.states)) if position_of else None
+                deals.append(_Deal(position=position))
             else:
                 deals[-1].actions.append(timeline.game.action_names[moment.action])
         text = _RecordFile(
@@ -236,9 +224,8 @@ class Record:
         from cardzoo.envs.aec import CardEnv  # an env makes records too
 
         recorded = self.timeline.episode
-        moves = whole_number(
-            "moves", len(recorded.actions) if moves is None else moves, 0, len(recorded.actions)
-        )
+        total = len(recorded.actions)
+        moves = total if moves is None else whole_number("moves", moves, 0, total)
         if clashes := [key for key in settings if key in self.options and key not in _ENV_SETTINGS]:
             raise CardzooError(f"The option {clashes[0]!r} is the record's own, and can't be changed.")
         env = CardEnv(self.timeline.game, options=self.timeline.options, **settings)
@@ -270,9 +257,8 @@ def _as_path(path: object) -> Path:
 def _checked_players(players: Sequence[str] | None, seats: int) -> list[str]:
     if players is None:
         return [agent_name(seat) for seat in range(seats)]
-    if not (
-        isinstance(players, list | tuple) and [isinstance(each, str) for each in players] == [True] * seats
-    ):
+    are_names = isinstance(players, list | tuple) and all(isinstance(each, str) for each in players)
+    if not are_names or len(players) != seats:
         raise CardzooError(f"'players' must be {seats} names, one a seat, not {brief(players)}.")
     return [plain_name(name)[-MAX_NAME:] or agent_name(seat) for seat, name in enumerate(players)]
 
@@ -322,11 +308,8 @@ def _action_names(deal: _Deal, game: Game) -> list[Any]:
     own = {normal_spelling(name) for name in game.action_names}
     names: list[Any] = []
     for name in deal.actions:
-        if (
-            names
-            and names[-1] not in game.action_names
-            and name_meant(f"{names[-1]}:{name}", game.action_names)
-        ):
+        may_be_a_verb = names and names[-1] not in game.action_names
+        if may_be_a_verb and name_meant(f"{names[-1]}:{name}", game.action_names):
             name = f"{names.pop()}:{name}"
         words = name.split() if isinstance(name, str) else []
         are_several = len(words) > 1 and normal_spelling(name) not in own
@@ -343,28 +326,24 @@ def _begin_deal(timeline: Timeline, number: int, deal: _Deal, *, shuffled: bool)
         if not shuffled:
             raise CardzooError("It has no 'position', and the record has no 'shuffle' to deal it from.")
         return
-    due, carried = (
-        episode.player,
-        {name: episode.states[name].copy() for name in timeline.engine.carried_over},
-    )
+    due = episode.player
+    carried = {name: episode.states[name].copy() for name in timeline.engine.carried_over}
     timeline.set_position(deal.position)
-    if number > 1:
-        if episode.player != due:
-            raise CardzooError(
-                f"Seat {due} is to begin it, but its position has seat {episode.player} on turn."
-            )
-        for name, value in carried.items():
-            if not np.array_equal(episode.states[name], value):
-                raise CardzooError(f"Its position changes the {name}, which is {value[0].tolist()} by now.")
+    if number == 1:
+        return
+    if episode.player != due:
+        raise CardzooError(f"Seat {due} is to begin it, but its position has seat {episode.player} on turn.")
+    for name, value in carried.items():
+        if not np.array_equal(episode.states[name], value):
+            raise CardzooError(f"Its position changes the {name}, which is {value[0].tolist()} by now.")
 
 
 def _legal_action(timeline: Timeline, deal: int, name: Any) -> int:
     episode, names = timeline.episode, timeline.game.action_names
     action = timeline.game.action_index(name)
     if not episode.legal or timeline.moments[-1].deal != deal:
-        raise CardzooError(
-            f"{names[action]} comes after the end of the {'deal' if episode.legal else 'game'}."
-        )
+        ended = "deal" if episode.legal else "game"
+        raise CardzooError(f"{names[action]} comes after the end of the {ended}.")
     if not episode.legal >> action & 1:
         legal = " ".join(names[each] for each in members(episode.legal))
         raise CardzooError(f"{names[action]} is not legal for seat {episode.player}. Legal actions: {legal}.")
@@ -376,9 +355,7 @@ def _check_payoffs(episode: Episode, stated: list[float]) -> None:
     if episode.legal:
         raise CardzooError(f"It has 'payoffs', but the game goes on after its last move, move {moves}.")
     paid = [payoff + 0 for payoff in episode.payoffs()]
-    if len(stated) != len(paid) or not all(
-        math.isclose(*pair, rel_tol=1e-5) for pair in zip(stated, paid, strict=True)
-    ):
+    if len(stated) != len(paid) or not np.allclose(stated, paid, rtol=1e-5, atol=0):
         raise CardzooError(f"Its 'payoffs' are {brief(stated)}, but move {moves} ends the game with {paid}.")
 
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import torch
 
-from cardzoo.training.config_files import dump_yaml, load_config
+from cardzoo.training.config_files import load_config
 from cardzoo.training.distributed import Ranks
 from cardzoo.training.experience import EMPTY
 from cardzoo.training.trainer import Trainer
+from cardzoo.training.yaml_text import dump_yaml
 
 ROOT = Path(__file__).parents[2]
 NO_ANNEALING = {"anneal_learning_rate_to": 1, "anneal_entropy_to": 1}

@@ -13,9 +13,10 @@ from tiny_runs import tiny_config
 import cardzoo
 from cardzoo import CardzooError
 from cardzoo.training.config import Config
-from cardzoo.training.config_files import dump_yaml, load_config, parse_yaml, shipped_configs
+from cardzoo.training.config_files import load_config, shipped_configs
 from cardzoo.training.distributed import join_ranks
 from cardzoo.training.run import checked_trainer
+from cardzoo.training.yaml_text import dump_yaml, parse_yaml
 
 KEYS = [*Config.all_keys(), "options.rules", "options.cards", "opponents.past", "opponents.random", "ppo.x.y"]
 SYNTAX = [*"\t\n\r :-#&*!|>%@`'\"[]{},?~\\\0\x85\xa0\u2028\ufeffé", "---", "&a ", "*a", "!!", "1e9", "<<: "]

@@ -11,8 +11,9 @@ from tiny_runs import metrics, tiny_config, write_config
 import cardzoo
 from cardzoo import CardzooError
 from cardzoo.training import run
-from cardzoo.training.config_files import dump_yaml, load_config, read_values
+from cardzoo.training.config_files import load_config, read_values
 from cardzoo.training.resume import read_saved, resume_bytes
+from cardzoo.training.yaml_text import dump_yaml
 
 CONFIG = tiny_config(opponents={"self": 1, "past": 1})
 MORE = ["total_steps=5000"]

@@ -5,7 +5,8 @@ from ruamel.yaml import YAML
 
 from cardzoo import CardzooError
 from cardzoo.training.config import HINTS, Config
-from cardzoo.training.config_files import dump_yaml, load_config, shipped_configs
+from cardzoo.training.config_files import load_config, shipped_configs
+from cardzoo.training.yaml_text import dump_yaml
 
 CLEAN = "game: snip_snap_snorum\ntotal_steps: 10000000\nppo:\n  learning_rate: 0.0003\n"
 ALIAS_BOMB = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n" for n in range(20))
