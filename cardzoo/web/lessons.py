@@ -21,6 +21,7 @@ from cardzoo.envs.states import StateBatch
 from cardzoo.envs.text.narration import Event, Voice
 from cardzoo.envs.text.scenes import Scene, narration_at, scene_at
 from cardzoo.envs.validation import deal_streams
+from cardzoo.table_agents import distinct_names
 
 _NAMES = ("Anna", "Ben", "Clara", "David")
 _SEED = 0
@@ -137,7 +138,7 @@ def _candidates(game: Game, options: GameOptions) -> Iterator[Example]:
 
 def _played(game: Game, options: GameOptions) -> tuple[StateBatch, Indices]:
     """Games of the teacher against itself, and their actions [N, T], with NONE after a game's end."""
-    agent = load_agent(teacher(game), game, seed=_SEED, **options.non_default_options())
+    agent = load_agent(teacher(game), game, seed=_SEED, options=options)
     batch = StateBatch(game, options, _DEALS, _SEED)
     turns: list[Indices] = []
     batch.deal(batch.all)
@@ -149,7 +150,7 @@ def _played(game: Game, options: GameOptions) -> tuple[StateBatch, Indices]:
 
 
 def _names(options: GameOptions) -> list[str]:
-    return [_NAMES[seat % len(_NAMES)] for seat in range(options.seats)]
+    return distinct_names([_NAMES[seat % len(_NAMES)] for seat in range(options.seats)])
 
 
 def _rules_told(timeline: Timeline, voice: Voice) -> Iterator[str]:
@@ -162,7 +163,6 @@ def _explained(events: tuple[Event, ...], unexplained: dict[str, str]) -> Iterat
     """Each event, followed by the meanings of the words that it uses. Those leave `unexplained`."""
     for event in events:
         yield event
-        for word in [
-            word for word in unexplained if re.search(rf"\b{re.escape(word)}", " ".join(event), re.I)
-        ]:
-            yield Event("", unexplained.pop(word))
+        for word in list(unexplained):
+            if re.search(rf"\b{re.escape(word)}", " ".join(event), re.I):
+                yield Event("", unexplained.pop(word))

@@ -1,12 +1,17 @@
 """The deals that lessons are made of."""
 
+import dataclasses
+from types import SimpleNamespace
+
+import pydantic
 import pytest
 from playing import dealt, finish
 
 from cardzoo.envs.episode import Timeline
+from cardzoo.envs.game import find_game
 from cardzoo.envs.text.narration import Voice
 from cardzoo.envs.text.scenes import narration_at
-from cardzoo.web.lessons import lesson
+from cardzoo.web.lessons import Lesson, lesson
 
 
 @pytest.mark.parametrize(
@@ -32,3 +37,15 @@ def test_a_lesson_tells_every_rule_that_random_play_meets(game, options, chapter
     }
     assert met - {event.rule for scene in chosen.scenes(None) for event in scene.events} == set()
     assert len(set(chosen.titles)) == chapters and len(chosen.titles) <= chapters + 1
+
+
+def test_a_game_whose_option_is_named_like_an_agents_setting_has_a_lesson():
+    base = find_game("snip_snap_snorum")
+    options = pydantic.create_model("Options", __base__=base.options, greedy=(bool, False))
+    game = dataclasses.replace(base, name="greedy_snorum", options=options)
+    assert lesson(game, options(greedy=True)).scenes(None)[-1].payoffs
+
+
+def test_no_two_seats_of_a_lesson_share_a_name():
+    assert Lesson(SimpleNamespace(seats=4), ()).names == ["Anna", "Ben", "Clara", "David"]
+    assert len(set(Lesson(SimpleNamespace(seats=6), ()).names)) == 6
