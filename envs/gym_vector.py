@@ -131,9 +131,8 @@ class OneSeatVectorEnv(OneSeatBase, VectorEnv[Observation, Any, NDArray[Any]]):
         if isinstance(options, Mapping) and "reset_mask" in options:
             options = dict(options)
             chosen = options.pop("reset_mask")
-            if not (
-                isinstance(chosen, np.ndarray) and chosen.dtype == bool and chosen.shape == self._paid.shape
-            ):
+            are_flags = isinstance(chosen, np.ndarray) and chosen.dtype == bool
+            if not are_flags or chosen.shape != (self.num_envs,):
                 raise CardzooError(
                     f"reset_mask must be a boolean array of shape ({self.num_envs},), not {brief(chosen)}."
                 )
@@ -252,10 +251,9 @@ def _flagged(present: Flags, **values: Any) -> Infos:
 
 def _autoreset_mode(given: AutoresetMode | str) -> AutoresetMode:
     """From the enum, its value (`SameStep`) or its name in any case (`same_step`)."""
+    spelling = given.strip().upper() if isinstance(given, str) else None
     for mode in AutoresetMode:
-        if given is mode or (
-            isinstance(given, str) and given.strip().upper() in (mode.name, mode.value.upper())
-        ):
+        if given is mode or spelling in (mode.name, mode.value.upper()):
             return mode
     raise CardzooError(unknown("autoreset_mode", given, [mode.value for mode in AutoresetMode]))
 

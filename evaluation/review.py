@@ -15,11 +15,10 @@ from cardzoo.baselines.search.lookahead import MAX_BUDGET
 from cardzoo.baselines.search.playouts import Outcomes, on_best_device
 from cardzoo.baselines.search.tactics import Unit, tactics_for
 from cardzoo.baselines.search.trials import Trials
-from cardzoo.envs.cards import members
+from cardzoo.envs.cards import members, spelled
 from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import CardzooError, brief, whole_number
 from cardzoo.envs.states import StateBatch
-from cardzoo.envs.text.narration import spelled
 from cardzoo.envs.text.records import Record
 from cardzoo.envs.validation import checked_seed, derived_seed
 from cardzoo.envs.view import counted

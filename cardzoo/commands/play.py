@@ -1,6 +1,5 @@
 """`cardzoo play`, `watch`, `replay` and `serve`."""
 
-import math
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -154,6 +153,6 @@ def _game_and_options(
 def _seconds(delay: float | None) -> float:
     if delay is None:
         return float(sys.stdout.isatty())
-    if math.isnan(delay) or not 0 <= delay <= 60:
+    if not 0 <= delay <= 60:  # NaN fails too
         raise CardzooError(f"--delay must be from 0 to 60 seconds, not {delay}.")
     return delay

@@ -147,10 +147,9 @@ def make_server(app: ASGIApp) -> uvicorn.Server:
 def listen(host: str, port: int) -> socket.socket:
     if not host.strip():
         raise CardzooError("--host is empty. For all of this machine's addresses, give 0.0.0.0.")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        listener = socket.create_server((host, port), family=family)
     except (OSError, TypeError) as error:
         raise CardzooError(
             f"Can't listen on {host}, port {port}: {error}. Try another --host or --port."

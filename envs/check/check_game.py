@@ -140,10 +140,7 @@ def _check_sampling(
     """Check the positions of one episode, and return a world from each."""
     worlds = [sampling.checked_sample(checked, sampling.any_seed(rng)) for checked in positions]
     report.sampled += len(worlds)
-    pairs = [
-        (checked, sampling.unseen_in(checked, world))
-        for checked, world in zip(positions, worlds, strict=True)
-    ]
+    pairs = list(zip(positions, map(sampling.unseen_in, positions, worlds), strict=True))
     if few := [pair for pair in pairs if 1 < pair[1].ways() <= sampling.FEW]:
         sampling.check_evenness(*few[rng.integers(len(few))], rng)
         report.enumerated += 1

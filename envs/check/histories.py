@@ -1,5 +1,6 @@
 """Histories must have perfect recall, leak nothing, and lead back to a start of the deal."""
 
+import copy
 from itertools import pairwise, zip_longest
 
 import numpy as np
@@ -28,22 +29,20 @@ class _Logged:
 
     def after(self, action: int) -> "_Logged | None":
         """A copy one step on, or None if that begins another deal."""
-        later = object.__new__(_Logged)
-        later.checked, later.drivers, later.logs = self.checked.copy(), self.drivers, self.logs.copy()
+        later = copy.copy(self)
+        later.checked, later.logs = self.checked.copy(), self.logs.copy()
         later.checked.step(action)
-        return (
-            None if self.drivers.step_logged(self.checked.states.repeat(2), later.logs[0], action) else later
-        )
+        dealt_anew = self.drivers.step_logged(self.checked.states.repeat(2), later.logs[0], action)
+        return None if dealt_anew else later
 
     def history(self, seat: Seat) -> Histories:
-        if (events := event_count(self.logs[0], seat)) >= self.logs.shape[2]:
-            raise self.checked.fault(
-                "history", f"{agent_name(seat)} has seen {events} events, past max_events"
-            )
+        checked, events = self.checked, event_count(self.logs[0], seat)
+        if events >= self.logs.shape[2]:
+            raise checked.fault("history", f"{agent_name(seat)} has seen {events} events, past max_events")
         try:
-            return checked_histories(self.checked.game, self.logs[0, seat, :-1], self.checked.seats)
+            return checked_histories(checked.game, self.logs[0, seat, :-1], checked.seats)
         except CardzooError as error:
-            raise self.checked.fault("history", str(error).removesuffix(".")) from None
+            raise checked.fault("history", str(error).removesuffix(".")) from None
 
     def sight(self, seat: Seat) -> bytes:
         return b"".join(each.tobytes() for each in self.checked.observe(seat))
@@ -70,12 +69,9 @@ def _first_deal(opening: CheckedState, end: CheckedState) -> list[_Logged]:
 
 def _check_deal(moments: list[_Logged], rng: np.random.Generator) -> int:
     seat = int(rng.integers(moments[0].checked.seats))
-    histories = [moment.history(seat).tobytes() for moment in moments]
-    for steps in range(1, len(moments)):
-        if histories[steps] == histories[steps - 1]:
-            raise moments[steps].checked.fault(
-                "history", f"the last action adds no event for {agent_name(seat)}"
-            )
+    for before, after in pairwise(moments):
+        if np.array_equal(before.history(seat), after.history(seat)):
+            raise after.checked.fault("history", f"the last action adds no event for {agent_name(seat)}")
 
     playing = [moment for moment in moments if not moment.checked.over]
     compared = _check_other_actions(playing[rng.integers(len(playing))], seat)
@@ -107,18 +103,13 @@ def _check_other_deal(moments: list[_Logged], seat: Seat, rng: np.random.Generat
         return 0
     moved = opening.copy()
     unseen.lay(swapped, moved.states)
+    change = f"if {unseen.names[first]} and {unseen.names[second]} are swapped at the deal"
     twin: _Logged | None = _Logged(moved)
     for steps, moment in enumerate(moments):
         if twin is None:
             return steps
         alike = twin.sight(seat) == moment.sight(seat)
-        _compare(
-            moment,
-            twin,
-            seat,
-            alike,
-            f"if {unseen.names[first]} and {unseen.names[second]} are swapped at the deal",
-        )
+        _compare(moment, twin, seat, alike, change)
         goes_on = alike and steps < len(actions) and twin.checked.legal() >> actions[steps] & 1
         twin = twin.after(actions[steps]) if goes_on else None
     return len(moments)
@@ -127,33 +118,25 @@ def _check_other_deal(moments: list[_Logged], seat: Seat, rng: np.random.Generat
 def _compare(one: _Logged, other: _Logged, seat: Seat, alike: bool, change: str) -> None:
     if np.array_equal(one.history(seat), other.history(seat)) == alike:
         return
+    who, fault = agent_name(seat), one.checked.fault
     if not alike:
-        raise one.checked.fault(
-            "history", f"{agent_name(seat)} sees something else {change}, but its history is the same"
-        )
+        raise fault("history", f"{who} sees something else {change}, but its history is the same")
     texts = [history_text(one.checked.game, each.history(seat)).splitlines() for each in (one, other)]
-    lines = next(pair for pair in zip_longest(*texts) if pair[0] != pair[1])
-    raise one.checked.fault(
-        "leaks",
-        f"{agent_name(seat)} sees the same {change}, but its history has {lines[1]!r} for {lines[0]!r}",
-    )
+    line, changed = next(pair for pair in zip_longest(*texts) if pair[0] != pair[1])
+    raise fault("leaks", f"{who} sees the same {change}, but its history has {changed!r} for {line!r}")
 
 
 def _check_rewind(opening: CheckedState, moment: _Logged, rng: np.random.Generator) -> None:
     """The sampler keeps only states whose replay gives the history and the observation back."""
-    checked = moment.checked
+    checked, game, options = moment.checked, opening.game, opening.options
     observation, history = checked.observe(checked.player)[0], moment.history(checked.player)
     try:
-        _, pasts = sample_worlds_with_pasts(
-            checked.game, checked.options, observation[None], history[None], _WORLDS, rng
-        )
+        _, pasts = sample_worlds_with_pasts(game, options, observation[None], history[None], _WORLDS, rng)
     except CardzooError:
         raise checked.fault(
             "history", "rewind gives no start that replays to the history of the seat on turn"
         ) from None
-    is_listed = (
-        why_no_deals(checked.game, checked.options) is None
-    )  # then a past is told as packets and actions
+    is_listed = why_no_deals(game, options) is None  # then a past is told as packets and actions
     if is_listed and (pasts.openings["player"] != opening.player).any():
         raise checked.fault(
             "history", "a sampled past has another first seat. Number seats in sample as deal does"

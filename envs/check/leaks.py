@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cardzoo.envs.cards import card_set
 from cardzoo.envs.check.state import CheckedState, cards_in, groups_where
 from cardzoo.envs.engine import Engine, StateArray
 from cardzoo.envs.kernels.structs import Seat, first_struct
@@ -79,13 +80,13 @@ class Unseen:
 
     def lay(self, arrangement: Arrangement, states: StateArray) -> None:
         """Move the unseen cards of `states`, a copy of the checked state, to those places."""
-        unseen = sum(1 << card for card in self.cards)
+        unseen = card_set(self.cards)
         for index in set(self.actual):
             field, at, is_set = self.places[index]
             here = [card for card, place in zip(self.cards, arrangement, strict=True) if place == index]
             entry = (0, *at)
             if is_set:
-                states[field][entry] = int(states[field][entry]) & ~unseen | sum(1 << card for card in here)
+                states[field][entry] = int(states[field][entry]) & ~unseen | card_set(here)
             else:
                 states[field][entry] = here[0]
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from cardzoo.envs.cards import members
 from cardzoo.envs.check.leaks import Unseen, locate
-from cardzoo.envs.check.state import CheckedState, cards_in, check_cards, contradiction, groups_where
+from cardzoo.envs.check.state import CheckedState, cards_in, check_cards, contradiction, sight_difference
 from cardzoo.envs.deals import Deals, packets_in
 from cardzoo.envs.game import suit_actions, suit_features
 from cardzoo.envs.kernels.structs import first_struct
@@ -58,13 +58,8 @@ def _check_world(checked: CheckedState, world: CheckedState) -> None:
         )
     if checked.engine.is_possible is not None and not checked.engine.is_possible(first_struct(world.states)):
         raise world.fault("sampling", "sample gives a world that is_possible refuses")
-    (observation, mask), (given_back, new_mask) = checked.observe(checked.player), world.observe(world.player)
-    if (flags := observation != given_back).any():
-        groups = groups_where(checked.game.observation, flags)
-        raise world.fault("sampling", f"a sampled world does not give back the observation's {groups}")
-    if (flags := mask != new_mask).any():
-        action = checked.game.action_names[flags.argmax()]
-        raise world.fault("sampling", f"a sampled world does not give back the mask, at {action}")
+    if what := sight_difference(checked.game, checked.observe(checked.player), world.observe(world.player)):
+        raise world.fault("sampling", f"a sampled world does not give back {what}")
 
 
 def check_nonsense(checked: CheckedState, rng: np.random.Generator) -> None:
@@ -82,20 +77,17 @@ def check_nonsense(checked: CheckedState, rng: np.random.Generator) -> None:
 def check_symmetry(checked: CheckedState, rng: np.random.Generator) -> None:
     """With the suits relabelled as declared, the observation is that of a game with the relabelled mask."""
     game, order, deck = checked.game, np.arange(4), cards_in(checked.piles(None))
-    in_use = [suit for suit, names in enumerate(game.actions_by_suit) if deck.intersection(names)] or list(
-        order
-    )
-    order[in_use] = rng.permutation(in_use)  # a small pack lacks some suits
+    in_use = [suit for suit, names in enumerate(game.actions_by_suit) if deck.intersection(names)]
+    in_use = in_use or list(order)  # a small pack lacks some suits
+    order[in_use] = rng.permutation(in_use)
     observation, mask = checked.observe(checked.player)
     for values, (by_suit, _) in ((observation, suit_features(game.observation)), (mask, suit_actions(game))):
         values[by_suit] = values[by_suit[order]]
     world = checked.sampled(observation, any_seed(rng), f"numpy.array({observation.tolist()})")
     if world is None:
         outcome = "sample finds no world"
-    elif (flags := world.observe(world.player)[0] != observation).any():
-        outcome = f"no world gives back {groups_where(game.observation, flags)}"
-    elif (flags := world.observe(world.player)[1] != mask).any():
-        outcome = f"the mask does not follow, at {game.action_names[flags.argmax()]}"
+    elif what := sight_difference(game, (observation, mask), world.observe(world.player)):
+        outcome = f"no world gives back {what}"
     else:
         return
     raise checked.fault(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cardzoo.envs.check.state import CheckedState, groups_where
+from cardzoo.envs.check.state import CheckedState, groups_where, sight_difference
 
 _SEEDS_TO_COMPARE = 40
 
@@ -59,10 +59,8 @@ def _difference(one: CheckedState, other: CheckedState) -> str | None:
     seat, game = other.player, other.game
     if one.player != seat or one.over != other.over:
         return "the seat on turn, or the end"
-    if one.legal() != other.legal():
-        return "the legal actions"
-    if (flags := one.observe(seat)[0] != other.observe(seat)[0]).any():
-        return f"the observation's {groups_where(game.observation, flags)}"
+    if what := sight_difference(game, one.observe(seat), other.observe(seat)):
+        return what
     if (flags := one.observe_table(seat) != other.observe_table(seat)).any():
         return f"the state's {groups_where(game.state, flags)}"
     return "the payoffs" if one.over and (one.payoffs() != other.payoffs()).any() else None

@@ -23,6 +23,8 @@ _MARK = np.full(1024, -7.25, np.float32).tobytes()
 _LONGEST_SCRIPT = 500
 MAX_STEPS = 10_000
 _BIASED_STEPS = 1000
+Sight = tuple[Features, Masks]
+"""A seat's observation and mask."""
 
 
 class GameCheckError(CardzooError):
@@ -122,7 +124,7 @@ class CheckedState:
         self._reading("payoff", lambda: self.drivers.pay(self.states, 0, rewards))
         return rewards
 
-    def observe(self, seat: Seat) -> tuple[Features, Masks]:
+    def observe(self, seat: Seat) -> Sight:
         mask = np.empty(len(self.game.action_names), np.int8)
         legal = self.legal() if seat == self.player else 0
 
@@ -193,6 +195,15 @@ def groups_where(layout: Layout, flags: NDArray[np.bool_]) -> str:
     return ", ".join(repr(name) for name, span in layout.slices.items() if flags[span].any())
 
 
+def sight_difference(game: Game, one: Sight, other: Sight) -> str | None:
+    """Where two observations differ, or else their masks, in words."""
+    if (flags := one[0] != other[0]).any():
+        return f"the observation's {groups_where(game.observation, flags)}"
+    if (flags := one[1] != other[1]).any():
+        return f"the mask, at {game.action_names[flags.argmax()]}"
+    return None
+
+
 def walk(start: CheckedState, seed: int) -> Iterator[CheckedState]:
     """Finish a copy of `start` at random, and give that same copy before each step and at the end."""
     checked, rng = start.copy(), np.random.default_rng(seed)
@@ -219,15 +230,13 @@ def play_out(start: CheckedState, deck: set[str], seed: int) -> list[CheckedStat
 
 
 def _check_position(checked: CheckedState) -> None:
-    if not 0 <= checked.player < checked.seats:
-        raise checked.fault(
-            "invariants", f"player is {checked.player}, which is none of the {checked.seats} seats"
-        )
+    game, player, seats = checked.game, checked.player, checked.seats
+    if not 0 <= player < seats:
+        raise checked.fault("invariants", f"player is {player}, which is none of the {seats} seats")
     if checked.over:
         _check_payoffs(checked)
-    game = checked.game
-    written = [("observe", game.observation, checked.observe(seat)[0]) for seat in range(checked.seats)]
-    written.append(("observe_table", game.state, checked.observe_table(checked.player)))
+    written = [("observe", game.observation, checked.observe(seat)[0]) for seat in range(seats)]
+    written.append(("observe_table", game.state, checked.observe_table(player)))
     for function, layout, features in written:
         if not (inside := (features >= 0) & (features <= 1)).all():
             raise checked.fault(
@@ -238,11 +247,9 @@ def _check_position(checked: CheckedState) -> None:
 
 
 def _legal_actions(checked: CheckedState) -> list[int]:
-    legal, actions = checked.legal(), len(checked.game.action_names)
+    legal, actions, who = checked.legal(), len(checked.game.action_names), agent_name(checked.player)
     if legal == 0:
-        raise checked.fault(
-            "invariants", f"{agent_name(checked.player)} has no legal action, but over is not set"
-        )
+        raise checked.fault("invariants", f"{who} has no legal action, but over is not set")
     if legal >> actions:
         raise checked.fault(
             "invariants", f"legal_actions gives {legal:#b}, but there are only {actions} actions"
@@ -269,11 +276,10 @@ def check_cards(checked: CheckedState, open_piles: Mapping[str, Pile], deck: set
         raise checked.fault(check, f"cards are not conserved: {repeated[0]} comes twice, in {where}")
     if hiding := [name for name, pile in open_piles.items() if pile.hidden]:
         raise checked.fault(check, f"the open view hides cards in {hiding[0]}")
-    if changed := found.keys() ^ deck:
-        what = (
-            "is in no pile of the open view" if min(changed) in deck else "was in no pile of the first deal"
-        )
-        raise checked.fault(check, f"cards are not conserved: {min(changed)} {what}")
+    if lost := deck - found.keys():
+        raise checked.fault(check, f"cards are not conserved: {min(lost)} is in no pile of the open view")
+    if new := found.keys() - deck:
+        raise checked.fault(check, f"cards are not conserved: {min(new)} was in no pile of the first deal")
 
 
 def cards_in(piles: Mapping[str, Pile]) -> set[str]:

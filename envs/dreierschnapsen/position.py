@@ -29,7 +29,7 @@ from cardzoo.envs.dreierschnapsen.state import (
     leader,
     left_of,
 )
-from cardzoo.envs.errors import unknown
+from cardzoo.envs.errors import one_of
 from cardzoo.envs.kernels.structs import NONE, Seat
 from cardzoo.envs.options import CardNames, Position, before_the_trick, refuse_unless
 from cardzoo.envs.settings import FROM_TEXT, Int
@@ -71,9 +71,7 @@ class DreierschnapsenPosition(Position):
     @field_validator("contract")
     @classmethod
     def _in_any_case(cls, name: str | None) -> str | None:
-        if name is not None and name.strip().lower() not in CONTRACTS:
-            raise ValueError(unknown("contract", name, CONTRACTS))
-        return name and name.strip().lower()
+        return None if name is None else one_of("contract", name, tuple(CONTRACTS))
 
     def gives(self, key: str) -> bool:
         return key in self.model_fields_set and getattr(self, key) is not None
@@ -172,11 +170,11 @@ def _set_calls(state: State, position: DreierschnapsenPosition) -> None:
     refuse_unless(
         state.contract != BETTLER or not state.without_bettler, "a bettler needs the option bettler"
     )
-    if state.contract not in members(contracts_open_to(state, declarer == forehand)):
-        whom = "forehand" if declarer == forehand else "a seat other than forehand"
-        refuse_unless(
-            False, f"a {position.contract} is not open to {whom}, and the declarer is seat {declarer}"
-        )
+    whom = "forehand" if declarer == forehand else "a seat other than forehand"
+    refuse_unless(
+        state.contract in members(contracts_open_to(state, declarer == forehand)),
+        f"a {position.contract} is not open to {whom}, and the declarer is seat {declarer}",
+    )
     state.declarer = declarer
     state.bids[forehand] = 1 << NORMAL
     state.bids[declarer] = 1 << int(state.contract)

@@ -60,6 +60,8 @@ from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.rng import random_below, random_subset
 from cardzoo.envs.kernels.structs import NONE, Cards, Features, Seat
 
+REDOUBLE = 1
+"""The step of doubling that is the declarer's."""
 _BINOMIALS = np.array([[math.comb(n, k) for k in range(CARD_COUNT + 1)] for n in range(CARD_COUNT + 1)])
 
 
@@ -115,10 +117,6 @@ def arrange(state: State, unseen: Cards, first: Seat, other: Seat, needed: int, 
     state.hands[other] |= held & ~taken
     state.face_down |= face_down
     return True
-
-
-REDOUBLE = 1
-"""The step of doubling that is the declarer's."""
 
 
 @kernel

@@ -48,13 +48,9 @@ class Options(GameOptions):
         return (3 if three_cards else 5) if size is None else size
 
     @model_validator(mode="after")
-    def _a_small_pack_has_hands_of_three(self) -> Self:
+    def _options_fit_each_other(self) -> Self:
         if self.cards in SMALL_PACKS and self.hand_size != 3:
             raise ValueError(f"With cards={self.cards} the option 'hand_size' is 3, not {self.hand_size}.")
-        return self
-
-    @model_validator(mode="after")
-    def _target_needs_several_deals(self) -> Self:
         if self.episode == "deal" and self.target is not None:
             raise ValueError("The option 'target' needs episode 'match' or 'points': a deal has no target.")
         return self

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from cardzoo.envs.cards import spelled as spelled
+from cardzoo.envs.cards import spelled
 
 _IRREGULAR = {"are": "is", "have": "has", "marry": "marries", "go": "goes", "pass": "passes"}
 

@@ -17,9 +17,8 @@ _FELT_HEIGHT = 528
 _MARGIN = 24
 _CREAM, _GOLD, _MUTED, _DARK = "#f7f1e1", "#f2c661", "#b4d2bd", "#11291e"
 _CAPTION_LINES = 3
-Cards = Sequence[str | None]
-
 MAX_FRAMES = 1000
+Cards = Sequence[str | None]
 
 
 def draw_table(scene: Scene, near: int, events: Sequence[Event]) -> Image.Image:
@@ -46,18 +45,15 @@ def draw_table(scene: Scene, near: int, events: Sequence[Event]) -> Image.Image:
 
 def animation(timeline: Timeline, voice: Voice, seconds: float) -> bytes:
     """A GIF with a frame for each deal and each move. A frame lasts `seconds` for each thing that happens."""
-    if len(timeline.moments) > MAX_FRAMES:
-        raise CardzooError(
-            f"A GIF takes up to {MAX_FRAMES:,} moves and deals, not {len(timeline.moments):,}."
-        )
+    if (moments := len(timeline.moments)) > MAX_FRAMES:
+        raise CardzooError(f"A GIF takes up to {MAX_FRAMES:,} moves and deals, not {moments:,}.")
     frames, durations, palette = [], [], _palette(timeline, voice)
-    for index in range(len(timeline.moments)):
+    for index in range(moments):
         scene = scene_at(timeline, index, voice)
         picture = draw_table(scene, voice.viewer or 0, scene.events)
         frames.append(picture.quantize(palette=palette, dither=Image.Dither.NONE))
-        durations.append(
-            min(max(round(1000 * seconds * (len(scene.events) + 2 * (scene.turn is None))), 20), 60_000)
-        )
+        beats = len(scene.events) + 2 * (scene.turn is None)
+        durations.append(min(max(round(1000 * seconds * beats), 20), 60_000))
     content = io.BytesIO()
     frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
     return content.getvalue()
@@ -123,14 +119,13 @@ def _heap(image: Image.Image, heap: Heap, centre: float, top: int, width: int, r
     height, left = width * 7 // 5, centre - width / 2
     if heap.stacked:
         left -= width / 4 if heap.crosswise else 0
+        across = top + (height - width) / 2
         if heap.crosswise and not heap.covered:
-            _card(image, heap.crosswise, left + width * 0.25, top + (height - width) / 2, width, turned=True)
+            _card(image, heap.crosswise, left + width * 0.25, across, width, turned=True)
         for layer in range(min(len(heap.cards), 4)):
             _card(image, heap.cards[layer], left - 2 * layer, top - 2 * layer, width)
         if heap.crosswise and heap.covered:
-            _card(
-                image, heap.crosswise, left - width * 0.25, top + (height - width) / 2 - 4, width, turned=True
-            )
+            _card(image, heap.crosswise, left - width * 0.25, across - 4, width, turned=True)
     else:
         _spread(image, [*heap.cards, *[heap.crosswise] * bool(heap.crosswise)], centre, top, width, room)
     _label(image, f"{heap.label} ({heap.size})", centre, top + height + 13, 13, _MUTED, room)
