@@ -87,11 +87,10 @@ class _RemadeForEachSeed:
     """A factory's agent that has no `reseed` takes a seed only through the factory."""
 
     def __init__(self, agent: FactoryAgent) -> None:
-        self.agent, self._options = agent, agent.options
-        self.wants_history = agent.wants_history
+        self.agent, self.wants_history = agent, agent.wants_history
 
     def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
         return self.agent.choose(observations, masks, histories)
 
     def reseed(self, seed: int) -> None:
-        self.agent = FactoryAgent(self.agent.name, self.agent.game, self._options, seed)
+        self.agent = self.agent.made_again(seed)
