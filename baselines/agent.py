@@ -118,6 +118,13 @@ class Agent:
         return observations, masks, single
 
 
+def drawn(weights: NDArray[Any], luck: NDArray[np.float64]) -> Indices:
+    """An action for each row of `weights` [N, A], in proportion to them. `luck` [N] is uniform below 1."""
+    cumulative = weights.cumsum(axis=1, dtype=np.float64)
+    actions: Indices = (cumulative > luck[:, np.newaxis] * cumulative[:, -1:]).argmax(axis=1)
+    return actions
+
+
 @cache
 def _empty_row_finder(action_count: int) -> Callable[[Masks], int]:
     @kernel

@@ -13,11 +13,10 @@ from cardzoo.baselines.agent import FORFEIT, Agent, Fault, split_settings
 from cardzoo.envs.cards import card_set
 from cardzoo.envs.drivers import Indices, Masks
 from cardzoo.envs.errors import CardzooError, IllegalActionError, brief
-from cardzoo.envs.files import user_path
 from cardzoo.envs.game import Game, find_game
 from cardzoo.envs.history import Histories
 from cardzoo.envs.kernels.structs import Features
-from cardzoo.envs.user_code import PREFIX, load_user_object
+from cardzoo.envs.user_code import load_user_object
 from cardzoo.envs.validation import action_array, checked_seed, illegal_action
 
 _LONGEST_MODE = 20
@@ -78,7 +77,7 @@ class FactoryAgent(CustomAgent):
                 "game's options by such names."
             )
         settings = {key: _setting_value(text) for key, text in typed.items()}
-        factory = load_factory(reference)
+        factory = load_user_object(reference)
         _require_support(name, factory, game)
         with _users_code(f"{name}, called as factory(game, seed=, **options),"):
             own = factory(game.short_id, seed=seed, **options, **settings)
@@ -93,15 +92,12 @@ class FactoryAgent(CustomAgent):
         return FactoryAgent, self._recipe
 
 
-def load_factory(reference: str) -> Any:
-    return load_user_object(f"{PREFIX}{user_path(reference.removeprefix(PREFIX))}")
-
-
-def supports(own: object, game: Game) -> bool:
-    """Whether `game` is among a factory's or an agent's `supported_games`. Without those it plays any."""
+def _require_support(name: str, own: Any, game: Game) -> None:
+    """`game` must be among a factory's or an agent's `supported_games`. Without those it plays any."""
     named = getattr(own, "supported_games", game)
     games = named if isinstance(named, list | tuple | set | frozenset) else [named]
-    return any(each == game.short_id or _is_game(each, game) for each in games)
+    if not any(each == game.short_id or _is_game(each, game) for each in games):
+        raise CardzooError(f"{name} can't play {game.short_id}: its supported_games are {brief(named)}.")
 
 
 def _is_game(name: Any, game: Game) -> bool:
@@ -109,12 +105,6 @@ def _is_game(name: Any, game: Game) -> bool:
         return find_game(name) is find_game(game)
     except CardzooError:  # such as a user's game that this program has not loaded
         return False
-
-
-def _require_support(name: str, own: Any, game: Game) -> None:
-    if not supports(own, game):
-        supported = brief(own.supported_games)
-        raise CardzooError(f"{name} can't play {game.short_id}: its supported_games are {supported}.")
 
 
 def legal_actions(agent: Agent, chosen: Any, masks: Masks) -> Indices:

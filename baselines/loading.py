@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeGuard
 
 from cardzoo.baselines.agent import Agent, path_exists, split_settings, with_settings
-from cardzoo.baselines.custom import CustomAgent, FactoryAgent, load_factory, supports
+from cardzoo.baselines.custom import CustomAgent, FactoryAgent
 from cardzoo.baselines.neural.checkpoint import PolicyInfo, read_info
 from cardzoo.baselines.registry import has_strategy
 from cardzoo.baselines.search.search_v0 import SearchAgent, SearchSettings
@@ -25,12 +25,16 @@ from cardzoo.envs.user_code import PREFIX
 WEIGHTS = Path(__file__).with_name("weights")
 SHIPPED = ("ppo-v0", "ppo-v1", "ppo-v2")
 """From the weakest to the strongest."""
-SEARCH, NETWORK_SEARCH, MIRROR_SEARCH = "search-v0", "search-v1", "search-v2"
+_SEARCHES: dict[str, type[SearchSettings | NetworkSearchSettings]] = {
+    "search-v0": SearchSettings,
+    "search-v1": NetworkSearchSettings,
+    "search-v2": MirrorSearchSettings,
+}
 _SIMPLE: dict[str, Callable[[str, Game, GameOptions, int | None], Agent]] = {
     "random-v0": RandomAgent,
     "rule-v0": RuleAgent,
 }
-NAMES = (*_SIMPLE, SEARCH, NETWORK_SEARCH, MIRROR_SEARCH, *SHIPPED)
+NAMES = (*_SIMPLE, *_SEARCHES, *SHIPPED)
 
 
 class UnknownAgentError(CardzooError):
@@ -135,14 +139,9 @@ def _load(name: AgentName, game: Game, options: GameOptions, seed: int | None) -
         greedy = _ShippedSettings.parse(name.settings, f"{name.built_in} setting").greedy
         agent = _load_policy(weights_for(name.built_in, game, options), game, seed, greedy)
         agent.name = name.built_in
-    elif name.built_in == SEARCH:
-        agent = _load_search(game, options, seed, SearchSettings.parse(name.settings, "search setting"))
-    elif name.built_in == NETWORK_SEARCH:
-        settings = NetworkSearchSettings.parse(name.settings, "search-v1 setting")
-        agent = _load_network_search(game, options, seed, settings)
-    elif name.built_in == MIRROR_SEARCH:
-        settings = MirrorSearchSettings.parse(name.settings, "search-v2 setting")
-        agent = _load_mirror_search(game, options, seed, settings)
+    elif name.built_in in _SEARCHES:
+        what = f"{name.built_in.removesuffix('-v0')} setting"
+        agent = _load_search(game, options, seed, _SEARCHES[name.built_in].parse(name.settings, what))
     elif name.settings:
         raise CardzooError(f"The agent {name.base!r} takes no settings, but got: {', '.join(name.settings)}.")
     else:
@@ -164,27 +163,24 @@ def _load_policy(path: Path, game: Game, seed: int | None, greedy: bool, factory
     return load_policy(path, game, seed=seed, greedy=greedy, factory=factory)
 
 
-def _load_search(game: Game, options: GameOptions, seed: int | None, settings: SearchSettings) -> Agent:
+def _load_search(
+    game: Game, options: GameOptions, seed: int | None, settings: SearchSettings | NetworkSearchSettings
+) -> Agent:
     """Its name keeps the settings, so that a result says what played."""
-    guide = as_agent(_rule_or_random(game) if settings.guide is None else settings.guide, game, options, seed)
-    name = with_settings(SEARCH, settings.model_dump(exclude_none=True))
-    return SearchAgent(name, game, options, seed, settings, guide)
+    changed = settings.model_dump(exclude_defaults=True, exclude={"greedy"})
 
+    def base(named: str | None, network: str | None = None) -> Agent:
+        usual = network if network and shipped_weights(network, game) else _rule_or_random(game)
+        return as_agent(usual if named is None else named, game, options, seed)
 
-def _load_network_search(
-    game: Game, options: GameOptions, seed: int | None, settings: NetworkSearchSettings
-) -> Agent:
-    policy = settings.policy or ("ppo-v1" if shipped_weights("ppo-v1", game) else _rule_or_random(game))
-    name = with_settings(NETWORK_SEARCH, settings.model_dump(exclude_defaults=True))
-    return NetworkSearchAgent(name, game, options, settings, as_agent(policy, game, options, seed), seed)
-
-
-def _load_mirror_search(
-    game: Game, options: GameOptions, seed: int | None, settings: MirrorSearchSettings
-) -> Agent:
-    policy = settings.policy or ("ppo-v2" if shipped_weights("ppo-v2", game) else _rule_or_random(game))
-    name = with_settings(MIRROR_SEARCH, settings.model_dump(exclude_defaults=True, exclude={"greedy"}))
-    return MirrorSearchAgent(name, game, options, settings, as_agent(policy, game, options, seed), seed)
+    if isinstance(settings, SearchSettings):
+        name, guide = with_settings("search-v0", changed), base(settings.guide)
+        return SearchAgent(name, game, options, seed, settings, guide)
+    if isinstance(settings, MirrorSearchSettings):
+        name, policy = with_settings("search-v2", changed), base(settings.policy, "ppo-v2")
+        return MirrorSearchAgent(name, game, options, settings, policy, seed)
+    name, policy = with_settings("search-v1", changed), base(settings.policy, "ppo-v1")
+    return NetworkSearchAgent(name, game, options, settings, policy, seed)
 
 
 def _rule_or_random(game: Game) -> str:
@@ -231,14 +227,6 @@ def trained_for(agent: object) -> PolicyInfo | None:
     """What `agent` says about itself if it is the name of a checkpoint, and otherwise None."""
     path = AgentName.parse(agent).checkpoint if is_name(agent) else None
     return None if path is None else read_info(path)
-
-
-def plays_game(name: AnyName, game: Game) -> bool:
-    """False for a checkpoint of another game, and for a factory whose `supported_games` lack this one."""
-    if (info := trained_for(name)) is not None:
-        return info.game == game.id
-    parsed = AgentName.parse(name)
-    return parsed.built_in is not None or supports(load_factory(parsed.base), game)
 
 
 def is_network(agent: object) -> bool:
@@ -313,10 +301,8 @@ def _for_options(agent: Agent, options: GameOptions) -> Agent:
         return RuleAgent(agent.name, game, options, 0)
     if isinstance(agent, SearchAgent):
         return agent.for_options(options, as_agent(agent.guide, game, options, 0))
-    if isinstance(agent, NetworkSearchAgent):
-        return _load_network_search(game, options, 0, agent.settings)
-    if isinstance(agent, MirrorSearchAgent):
-        return _load_mirror_search(game, options, 0, agent.settings)
+    if isinstance(agent, NetworkSearchAgent | MirrorSearchAgent):
+        return _load_search(game, options, 0, agent.settings)
     if agent.name in SHIPPED and _needs_other_weights(agent, options):
         return _load(AgentName(agent.name, {"greedy": agent.mode == "greedy"}), game, options, 0)
     if isinstance(info := getattr(agent, "info", None), PolicyInfo):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.baselines.agent import Agent
+from cardzoo.baselines.agent import Agent, drawn
 from cardzoo.baselines.loading import as_agent
 from cardzoo.baselines.search.beliefs import likelihood_of, why_no_probabilities
 from cardzoo.envs.drivers import Indices, Masks
@@ -93,11 +93,7 @@ class OpenSpielAgent(Agent):
         self._spiel, self._players, self.options = game, players, game.options.non_default_options()
 
     def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
-        cumulative = self.action_probabilities(observations, masks, histories).cumsum(
-            axis=1, dtype=np.float64
-        )
-        actions: Indices = (cumulative > self.rng.random((len(masks), 1)) * cumulative[:, -1:]).argmax(axis=1)
-        return actions
+        return drawn(self.action_probabilities(observations, masks, histories), self.rng.random(len(masks)))
 
     def action_probabilities(
         self, observations: Features, masks: Masks, histories: Histories | None = None

@@ -36,7 +36,7 @@ def cached_per_game(build: Callable[[Game], Built]) -> Callable[[Game], Built]:
     def for_revision(game: Game, revision: int) -> Built:
         return build(game)
 
-    @wraps(build)
+    @wraps(build, updated=())
     def current(game: Game) -> Built:
         return for_revision(game, _revisions[game.id])
 

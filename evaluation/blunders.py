@@ -11,7 +11,7 @@ from cardzoo.envs.drivers import Indices
 from cardzoo.envs.game import Game
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.states import StateBatch
-from cardzoo.evaluation.intervals import Estimate, rate_over_deals
+from cardzoo.evaluation.intervals import Estimate, ratio_over_deals
 
 MAX_DEALS = 1000
 """Blunders are counted in the first so many."""
@@ -72,11 +72,8 @@ class BlunderCounter:
     def judge(self, games: StateBatch, on_turn: Indices, actions: Indices, deals: slice) -> None:
         for row, action in zip(on_turn.tolist(), actions.tolist(), strict=True):
             legal, deal = int(games.legal[row]), deals.start + row
-            if (
-                deal >= MAX_DEALS
-                or legal.bit_count() == 1
-                or not self._solver.hides_nothing(games.states[row])
-            ):
+            counts = deal < MAX_DEALS and legal.bit_count() > 1
+            if not (counts and self._solver.hides_nothing(games.states[row])):
                 continue
             values = self._solver.action_values(games.states, row, legal)
             if values is None:
@@ -103,7 +100,7 @@ class BlunderCounter:
             decisions=decisions,
             blunders=mistakes,
             rate=mistakes / decisions if decisions else None,
-            ci95=rate_over_deals(tallies[:, _BLUNDERS], tallies[:, _DECISIONS])[1:] if decisions else None,
+            ci95=ratio_over_deals(tallies[:, _BLUNDERS], tallies[:, _DECISIONS])[1:] if decisions else None,
             mean_loss=lost / decisions if decisions else None,
             loss_per_game=lost / (len(tallies) * self._options.seats),
             unsolved=unsolved,

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.baselines.agent import Agent, Fault
+from cardzoo.baselines.agent import Fault
 from cardzoo.baselines.custom import one_line
 from cardzoo.baselines.loading import as_agent, game_and_options
 from cardzoo.envs.errors import CardzooError, brief, one_of, whole_number
 from cardzoo.envs.game import Game, game_by_id
-from cardzoo.envs.options import AnyOptions, GameOptions, takes_options
+from cardzoo.envs.options import AnyOptions, takes_options
 from cardzoo.envs.validation import agent_seed, checked_seed
 from cardzoo.evaluation.intervals import SHARES, Estimate, Scale, over_deals, payoff_scale
 from cardzoo.evaluation.pairing import ROLES, Faults, Pairing, for_each_seat
@@ -154,28 +154,26 @@ def evaluate(
     deals = whole_number("deals", deals, 2, MAX_DEALS)
     given, seeds = (agent, opponent), [agent_seed(seed, role) for role in ROLES]
     players = [as_agent(given[role], game, options, seeds[role]) for role in ROLES]
-    seats = list(map(for_each_seat, players, given, seeds))
-    names, records = [each.name for each in players], None
+    records = None
     if record is not None:
-        records = RecordFolder(checked_folder(record, game, options, deals * options.seats), names, deals)
-    pairing = Pairing(
-        lambda role: next(seats[role]), names, game, options, seed, forfeits=forfeits, records=records
-    )
+        folder = checked_folder(record, game, options, deals * options.seats)
+        records = RecordFolder(folder, [each.name for each in players], deals)
+    seated = map(for_each_seat, players, given, seeds)
+    pairing = Pairing(seated, game, options, seed, forfeits=forfeits, records=records)
     if records:
         require_same_agents(records.path, {"The agent": agent, "The opponent": opponent})
 
-    with result_if_stopped(lambda: _result(pairing, players, precision) if pairing.deals else None):
+    with result_if_stopped(lambda: evaluation_of(pairing, precision) if pairing.deals else None):
         try:
             pairing.play(deals, precision)
         except Fault as fault:
             fault.args = (f"{fault} To count such games as lost, use --on-fault forfeit.",)
             raise
-    return _result(pairing, players, precision)
+    return evaluation_of(pairing, precision)
 
 
-def _result(pairing: Pairing, players: list[Agent], precision: float | None) -> Evaluation:
-    payoffs, (agent, opponent) = pairing.payoffs, players
-    tallies = {name: dict(pairing.tallies(role)) for role, name in enumerate(_ROLE_NAMES)}
+def evaluation_of(pairing: Pairing, precision: float | None = None) -> Evaluation:
+    payoffs, (agent, opponent) = pairing.payoffs, pairing.players
     return Evaluation(
         payoffs,
         agent.name,
@@ -187,8 +185,8 @@ def _result(pairing: Pairing, players: list[Agent], precision: float | None) -> 
         pairing.seed,
         payoff_scale(pairing.options, payoffs),
         precision,
-        faults={name: each for name, each in zip(_ROLE_NAMES, pairing.faults, strict=True) if each.games},
-        tallies={name: each for name, each in tallies.items() if each},
+        faults={_ROLE_NAMES[role]: faults for role in ROLES if (faults := pairing.faults[role]).games},
+        tallies={_ROLE_NAMES[role]: dict(tallies) for role in ROLES if (tallies := pairing.tallies(role))},
     )
 
 
@@ -197,12 +195,3 @@ def positive_number(name: str, value: Any, most: float = math.inf, unit: str = "
         limit = f" and below {most:,.0f}" if most < math.inf else ""
         raise CardzooError(f"{name} is {unit}, above 0{limit}: not {brief(value)}.")
     return float(value)
-
-
-def play_duplicate(
-    agent: Agent, opponent: Agent, game: Game, options: GameOptions, deals: int, seed: int
-) -> NDArray[np.float64]:
-    """Only the agent's payoffs [deal, seat]."""
-    pairing = Pairing([agent, opponent].__getitem__, [agent.name, opponent.name], game, options, seed)
-    pairing.play(deals)
-    return pairing.payoffs

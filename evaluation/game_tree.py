@@ -198,12 +198,8 @@ class Tree:
 
     def __init__(self, game: Game) -> None:
         self.game, engine = game, game.load_engine()
-        step, legal_actions, payoff, observe = (
-            engine.step,
-            engine.legal_actions,
-            engine.payoff,
-            engine.observe,
-        )
+        step, legal_actions = engine.step, engine.legal_actions
+        payoff, observe = engine.payoff, engine.observe
 
         @kernel
         def observation_key(state: Any, seat: Seat, room: Room) -> Key:
@@ -357,9 +353,7 @@ class Tree:
         return Room(words.view(np.float32)[: self.game.observation.size], words, log)
 
 
-@cache
-def tree_of(game: Game) -> Tree:
-    return Tree(game)
+tree_of = cache(Tree)
 
 
 def feature_words(game: Game, rows: int) -> Keys:

@@ -1,4 +1,4 @@
-"""95% confidence intervals: of a mean over deals, of a rate, across runs, and between groups of runs."""
+"""95% confidence intervals: of a mean over deals, of a ratio, across runs, and between groups of runs."""
 
 import math
 from collections.abc import Sequence
@@ -96,12 +96,12 @@ def over_deals(results: NDArray[np.float64], scale: Scale, together: int = 1) ->
     return Estimate(mean, max(mean - below, scale.low), min(mean + above, scale.high))
 
 
-def rate_over_deals(hits: NDArray[np.int64], trials: NDArray[np.int64]) -> Estimate:
-    """All hits divided by all trials, from each deal's counts. One deal's trials need not be independent."""
-    hits, trials = hits[trials > 0], trials[trials > 0]
-    rate = float(hits.sum() / trials.sum())
-    # The delta method: these have the rate as their mean, and it varies as the rate does.
-    return over_deals(rate + (hits - rate * trials) / trials.mean(), SHARES)._replace(mean=rate)
+def ratio_over_deals(sums: NDArray[Any], counts: NDArray[Any], scale: Scale = SHARES) -> Estimate:
+    """The mean of results that come several to a deal. Those of one deal need not be independent."""
+    sums, counts = sums[counts > 0], counts[counts > 0]
+    mean = float(sums.sum() / counts.sum())
+    # The delta method: these have the same mean, and it varies as the ratio does.
+    return over_deals(mean + (sums - mean * counts) / counts.mean(), scale)._replace(mean=mean)
 
 
 def over_runs(figures: Sequence[float], scale: Scale) -> Estimate:

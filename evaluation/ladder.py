@@ -189,11 +189,11 @@ class _Field:
                 else:
                     seats.append(for_each_seat(source.begin(seed), source.given, seed))
             pairing = Pairing(
-                lambda role: next(seats[role]),
-                names,
+                seats,
                 self.game,
                 self.options,
                 self.seed,
+                names=names,
                 forfeits=self.forfeits,
                 records=records,
             )

@@ -5,7 +5,7 @@ import logging
 import math
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
@@ -68,25 +68,28 @@ class Pairing:
 
     def __init__(
         self,
-        agent_for: Callable[[int], Agent],
-        names: Sequence[str],
+        players: Iterable[Agent | Iterator[Agent]],
         game: Game,
         options: GameOptions,
         seed: int,
         *,
+        names: Sequence[str] = (),
         forfeits: bool = False,
         records: RecordFolder | None = None,
         judge: Judge | None = None,
     ) -> None:
-        """`agent_for(role)` is asked for each seat of each seating, and may give the same agent each time."""
+        """`players` are the agent and the opponent. An iterator gives one for each seat of each seating."""
         self.game, self.options, self.seed = game, options, seed
-        self.names = [one_line(name) for name in names]
         self._forfeits, self._records, self._judge = forfeits, records, judge
+        supplies = [itertools.repeat(each) if isinstance(each, Agent) else each for each in players]
         seats = range(options.seats)
-        self._seatings = [[agent_for(int(seat != own)) for seat in seats] for own in seats]
+        self._seatings = [[next(supplies[seat != own]) for seat in seats] for own in seats]
         self._roles = {
             agent: int(seat != own) for own in seats for seat, agent in enumerate(self._seatings[own])
         }
+        self.players = self._seatings[0][:2]
+        """The first of each role."""
+        self.names = [one_line(name) for name in names or (each.name for each in self.players)]
         self._earlier_tallies = {agent: tallies_of(agent) for agent in self._roles}
         self._is_quick = all(map(_is_quick, self._roles))
         self._rounds: list[NDArray[np.float64]] = []
@@ -96,7 +99,8 @@ class Pairing:
         self.faults = [Faults(), Faults()]
         """By role."""
         if records and (first := records.first_game):  # before any new game joins records that aren't ours
-            records.actions(*first, self._dealt(first[0]))
+            deal, seat = first
+            records.actions(deal, seat, Episode.dealt(game, options, int(deal_streams(seed, deal + 1)[deal])))
 
     @property
     def payoffs(self) -> NDArray[np.float64]:
@@ -209,9 +213,6 @@ class Pairing:
             if isinstance(games, EpisodeBatch):
                 games.episode(row).forfeit()
         return playing
-
-    def _dealt(self, deal: int) -> Episode:
-        return Episode.dealt(self.game, self.options, int(deal_streams(self.seed, deal + 1)[deal]))
 
     @contextmanager
     def _naming_long_waits(self) -> Iterator[None]:

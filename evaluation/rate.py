@@ -9,7 +9,7 @@ The true world is one of the candidates, which makes that draw exact however few
 import math
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -31,11 +31,12 @@ from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import CardzooError, brief, whole_number
 from cardzoo.envs.files import user_path
 from cardzoo.envs.history import KIND
+from cardzoo.envs.options import GameOptions
 from cardzoo.envs.states import StateBatch
 from cardzoo.envs.text.records import Record
 from cardzoo.envs.validation import checked_seed, derived_seed
 from cardzoo.envs.view import counted
-from cardzoo.evaluation.intervals import Estimate, over_deals, payoff_scale
+from cardzoo.evaluation.intervals import Estimate, payoff_scale, ratio_over_deals
 from cardzoo.evaluation.review import likely_seat
 from cardzoo.training.interruption import result_if_stopped
 
@@ -146,25 +147,22 @@ def rate(
             options=options.model_dump(),
             games=sum(map(len, rated)),
             seed=seed,
-            estimate=_over_games([each[:, 0] for each in rated], games[0].record),
+            estimate=_over_games([each[:, 0] for each in rated], options),
             by_game=tuple(np.concatenate(rated)[:, 0].tolist()),
-            plain=_over_games([each[:, 1] for each in rated], games[0].record),
+            plain=_over_games([each[:, 1] for each in rated], options),
         )
 
     def figures(number: int) -> tuple[float, float]:
         record, seat, _ = games[number]
         rng = np.random.default_rng(derived_seed(seed, number))
-        return rater.expected_payoff(record, seat, chances[number], rng), record.timeline.episode.payoffs()[
-            seat
-        ]
+        payoff = record.timeline.episode.payoffs()[seat]
+        return rater.expected_payoff(record, seat, chances[number], rng), payoff
 
     # In random order, so that a stop leaves a fair sample even of files that are named by their results.
     deals = _by_deal(games)
-    order = np.random.default_rng(seed).permutation(len(deals))
+    order, console = np.random.default_rng(seed).permutation(len(deals)), Console(stderr=True)
     with result_if_stopped(lambda: result() if rated else None):
-        for deal in track(
-            order, "Rating", console=Console(stderr=True), transient=True, disable=not progress
-        ):
+        for deal in track(order, "Rating", console=console, transient=True, disable=not progress):
             rated.append(np.array([figures(number) for number in deals[deal]]))
     return result()
 
@@ -181,13 +179,10 @@ def _by_deal(games: list[_Game]) -> list[list[int]]:
     return list(groups.values())
 
 
-def _over_games(by_deal: list[Floats], record: Record) -> Estimate:
-    """The mean over games, with an interval over deals, by the delta method."""
+def _over_games(by_deal: list[Floats], options: GameOptions) -> Estimate:
+    """The mean over games, with an interval over deals."""
     sums, counts = np.array([[each.sum(), len(each)] for each in by_deal]).T
-    mean = float(sums.sum() / counts.sum())
-    options = record.timeline.options
-    scale = payoff_scale(options, np.concatenate(by_deal))
-    estimate = over_deals(mean + (sums - mean * counts) / counts.mean(), scale)
+    estimate = ratio_over_deals(sums, counts, payoff_scale(options, np.concatenate(by_deal)))
     # A few games' estimates may come to more than any game pays, but the true mean can't.
     possible = -options.worst_loss(), options.worst_loss() * (options.seats - 1)
     return Estimate(*np.clip(estimate, *possible).tolist())
@@ -202,13 +197,8 @@ class _Rater:
     def expected_payoff(self, record: Record, seat: int, chances: Floats, rng: np.random.Generator) -> float:
         """An unbiased estimate from one game, given the chances of the opponent's moves in it."""
         recorded, playouts = record.timeline.episode, Playouts(self._own, self._others, rng)
-        fresh = StateBatch(
-            self._game,
-            recorded.options,
-            4 * self._budget,
-            int(rng.integers(2**63)),
-            history=self._has_history,
-        )
+        seed = int(rng.integers(2**63))
+        fresh = StateBatch(self._game, recorded.options, 4 * self._budget, seed, history=self._has_history)
         fresh.deal(fresh.all)
         place = seat - recorded.restarted().player
         total = float(playouts.of(fresh, (fresh.players + place) % recorded.options.seats).payoffs().mean())
@@ -282,7 +272,8 @@ def _not_the_opponent(where: str, opponent: Agent) -> CardzooError:
 
 def _games_of(records: Source | Iterable[Source], player: str | None) -> list[_Game]:
     games: list[_Game] = []
-    for record, path in _loaded(records):
+    for given in _sources(records):
+        record, path = (given, None) if isinstance(given, Record) else (Record.load(given), given)
         source = f"record {len(games) + 1}" if path is None else str(path)
         games.append(_Game(record, _seat_of(player, record, path, source), source))
         if (record.game, record.options) != (games[0].record.game, games[0].record.options):
@@ -298,21 +289,20 @@ def _games_of(records: Source | Iterable[Source], player: str | None) -> list[_G
     return games
 
 
-def _loaded(records: Source | Iterable[Source]) -> Iterator[tuple[Record, Path | None]]:
+def _sources(records: Source | Iterable[Source]) -> list[Record | Path]:
+    """A file that is named twice, as by itself and by its folder, is one game."""
     sources: list[Record | Path] = []
     for each in records if isinstance(records, Iterable) and not isinstance(records, str) else [records]:
+        if not isinstance(each, Record | str | os.PathLike):
+            raise CardzooError(f"rate takes Records, their files or folders of those, not {brief(each)}.")
         if isinstance(each, Record):
             sources.append(each)
-        elif not isinstance(each, str | os.PathLike):
-            raise CardzooError(f"rate takes Records, their files or folders of those, not {brief(each)}.")
-        elif (path := user_path(each)).is_dir():
-            sources += sorted(path.glob("[!.]*.[jJ][sS][oO][nN]"))
         else:
-            sources.append(path)
+            path = user_path(each)
+            sources += sorted(path.glob("[!.]*.[jJ][sS][oO][nN]")) if path.is_dir() else [path]
         if len(sources) > MAX_RECORDS:
             raise CardzooError(f"Up to {MAX_RECORDS:,} records can be rated at once.")
-    for source in sources:
-        yield (source, None) if isinstance(source, Record) else (Record.load(source), source)
+    return list({each.resolve() if isinstance(each, Path) else each: each for each in sources}.values())
 
 
 def _seat_of(player: str | None, record: Record, path: Path | None, source: str) -> int:

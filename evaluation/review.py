@@ -12,9 +12,8 @@ import numpy as np
 from cardzoo.baselines.loading import as_agent, strongest_agent
 from cardzoo.baselines.search.beliefs import can_sample_pasts, likelihood_of
 from cardzoo.baselines.search.lookahead import MAX_BUDGET
-from cardzoo.baselines.search.playouts import Outcomes, on_best_device
+from cardzoo.baselines.search.playouts import Outcomes, Trials, on_best_device
 from cardzoo.baselines.search.tactics import Unit, tactics_for
-from cardzoo.baselines.search.trials import Trials
 from cardzoo.envs.cards import members, spelled
 from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import CardzooError, brief, whole_number
@@ -23,6 +22,7 @@ from cardzoo.envs.text.records import Record
 from cardzoo.envs.validation import checked_seed, derived_seed
 from cardzoo.envs.view import counted
 from cardzoo.evaluation.intervals import Estimate, Scale, over_deals, payoff_scale
+from cardzoo.training.interruption import result_if_stopped
 
 DEFAULT_BUDGET = 256
 WHO_WINS = Unit("wins", "Where a move decides who wins by force, +1 is a win and -1 a loss.")
@@ -96,7 +96,7 @@ class Decision:
         return f"Move {self.move} (deal {self.deal}): {played} cost {self.cost_in_words}. Better was {best}."
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Review:
     game: str
     seat: int
@@ -133,20 +133,23 @@ class Review:
 def review(
     record: Record | str | os.PathLike[str], seat: int = 0, *, budget: int = DEFAULT_BUDGET, seed: int = 0
 ) -> Review:
-    """Value each legal action at each of `seat`'s decisions, by playouts in up to `budget` sampled worlds."""
+    """Value each legal action at each of `seat`'s decisions, by playouts in up to `budget` sampled worlds.
+
+    After Ctrl-C, the KeyboardInterrupt has the review so far as its `result`.
+    """
     if isinstance(record, str | os.PathLike):
         record = Record.load(record)
     if not isinstance(record, Record):
         raise CardzooError(f"review takes a Record or the path of one, not {brief(record)}.")
     reviewer = Reviewer(record, seat, budget=budget, seed=seed)
-    return Review(
-        game=record.game,
-        seat=reviewer.seat,
-        player=record.players[reviewer.seat],
-        reviewer=reviewer.agent.name,
-        seed=reviewer.seed,
-        decisions=tuple(reviewer.decisions()),
-    )
+    player, judged = record.players[reviewer.seat], list[Decision]()
+
+    def so_far() -> Review:
+        return Review(record.game, reviewer.seat, player, reviewer.agent.name, reviewer.seed, tuple(judged))
+
+    with result_if_stopped(lambda: so_far() if judged else None):
+        judged.extend(reviewer.decisions())
+    return so_far()
 
 
 def likely_seat(record: Record, path: Path | None) -> int | None:
@@ -204,7 +207,7 @@ class Reviewer:
             unit_meaning=unit.meaning,
             exact=exact,
             cost=cost.mean,
-            cost_margin=max(cost.mean - cost.low, cost.high - cost.mean),
+            cost_margin=cost.margin,
             is_mistake=cost.mean > max(_SURE * (cost.mean - cost.low), _WORTH_TELLING * stake),
         )
 

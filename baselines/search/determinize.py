@@ -76,12 +76,8 @@ class Determinizer:
 
     def __init__(self, game: Game) -> None:
         engine, tactics = game.load_engine(), tactics_for(game)
-        legal_actions, step, observe, sample = (
-            engine.legal_actions,
-            engine.step,
-            engine.observe,
-            engine.sample,
-        )
+        legal_actions, step = engine.legal_actions, engine.step
+        observe, sample = engine.observe, engine.sample
         isolate, infer = tactics.isolate, tactics.infer
         strategy = strategy_for(game) if has_strategy(game) else _no_advice
         feature_count, action_count = game.observation.size, len(game.action_names)
@@ -133,18 +129,12 @@ class Determinizer:
                 action = lowest(legal) if count(legal) == 1 else advice(workspace, legal) if by_rule else NONE
                 step(state, random_member(state, legal) if action == NONE else action)
 
-        self.begin_decision, self.sample_world, self.advice, self.play_out = (
-            begin_decision,
-            sample_world,
-            advice,
-            play_out,
-        )
+        self.begin_decision, self.sample_world = begin_decision, sample_world
+        self.advice, self.play_out = advice, play_out
         self.worth = tactics.worth or engine.payoff
 
 
-@cached_per_game
-def determinizer_for(game: Game) -> Determinizer:
-    return Determinizer(game)
+determinizer_for = cached_per_game(Determinizer)
 
 
 @kernel
@@ -186,13 +176,12 @@ def rollout_for(game: Game) -> Callable[[SearchWorkspace, Actions, int, Scores],
     @kernel
     def rollout(workspace: SearchWorkspace, actions: Actions, budget: int, totals: Scores) -> int:
         """`totals` [A] is zero so far."""
-        variance, tried = 0.0, 0
+        variance = 0.0
         while count(actions) > 1:
             rounds_left = highest(count(actions) - 1) + 1
             for _ in range(max(budget // (rounds_left * count(actions)), 1)):
                 variance += try_each(workspace, actions, totals)
                 budget -= count(actions)
-                tried += 1
             noise = math.sqrt(variance)  # the standard deviation of a total
             actions = _best_of(actions, totals, workspace.prior, _TRUST * noise, (count(actions) + 1) // 2)
         return lowest(actions)
@@ -261,6 +250,4 @@ class SolverSearch:
         self.perfect_actions, self.pimc = perfect_actions, pimc
 
 
-@cached_per_game
-def solver_search_for(game: Game) -> SolverSearch:
-    return SolverSearch(game)
+solver_search_for = cached_per_game(SolverSearch)

@@ -91,12 +91,8 @@ def most_visited(tree: Tree) -> int:
 @cached_per_game
 def ismcts_for(game: Game) -> Callable[[SearchWorkspace, Actions, int, Tree, bool], int]:
     determinizer, engine = determinizer_for(game), game.load_engine()
-    sample_world, advice, play_out, worth = (
-        determinizer.sample_world,
-        determinizer.advice,
-        determinizer.play_out,
-        determinizer.worth,
-    )
+    sample_world, advice = determinizer.sample_world, determinizer.advice
+    play_out, worth = determinizer.play_out, determinizer.worth
     legal_actions, step = engine.legal_actions, engine.step
 
     @kernel

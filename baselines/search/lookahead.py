@@ -27,7 +27,7 @@ from cardzoo.envs.kernels.structs import Features
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.states import StateBatch
 
-Trial = Callable[[Indices, Indices], Outcomes]
+OutcomesOf = Callable[[Indices, Indices], Outcomes]
 """From worlds, and an action for each."""
 
 MAX_BUDGET = 20_000
@@ -86,12 +86,11 @@ class LookaheadAgent(Agent):
                 if (open_actions[decision] & ~legal_in(own_worlds)).any():
                     raise CardzooError(f"The mask in row {row} has an action that its observation rules out.")
                 best = self.best_actions(own_worlds, open_actions[decision])
-                open_actions[decision], actions[row] = (
-                    best,
-                    actions[row] if best[actions[row]] else best.argmax(),
-                )
-            outcomes: Trial = partial(_worth, playouts, worlds.take(by_decision[:, : self.budget].ravel()))
-            outcomes = self.as_episode_payoffs(outcomes, observations[rows])
+                open_actions[decision] = best
+                if not best[actions[row]]:
+                    actions[row] = best.argmax()
+            played_out = partial(_worth, playouts, worlds.take(by_decision[:, : self.budget].ravel()))
+            outcomes = self.as_episode_payoffs(played_out, observations[rows])
             gains = self.clear_gains(observations[rows], masks[rows], pasts, actions[rows], effective_sizes)
             actions[rows] = _race(outcomes, open_actions, actions[rows], gains, self.budget)
         return actions
@@ -107,7 +106,7 @@ class LookaheadAgent(Agent):
         """[N, A]: by how many standard errors each action must beat the `usual` one."""
         return np.full(masks.shape, _CLEAR_GAIN)
 
-    def as_episode_payoffs(self, outcomes: Trial, observations: Features) -> Trial:
+    def as_episode_payoffs(self, outcomes: OutcomesOf, observations: Features) -> OutcomesOf:
         """What the race goes by, for the decisions with these observations. Here, the deal's own worth."""
         return outcomes
 
@@ -162,7 +161,9 @@ def _distinct(worlds: StateBatch) -> tuple[Indices, Indices]:
     return distinct_rows(worlds.observe_whole_tables("seat_0"), worlds.logs)
 
 
-def _race(outcomes: Trial, in_the_race: Flags, usual: Indices, clear_gains: Weights, budget: int) -> Indices:
+def _race(
+    outcomes: OutcomesOf, in_the_race: Flags, usual: Indices, clear_gains: Weights, budget: int
+) -> Indices:
     """The best of each decision's actions [N, A], but its `usual` one unless another is clearly better.
 
     `clear_gains` [N, A] says by how many standard errors. Decision i has the `budget` worlds from
@@ -176,9 +177,8 @@ def _race(outcomes: Trial, in_the_race: Flags, usual: Indices, clear_gains: Weig
         new = np.arange(tried, tried := min(max(2 * tried, _FIRST_ROUND), budget))
         decisions, actions = (in_the_race & racing[:, np.newaxis]).nonzero()
         worlds = (decisions[:, np.newaxis] * budget + new).ravel()
-        results[decisions, actions, new[0] : tried] = outcomes(worlds, actions.repeat(len(new))).reshape(
-            -1, len(new)
-        )
+        found = outcomes(worlds, actions.repeat(len(new)))
+        results[decisions, actions, new[0] : tried] = found.reshape(-1, len(new))
 
         so_far = results[:, :, :tried]
         leaders = np.where(in_the_race, so_far.mean(axis=2) + 1e-9 * is_usual, -np.inf).argmax(axis=1)
@@ -213,17 +213,12 @@ def exact_values(worlds: StateBatch, weights: Weights, others: Likelihood, max_w
             observations, masks, histories = games.decision(own, games.logs is not None)
             firsts, kinds = distinct_rows(sequences[own], observations, histories)
             numbers = len(values) - 1 + masks[firsts].cumsum().reshape(len(firsts), -1)
-            longer[own] = numbers[kinds]
-            values = np.append(values, np.zeros(masks[firsts].sum()))
-            decisions.append(
-                (sequences[own[firsts]], numbers[:, -1] + 1 - masks[firsts].sum(axis=1), len(values))
-            )
+            longer[own], choices = numbers[kinds], masks[firsts].sum(axis=1)
+            values = np.append(values, np.zeros(choices.sum()))
+            decisions.append((sequences[own[firsts]], numbers[:, -1] + 1 - choices, len(values)))
 
-        games, reach, sequences = (
-            games.take(rows),
-            reach[rows] * chances[rows, actions],
-            longer[rows, actions],
-        )
+        games, reach = games.take(rows), reach[rows] * chances[rows, actions]
+        sequences = longer[rows, actions]
         games.step(games.all, actions)
         over = games.legal == 0
         results = batch_tactics_for(games.game).worth(games.states[over], np.full(over.sum(), seat))

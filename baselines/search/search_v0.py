@@ -78,9 +78,8 @@ class SearchAgent(Agent):
         # Row by row from Python, which costs little beside a search and lets Ctrl-C through.
         for row, wanted in enumerate(allowed.tolist()):
             digest = hashlib.blake2b(observations[row].tobytes(), digest_size=8, key=self._key).digest()
-            if wanted & ~search.begin_decision(
-                observations[row], priors[row], int.from_bytes(digest, "little")
-            ):
+            seed = int.from_bytes(digest, "little")
+            if wanted & ~search.begin_decision(observations[row], priors[row], seed):
                 raise CardzooError(
                     f"{self.name} found no game that fits row {row}. Do the observation and the mask belong "
                     f"together, in a game of {self.game.id} with the options that the agent was loaded for?"
@@ -105,11 +104,8 @@ class _Search:
 
     def begin_decision(self, observation: Features, prior: Features, seed: int) -> Actions:
         """Returns the actions that are legal in it."""
-        self.workspace.observation[:], self.workspace.prior[:], self.workspace.stream[0] = (
-            observation,
-            prior,
-            seed,
-        )
+        self.workspace.observation[:], self.workspace.prior[:] = observation, prior
+        self.workspace.stream[0] = seed
         return determinizer_for(self.game).begin_decision(self.workspace)
 
     def decide(self, actions: Actions) -> int:

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.search.beliefs import Weights, likelihood_of
-from cardzoo.baselines.search.lookahead import MAX_BUDGET, LookaheadAgent, Trial, best_among, legal_in
+from cardzoo.baselines.search.lookahead import MAX_BUDGET, LookaheadAgent, OutcomesOf, best_among, legal_in
 from cardzoo.baselines.search.playouts import Outcomes, Playouts, greedy_form
 from cardzoo.baselines.search.solve import PositionSolver, solver_for_search
 from cardzoo.baselines.search.solver import solver_for
@@ -83,7 +83,7 @@ class NetworkSearchAgent(LookaheadAgent):
             gains = tactics_for(self.game).trust * np.log(odds.clip(1, None), dtype=np.float64)
         return gains * np.sqrt(np.maximum(self.budget / effective_sizes, 1))[:, np.newaxis]
 
-    def as_episode_payoffs(self, outcomes: Trial, observations: Features) -> Trial:
+    def as_episode_payoffs(self, outcomes: OutcomesOf, observations: Features) -> OutcomesOf:
         if (payoffs := self._match_payoffs) is None:
             return outcomes
         return lambda worlds, actions: payoffs(observations[worlds // self.budget], outcomes(worlds, actions))

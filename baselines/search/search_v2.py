@@ -8,13 +8,12 @@ import hashlib
 
 import numpy as np
 
-from cardzoo.baselines.agent import Agent
+from cardzoo.baselines.agent import Agent, drawn
 from cardzoo.baselines.search.beliefs import Chances, can_sample_pasts, likelihood_of
 from cardzoo.baselines.search.lookahead import best_among, legal_in
-from cardzoo.baselines.search.playouts import greedy_form
+from cardzoo.baselines.search.playouts import Trials, greedy_form
 from cardzoo.baselines.search.search_v1 import NetworkSearchSettings
 from cardzoo.baselines.search.tactics import tactics_for
-from cardzoo.baselines.search.trials import Trials
 from cardzoo.envs.drivers import Indices, Masks
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
@@ -53,9 +52,7 @@ class MirrorSearchAgent(Agent):
         self.wants_history = policy.wants_history or can_sample_pasts(game)
 
     def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
-        cumulative = self.action_probabilities(observations, masks, histories).cumsum(1, dtype=np.float64)
-        actions: Indices = (cumulative > self.rng.random((len(masks), 1)) * cumulative[:, -1:]).argmax(axis=1)
-        return actions
+        return drawn(self.action_probabilities(observations, masks, histories), self.rng.random(len(masks)))
 
     def action_probabilities(
         self, observations: Features, masks: Masks, histories: Histories | None = None
@@ -71,10 +68,11 @@ class MirrorSearchAgent(Agent):
         for row in np.flatnonzero(chances.sum(axis=1) > 1):
             history = histories[row] if histories is not None and self.wants_history else None
             scores = self._scores(trials, observations[row], masks[row], history)
-            weights = np.exp(scores - scores.max())
-            chances[row] = (
-                np.arange(len(scores)) == scores.argmax() if self.settings.greedy else weights / weights.sum()
-            )
+            if self.settings.greedy:
+                chances[row] = np.arange(len(scores)) == scores.argmax()
+            else:
+                weights = np.exp(scores - scores.max())
+                chances[row] = weights / weights.sum()
         return chances
 
     def _scores(

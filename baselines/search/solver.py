@@ -192,7 +192,9 @@ def pop_best_action(frame: Frame) -> int:
 class AlphaBeta:
     """The search, specialised for one game. Callers `begin_problem` whenever the cards change."""
 
-    def __init__(self, game: Game, solver: Solver) -> None:
+    def __init__(self, game: Game) -> None:
+        solver = solver_for(game)
+        assert solver is not None
         step, isolate = game.load_engine().step, solver.isolate
         bounds, key_of, choices, priority = solver.bounds, solver.key, solver.choices, solver.priority
 
@@ -227,13 +229,8 @@ class AlphaBeta:
         @kernel
         def reaches(workspace: SolverWorkspace, seat: Seat, goal: int) -> int:
             """Whether `seat` can get `goal` or more from `workspace.states[1]`. UNDECIDED past the budget."""
-            states, frames, entries, counter = (
-                workspace.states,
-                workspace.frames,
-                workspace.entries,
-                workspace.counters[0],
-            )
-            depth = 1
+            states, frames, entries, counters = workspace
+            counter, depth = counters[0], 1
             while True:
                 answer = enter(states[depth], frames[depth], entries, counter, seat, goal)
                 while answer != UNDECIDED:
@@ -300,8 +297,4 @@ class AlphaBeta:
         self.value, self.action_values = value, action_values
 
 
-@cached_per_game
-def alpha_beta_for(game: Game) -> AlphaBeta:
-    solver = solver_for(game)
-    assert solver is not None
-    return AlphaBeta(game, solver)
+alpha_beta_for = cached_per_game(AlphaBeta)

@@ -112,6 +112,4 @@ def _for_each(change: Callable[[Any], None]) -> Callable[[StateArray], None]:
     return change_each
 
 
-@cached_per_game
-def batch_tactics_for(game: Game) -> BatchTactics:
-    return BatchTactics(game)
+batch_tactics_for = cached_per_game(BatchTactics)

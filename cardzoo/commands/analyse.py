@@ -1,8 +1,8 @@
 """`cardzoo exploit`, `review` and `rate`."""
 
-import json
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -44,27 +44,25 @@ def exploit(
     as_json: AsJson = False,
 ) -> None:
     """Find a response to AGENT. What that wins is AGENT's exploitability, or a lower bound on it."""
+    from cardzoo.evaluation.exploit import exploit
+    from cardzoo.training.config_files import parse_assignments
 
-    def measure() -> Any:
-        from cardzoo.evaluation.exploit import exploit
-        from cardzoo.training.config_files import parse_assignments
-
-        return exploit(
-            agent,
-            game,
-            method=method,
-            out=out,
-            overrides=overrides or (),
-            deals=deals,
-            seed=seed,
-            resume=resume,
-            progress=True,
-            budget=budget,
-            minutes=minutes,
-            options=parse_assignments(option or ()),
-        )
-
-    report(measure, lambda result: _show(result, as_json))
+    measure = partial(
+        exploit,
+        agent,
+        game,
+        method=method,
+        out=out,
+        overrides=overrides or (),
+        deals=deals,
+        seed=seed,
+        resume=resume,
+        progress=True,
+        budget=budget,
+        minutes=minutes,
+        options=parse_assignments(option or ()),
+    )
+    report(measure, as_json)
 
 
 @app.command()
@@ -86,7 +84,7 @@ def review(
         find_game(game)
     loaded = Record.load(record)
     seat = likely_seat(loaded, record) or 0 if seat is None else seat
-    _show(review(loaded, seat, budget=budget, seed=seed), as_json)
+    report(partial(review, loaded, seat, budget=budget, seed=seed), as_json)
 
 
 @app.command()
@@ -103,16 +101,11 @@ def rate(
     as_json: AsJson = False,
 ) -> None:
     """Give a player's mean payoff in recorded games against a known agent, with most luck taken out."""
+    from cardzoo.evaluation.rate import rate
 
-    def measure() -> Any:
-        from cardzoo.evaluation.rate import rate
-
-        if game is not None:
-            find_game(game)
-        return rate(records, player=player, opponent=opponent, budget=budget, seed=seed, progress=True)
-
-    report(measure, lambda result: _show(result, as_json))
-
-
-def _show(result: Any, as_json: bool) -> None:
-    print(json.dumps(result.to_dict()) if as_json else result, flush=True)
+    if game is not None:
+        find_game(game)
+    measure = partial(
+        rate, records, player=player, opponent=opponent, budget=budget, seed=seed, progress=True
+    )
+    report(measure, as_json)

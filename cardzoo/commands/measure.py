@@ -35,8 +35,15 @@ Records = Annotated[
 app = typer.Typer()
 
 
-def report(measure: Callable[[], Result], show: Callable[[Result], None]) -> Result:
-    """Show a measurement's result. If it is stopped, show the result so far and end the command."""
+def report(measure: Callable[[], Result], as_json: bool, *, heading: bool = False) -> Result:
+    """Print a measurement's result. If it is stopped, print the result so far and end the command."""
+
+    def show(result: Any) -> None:
+        if heading and not as_json:
+            options = " ".join(f"{key}={value}" for key, value in result.options.items() if value is not None)
+            print(f"{result.game} {options}: {result.deals:,} deals from seed {result.seed}")
+        print(json.dumps(result.to_dict()) if as_json else result, flush=True)
+
     try:
         # Whatever a user's agent prints must not spoil the result.
         with signals_as_ctrl_c(), killed_if_deaf(), redirect_stdout(sys.stderr):
@@ -50,12 +57,6 @@ def report(measure: Callable[[], Result], show: Callable[[Result], None]) -> Res
         raise typer.Exit(STOPPED_STATUS) from None
     show(result)
     return result
-
-
-def _show(result: Any, as_json: bool) -> None:
-    options = " ".join(f"{key}={value}" for key, value in result.options.items() if value is not None)
-    heading = f"{result.game} {options}: {result.deals:,} deals from seed {result.seed}"
-    print(json.dumps(result.to_dict()) if as_json else f"{heading}\n{result}", flush=True)
 
 
 @app.command("eval")
@@ -79,20 +80,19 @@ def evaluate(
     from cardzoo.evaluation.evaluate import evaluate
     from cardzoo.training.config_files import parse_assignments
 
-    report(
-        lambda: evaluate(
-            agent,
-            opponent,
-            game,
-            deals=deals,
-            precision=precision,
-            seed=seed,
-            record=record,
-            on_fault=on_fault,
-            options=parse_assignments(option or ()),
-        ),
-        partial(_show, as_json=as_json),
+    measure = partial(
+        evaluate,
+        agent,
+        opponent,
+        game,
+        deals=deals,
+        precision=precision,
+        seed=seed,
+        record=record,
+        on_fault=on_fault,
+        options=parse_assignments(option or ()),
     )
+    report(measure, as_json, heading=True)
     if record and not as_json:
         print(f"The records are in {record}: open one with cardzoo replay.")
 
@@ -136,23 +136,22 @@ def ladder(
     from cardzoo.evaluation.ladder_results import draw_ladder
     from cardzoo.training.config_files import parse_assignments
 
-    result = report(
-        lambda: ladder(
-            agents,
-            game,
-            deals=deals,
-            precision=precision,
-            seed=seed,
-            checkpoints=checkpoints,
-            jobs=jobs,
-            on_fault=on_fault,
-            move_timeout=move_timeout,
-            record=record,
-            progress=True,
-            options=parse_assignments(option or ()),
-        ),
-        partial(_show, as_json=as_json),
+    measure = partial(
+        ladder,
+        agents,
+        game,
+        deals=deals,
+        precision=precision,
+        seed=seed,
+        checkpoints=checkpoints,
+        jobs=jobs,
+        on_fault=on_fault,
+        move_timeout=move_timeout,
+        record=record,
+        progress=True,
+        options=parse_assignments(option or ()),
     )
+    result = report(measure, as_json, heading=True)
     if plot is not None:  # last, so that a folder that can't be written loses no result
         plot.parent.mkdir(parents=True, exist_ok=True)
         create_file(plot, draw_ladder(result, plot.suffix.lower().removeprefix(".")))

@@ -9,7 +9,7 @@ import pytest
 
 import cardzoo
 from cardzoo import CardzooError
-from cardzoo.baselines.loading import WEIGHTS, plays_game, strongest_agent
+from cardzoo.baselines.loading import WEIGHTS, strongest_agent
 from cardzoo.envs.game import find_game
 
 
@@ -90,9 +90,8 @@ def test_a_factory_gets_the_options_that_were_given_and_no_others(own, given):
 
 
 def test_a_factory_can_say_which_games_it_plays(own):
-    games = [find_game("schnapsen"), find_game("dreierschnapsen")]
-    assert [plays_game(f"{own}:ForSchnapsen", game) for game in games] == [True, False]
-    assert [plays_game(f"{own}:Own", game) for game in games] == [True, True]
+    for game in ("schnapsen", "dreierschnapsen"):
+        assert cardzoo.load_agent(f"{own}:Own", game).game is find_game(game)
     agent = cardzoo.load_agent(f"{own}:ForSchnapsen", "schnapsen")
     for each in (f"{own}:ForSchnapsen", agent.own):
         with pytest.raises(CardzooError, match="can't play dreierschnapsen: its supported_games are"):

@@ -6,7 +6,7 @@ from setups import each_game
 
 import cardzoo
 from cardzoo import CardzooError, IllegalActionError
-from cardzoo.baselines.custom import load_factory
+from cardzoo.envs.user_code import load_user_object
 
 
 class FirstLegal:
@@ -102,7 +102,7 @@ def test_a_factory_makes_an_agent_for_each_seat_so_that_none_sees_two_hands_of_a
         for episode in record.timeline.episode.replay():
             if episode.legal and record.players[episode.player].endswith("Spy"):
                 moves[path.parent, path.name.split("-")[3], episode.player] += 1
-    spies = [each for each in load_factory(name).all if each.moves]
+    spies = [each for each in load_user_object(name).all if each.moves]
     assert sorted(each.moves for each in spies) == sorted(moves.values())
     assert len({each.seed for each in spies}) == len(spies)
     assert list(result.tallies.values()) == [{"moves": moves.total()}]

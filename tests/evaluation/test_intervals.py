@@ -19,7 +19,7 @@ from cardzoo.evaluation.intervals import (
     over_deals,
     over_runs,
     payoff_scale,
-    rate_over_deals,
+    ratio_over_deals,
 )
 from cardzoo.evaluation.pairing import Pairing
 
@@ -79,12 +79,12 @@ def test_it_covers_a_rate_whose_trials_come_in_clusters(rate):
     rng = np.random.default_rng(0)
     trials = rng.poisson(2, (1000, 30))
     hits = rng.binomial(trials, rng.beta(rate, 1 - rate, trials.shape))
-    assert coverage(list(map(rate_over_deals, hits, trials)), rate, SHARES) > 0.93
+    assert coverage(list(map(ratio_over_deals, hits, trials)), rate, SHARES) > 0.93
 
 
 def test_a_rate_by_hand():
-    assert rate_over_deals(np.zeros(100, int), np.full(100, 10)) == pytest.approx((0, 0, 0.0362), abs=1e-4)
-    assert rate_over_deals(np.array([1, 0]), np.array([2, 0])) == (0.5, 0, 1)
+    assert ratio_over_deals(np.zeros(100, int), np.full(100, 10)) == pytest.approx((0, 0, 0.0362), abs=1e-4)
+    assert ratio_over_deals(np.array([1, 0]), np.array([2, 0])) == (0.5, 0, 1)
 
 
 def test_the_interval_across_runs_is_students_where_the_deals_make_no_difference():

@@ -31,7 +31,7 @@ def test_it_finds_the_mean_of_a_long_evaluation_from_the_fewest_worlds(tmp_path,
 @pytest.mark.slow
 def test_a_good_player_is_rated_far_more_closely_than_by_its_payoffs(tmp_path):
     recorded(tmp_path, "ppo-v2", "rule", deals=8, **SMALL)
-    ratings = [cardzoo.rate(path, opponent="rule", budget=8) for path in tmp_path.iterdir()]
+    ratings = [cardzoo.rate(path, opponent="rule", budget=8) for path in tmp_path.glob("*.json")]
     rated, plain = np.array([[each.by_game[0], each.plain.mean] for each in ratings]).T
     truth = cardzoo.evaluate("ppo-v2", "rule", "schnapsen", deals=1000, **SMALL).mean_payoff
     assert rated.var() < plain.var() / 4 and rated.mean() == pytest.approx(truth, abs=0.3)
@@ -73,6 +73,11 @@ def test_records_against_another_opponent_are_refused(tmp_path, played, named, w
     recorded(tmp_path, "random", played, deals=20, rules="standard")
     with pytest.raises(cardzoo.CardzooError, match=words):
         cardzoo.rate(tmp_path, opponent=named)
+
+
+def test_a_file_that_is_named_twice_is_one_game(tmp_path):
+    recorded(tmp_path, "rule", "rule", deals=2, **SMALL)
+    assert cardzoo.rate([tmp_path, *tmp_path.glob("*.json")], opponent="rule", budget=2).games == 4
 
 
 def test_a_stop_leaves_the_rating_so_far(tmp_path, monkeypatch):

@@ -1,10 +1,12 @@
 import json
+from itertools import islice
 
 import pytest
 from playing import dealt, finish, play, random_actions, start
 from setups import each_game
 
 import cardzoo
+from cardzoo.evaluation.review import Reviewer
 
 ENDGAME = {"hands": ["KS QH AH QC JC", "TH JH AD QD JD"], "trump": "D", "points": [43, 26]}
 
@@ -134,6 +136,19 @@ def test_the_command_reviews_the_evaluated_agents_seat_through_a_match(command, 
     assert {each["deal"] for each in figures["decisions"]} >= {1, 2}
     assert command("review", path, "--seat", 0, "--budget", 16)[1].startswith("rule-v0 (seat 0) made ")
     assert "seat must be a whole number from 0 to 1" in command("review", path, "--seat", 2)[2]
+
+
+def test_a_stopped_review_gives_the_decisions_so_far(command, tmp_path, monkeypatch):
+    def until_stopped(reviewer):
+        yield from islice(decisions(reviewer), 2)
+        raise KeyboardInterrupt
+
+    cardzoo.evaluate("random", "rule", "schnapsen", deals=2, record=tmp_path)
+    arguments = "review", next(tmp_path.glob("deal-0000-seat-0-*")), "--budget", 2, "--json"
+    whole, decisions = json.loads(command(*arguments)[1]), Reviewer.decisions
+    monkeypatch.setattr(Reviewer, "decisions", until_stopped)
+    status, out, _ = command(*arguments)
+    assert (status, json.loads(out)["decisions"]) == (130, whole["decisions"][:2])
 
 
 def test_what_is_no_record_is_refused():

@@ -10,5 +10,5 @@ def blunders(agent, opponent, game, options, deals, seed=0, **settings):
     options = game.parse_options(options)
     players = [as_agent(each, game, options, seed) for each in (opponent, agent)]
     counter = BlunderCounter(game, options, **settings)
-    Pairing(players.__getitem__, ["opponent", "agent"], game, options, seed, judge=counter.judge).play(deals)
+    Pairing(players, game, options, seed, judge=counter.judge).play(deals)
     return counter.result(players[1], players[0], deals, seed)
