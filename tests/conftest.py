@@ -10,9 +10,9 @@ from cardzoo.envs import game as registry
 
 def pytest_configure():
     # Under nohup or in the background these are ignored, and the processes under test would inherit that.
-    for number in (signal.SIGINT, signal.SIGHUP):
+    for number, handler in ((signal.SIGINT, signal.default_int_handler), (signal.SIGHUP, lambda *_: None)):
         if signal.getsignal(number) == signal.SIG_IGN:
-            signal.signal(number, lambda *_: None)
+            signal.signal(number, handler)
 
 
 @pytest.fixture(scope="session")

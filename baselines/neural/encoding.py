@@ -26,7 +26,16 @@ from cardzoo.envs.history import (
     read_event,
 )
 from cardzoo.envs.kernels.bits import lowest, read_set, without_lowest
-from cardzoo.envs.kernels.cpu import CPU, THREADS_IN_ROW, Device, each_cell, each_row, prefetch, scratch
+from cardzoo.envs.kernels.cpu import (
+    CPU,
+    THREADS_IN_ROW,
+    Device,
+    each_cell,
+    each_row,
+    is_gpu,
+    prefetch,
+    scratch,
+)
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.structs import NONE, Actions, Features
 from cardzoo.envs.options import GameOptions
@@ -296,7 +305,11 @@ def _suit_order(features: Features, keys: IndexArray) -> int:
     for suit in range(4):
         for later in range(suit + 1, 4):
             column = 0
-            while column + _AT_ONCE <= keys.shape[1] and _are_alike(features, keys, suit, later, column):
+            while (
+                is_gpu()
+                and column + _AT_ONCE <= keys.shape[1]
+                and _are_alike(features, keys, suit, later, column)
+            ):
                 column += _AT_ONCE
             while column < keys.shape[1] and features[keys[suit, column]] == features[keys[later, column]]:
                 column += 1

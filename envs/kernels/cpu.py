@@ -67,6 +67,11 @@ def each_cell(rows: int, columns: int) -> tuple[range, range]:
 
 
 @kernel
+def is_gpu() -> bool:
+    return False
+
+
+@kernel
 def check_out(states: NDArray[np.void]) -> NDArray[np.void]:
     """An array in which to work on `states[0]`, until `check_in`. The CPU works in place."""
     return states

@@ -47,6 +47,10 @@ class GpuArray(NamedTuple):
     """In bytes."""
 
 
+def _is_gpu() -> bool:
+    return True
+
+
 def _each_row(start: int, stop: int) -> range:
     row = start + cuda.grid(1)
     return range(row, min(row + 1, stop))
@@ -114,6 +118,7 @@ def _prefetch(array: NDArray[Any], start: int, stop: int) -> None:
 
 
 _TWINS: dict[int, Any] = {
+    id(cpu.is_gpu): _is_gpu,
     id(cpu.each_row): _each_row,
     id(cpu.each_cell): _each_cell,
     id(cpu.check_out): _check_out,
