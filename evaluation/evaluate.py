@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from numbers import Real
@@ -18,9 +19,10 @@ from cardzoo.envs.errors import CardzooError, brief, one_of, whole_number
 from cardzoo.envs.game import Game, game_by_id
 from cardzoo.envs.options import AnyOptions, takes_options
 from cardzoo.envs.validation import agent_seed, checked_seed
+from cardzoo.evaluation.checksums import same_agents
 from cardzoo.evaluation.intervals import SHARES, Estimate, Scale, over_deals, payoff_scale
 from cardzoo.evaluation.pairing import ROLES, Faults, Pairing, for_each_seat
-from cardzoo.evaluation.record_folder import MAX_GAMES, RecordFolder, checked_folder, require_same_agents
+from cardzoo.evaluation.record_folder import MAX_GAMES, RecordFolder, checked_folder
 from cardzoo.training.interruption import result_if_stopped
 
 DEFAULT_DEALS = 5000
@@ -160,10 +162,11 @@ def evaluate(
         records = RecordFolder(folder, [each.name for each in players], deals)
     seated = map(for_each_seat, players, given, seeds)
     pairing = Pairing(seated, game, options, seed, forfeits=forfeits, records=records)
-    if records:
-        require_same_agents(records.path, {"The agent": agent, "The opponent": opponent})
-
-    with result_if_stopped(lambda: evaluation_of(pairing, precision) if pairing.deals else None):
+    labelled = {"The agent": agent, "The opponent": opponent}
+    with (
+        same_agents(records.path, labelled) if records else nullcontext(),
+        result_if_stopped(lambda: evaluation_of(pairing, precision) if pairing.deals else None),
+    ):
         try:
             pairing.play(deals, precision)
         except Fault as fault:

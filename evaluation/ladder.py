@@ -21,18 +21,13 @@ from cardzoo.envs.game import Game
 from cardzoo.envs.options import AnyOptions, GameOptions, takes_options
 from cardzoo.envs.validation import agent_seed, checked_seed
 from cardzoo.evaluation.agent_processes import AgentSource, BreakdownError, Isolated
+from cardzoo.evaluation.checksums import same_agents
 from cardzoo.evaluation.compare import folder_names
 from cardzoo.evaluation.entrants import entrants_from
 from cardzoo.evaluation.evaluate import ON_FAULT, positive_number
 from cardzoo.evaluation.ladder_results import Ladder
 from cardzoo.evaluation.pairing import AGENT, Pairing, for_each_seat
-from cardzoo.evaluation.record_folder import (
-    MAX_GAMES,
-    RecordFolder,
-    checked_folder,
-    require_empty,
-    require_same_agents,
-)
+from cardzoo.evaluation.record_folder import MAX_GAMES, RecordFolder, checked_folder, require_empty
 from cardzoo.evaluation.standings import Pair, Played, Standings, are_too_many
 from cardzoo.evaluation.workers import DEATHS, MAX_JOBS, Workers, cause_of
 from cardzoo.training.interruption import Interrupted, result_if_stopped, signals_as_ctrl_c
@@ -107,13 +102,13 @@ def ladder(
     standings = Standings(entrants, options)
     setup = {"game": game.id, "seed": seed, "precision": precision, "on_fault": on_fault}
     result = partial(standings.ladder, **setup, move_timeout=move_timeout)
-    with result_if_stopped(lambda: result() if standings.played else None):
+    with result_if_stopped(lambda: result() if standings.played else None), ExitStack() as checks:
         for index in range(len(entrants)):  # so that a mistake shows before the games
             field.admit(index, standings)
         if folder is not None:
             folder.mkdir(parents=True, exist_ok=True)
             loaded = [each for index, each in enumerate(entrants) if index not in standings.not_loaded]
-            require_same_agents(folder, {each.name: each.agent for each in loaded})
+            checks.enter_context(same_agents(folder, {each.name: each.agent for each in loaded}))
             replace_file(folder / _SEED_FILE, f"{seed}\n".encode())
         _play_all(field, pairs, standings, jobs, progress)
     return result()

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from cardzoo.baselines.loading import as_agent, strongest_agent
+from cardzoo.baselines.loading import AgentName, as_agent, strongest_agent
 from cardzoo.baselines.search.beliefs import can_sample_pasts, likelihood_of
 from cardzoo.baselines.search.lookahead import MAX_BUDGET
 from cardzoo.baselines.search.playouts import Outcomes, Trials, on_best_device
@@ -153,11 +153,12 @@ def review(
 
 
 def likely_seat(record: Record, path: Path | None) -> int | None:
-    """`eval --record` names the agent's seat in the file's name, and the tables call a person `human`."""
+    """The evaluated agent's, which `eval --record` puts in the file's name, or else the person's."""
     for seat, name in enumerate(record.players):
         if (path is not None and f"-seat-{seat}-" in path.name) or name == "human":
             return seat
-    return None
+    strangers = [seat for seat, name in enumerate(record.players) if not AgentName.parse(name).built_in]
+    return strangers[0] if len(strangers) == 1 else None
 
 
 class Reviewer:

@@ -138,6 +138,12 @@ def test_the_command_reviews_the_evaluated_agents_seat_through_a_match(command, 
     assert "seat must be a whole number from 0 to 1" in command("review", path, "--seat", 2)[2]
 
 
+def test_the_command_reviews_a_person_who_gave_a_name(command, tmp_path):
+    record = finish(dealt("schnapsen", {"cards": 8})).record(["ppo-v2:greedy=true", "Anna"])
+    record.save(tmp_path / "game.json")
+    assert command("review", tmp_path / "game.json", "--budget", 2)[1].startswith("Anna (seat 1) made ")
+
+
 def test_a_stopped_review_gives_the_decisions_so_far(command, tmp_path, monkeypatch):
     def until_stopped(reviewer):
         yield from islice(decisions(reviewer), 2)

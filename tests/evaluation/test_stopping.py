@@ -5,24 +5,26 @@ import os
 import shutil
 import signal
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 
 import cardzoo
 from cardzoo import CardzooError
-from cardzoo.baselines.loading import WEIGHTS
+from cardzoo.baselines.loading import WEIGHTS, is_network
 
 
 class Costly:
     """It raises `error` once it has made so many moves."""
 
     def __init__(self, moves=10**9, error=KeyboardInterrupt):
-        self.limit, self.error, self.moves = moves, error, 0
+        self.service, self.moves = SimpleNamespace(limit=moves, error=error), 0
 
     def act(self, observations, masks):
-        if self.moves >= self.limit:
-            raise self.error
+        if self.moves >= self.service.limit:
+            raise self.service.error
         self.moves += len(masks)
         return masks.argmax(axis=1)
 
@@ -207,8 +209,45 @@ def test_nor_to_those_of_another_agent_with_the_same_name(tmp_path):
     for number, (before, after) in enumerate(changes):
         settings = {"game": "schnapsen", "record": tmp_path / str(number)}
         cardzoo.ladder({"Ada": before, "Ben": "rule"}, deals=2, **settings)
-        with pytest.raises(CardzooError, match=r"Ada: its \w+ has changed since"):
+        with pytest.raises(CardzooError, match=r"Ada: its [\w ]+ has changed since"):
             cardzoo.ladder({"Ada": after, "Ben": "rule"}, deals=4, **settings)
+
+
+class Bot(Costly):
+    def __init__(self, setting):
+        super().__init__()
+        self.setting = setting
+
+    def act(self, observations, masks):
+        if is_network(self.setting):
+            self.setting.act(observations, masks)  # which fills its caches
+        return super().act(observations, masks)
+
+
+def text_agent(model):
+    return cardzoo.TextAgent(lambda prompt: model, "schnapsen", attempts=1)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        Bot,
+        text_agent,
+        lambda word: Bot(text_agent(word)),
+        lambda word: Bot(cardzoo.load_agent("ppo", "schnapsen", greedy=word == "rule")),
+        lambda word: Bot({"weights": np.full(10**5, len(word))}),
+        lambda word: Bot(torch.nn.PReLU(init=len(word))),
+    ],
+)
+def test_nor_to_those_of_an_object_that_holds_something_else(tmp_path, make):
+    def evaluate(agent, deals):
+        return cardzoo.evaluate(agent, "rule", "schnapsen", deals=deals, record=tmp_path, on_fault="forfeit")
+
+    evaluate(used := make("rule"), 2)
+    evaluate(make("rule"), 2)
+    evaluate(used, 3)  # whose counters have grown
+    with pytest.raises(CardzooError, match=r"The agent: its attribute (setting|reply) has changed since"):
+        evaluate(make("random"), 3)
 
 
 def test_a_ladder_goes_on_from_its_records(tmp_path):
