@@ -59,12 +59,12 @@ def _of_names_and_code(agents: Mapping[str, Any]) -> Checksums:
     for who, agent in agents.items():
         if is_name(agent) or isinstance(agent, FactoryAgent):
             name = AgentName.parse(agent.name if isinstance(agent, FactoryAgent) else agent)
-            found[f"{who}: its name"] = with_settings(name.built_in or name.base, name.settings)
+            found[f"{who}: its name or a setting"] = with_settings(name.built_in or name.base, name.settings)
             for path in _files_of(name):
                 with path.open("rb") as file:
                     found[f"{who}: {path}"] = hashlib.file_digest(file, "sha256").hexdigest()
         else:
-            found[f"{who}: its name"] = type(agent).__name__
+            found[f"{who}: its name or a setting"] = type(agent).__name__
             methods = inspect.getmembers_static(type(agent), inspect.isfunction)
             found[f"{who}: its code"] = _checksum([_source(each) for _, each in methods])
     return found
