@@ -8,12 +8,14 @@ threads: 1
 
 network:
   hidden: [128, 128]
+  residual_blocks: 1
   ignore: [own_won, other_won, other_excluded, must_lead, pending, score]  # these say little or nothing here
 
 ppo:
+  optimizer: muon
+  weight_decay: 0.03
   batch_size: 8192
   learning_rate: 5.0e-3
-  anneal_learning_rate_to: 0.02
   entropy: 0.3  # high at first, as in schnapsen_8, so that rare ways to win are found
   anneal_entropy_to: 0
   gae_lambda: 0.5

@@ -28,6 +28,7 @@ from cardzoo.training.config_files import (
     RESUME_FILE,
     ConfigSource,
     Overrides,
+    code_in,
     config_path,
     differences,
     load_config,
@@ -294,13 +295,17 @@ def _evaluate(trainer: Trainer, name: str, deals: int, seed: int) -> dict[str, E
             agent_seed(seed, 0)
         )  # as `cardzoo eval` does, so that its `--seed` repeats these figures
         with trainer.seeded(seed):
-            other = load_agent(opponent, trainer.game, seed=agent_seed(seed, 1), options=trainer.options)
-            if isinstance(other, Policy):
-                other.to(trainer.ranks.device)
+            other = _on_the_runs_device(opponent, trainer, agent_seed(seed, 1))
             results[opponent] = evaluate(
                 policy, other, trainer.game, deals=deals, seed=seed, options=trainer.options
             )
     return results
+
+
+def _on_the_runs_device(name: str, trainer: Trainer, seed: int) -> Policy | str:
+    """Only a network can move. Any other agent stays a name, so that it is loaded as in `cardzoo eval`."""
+    agent = None if code_in(name) else load_agent(name, trainer.game, seed=seed, options=trainer.options)
+    return agent.to(trainer.ranks.device) if isinstance(agent, Policy) else name
 
 
 def _evaluation_metrics(trainer: Trainer) -> dict[str, Any]:
