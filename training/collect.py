@@ -7,7 +7,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.baselines.agent import Agent, turns
+from cardzoo.baselines.agent import Agent, drawn, turns
 from cardzoo.baselines.custom import CustomAgent
 from cardzoo.baselines.loading import as_agent, game_and_options
 from cardzoo.baselines.search.beliefs import acts_only, likelihood_of
@@ -160,9 +160,8 @@ def _choice(agent: Agent, *decisions: Any) -> dict[str, Any]:
     chances = likelihood_of(agent).probabilities(*decisions)
     if is_users:
         return {"action": agent.choose(*decisions), "probabilities": chances}
-    totals = chances.cumsum(axis=1, dtype=np.float64)  # drawing here spares asking twice
-    drawn = agent.rng.random((len(totals), 1)) * totals[:, -1:]
-    return {"action": (totals > drawn).argmax(axis=1), "probabilities": chances}
+    actions = drawn(chances, agent.rng.random(len(chances)))  # which spares asking it twice
+    return {"action": actions, "probabilities": chances}
 
 
 def _require_within_limit(decisions: float) -> None:
