@@ -168,7 +168,7 @@ def ppo_bfloat16() -> None:
 
 
 def ppo_release() -> None:
-    """Each trainer is a process of its own, and they make their updates in turns."""
+    """Two processes make their updates in turns, with the release's configs."""
     heading(
         f"PPO over that of {RELEASE}, {torch.get_num_threads()} threads",
         "config",
@@ -178,13 +178,16 @@ def ppo_release() -> None:
     )
     endless = ["total_steps=1e9", "checkpoint_every=1e9", "eval.every=1e9", "device=cpu"]
     cases = [[name] for name in shipped_configs() if "gpu" not in name]
-    cases += [[game, "opponents={self: 2, past: 1, rule: 1}"] for game in GAMES]
+    cases += [
+        [game, f"opponents={each}"] for each in ("rule", "{self: 2, past: 1, rule: 1}") for game in GAMES
+    ]
     with tempfile.TemporaryDirectory() as release:
         archive = subprocess.run(["git", "archive", RELEASE], check=True, capture_output=True).stdout
         subprocess.run(["tar", "-x", "-C", release], input=archive, check=True)
-        for case in cases:
-            now, then = _rates_in_turns([os.curdir, release], [*case, *endless])
-            row(" ".join(case), rate(median(now)), rate(median(then)), paired_ratio(now, then))
+        for name, *changes in cases:
+            arguments = [f"{release}/configs/{name}.yaml", *changes, *endless]
+            now, then = _rates_in_turns([os.curdir, release], arguments)
+            row(" ".join([name, *changes]), rate(median(now)), rate(median(then)), paired_ratio(now, then))
 
 
 def _rates_in_turns(trees: list[str], arguments: list[str], rounds: int = 41) -> list[list[float]]:

@@ -106,7 +106,7 @@ class Rollout:
             seat_for(agent, block, games, config, whole_block=acceleration.needs_fixed_shapes)
             for agent, block in opponents.agents.values()
         ]
-        self._late_games = int((opponents.first_seats != EVERY_SEAT).sum()) // _GAMES_FOR_EACH_LATE_ONE
+        self._late_games = count // _GAMES_FOR_EACH_LATE_ONE
         self.look()
         if model.wants_state:
             games.observe_whole_tables("mover")  # which not every game can, so fail before the run begins
