@@ -16,7 +16,7 @@ import numpy as np
 import cardzoo
 from benchmarks import peers
 from benchmarks.timing import GAMES, Work, heading, laps, paired_ratio, race, rate, ratio, row
-from cardzoo.envs import batch as batch_module
+from cardzoo.envs import states
 from cardzoo.envs.game import find_game
 from cardzoo.envs.kernels.threads import run_split
 from cardzoo.envs.states import StateBatch
@@ -169,11 +169,11 @@ def on_a_plain_pool(game: str, size: int, pool: ThreadPoolExecutor) -> Work:
     advance = batch_env(game, size, threads=2)
 
     def advance_on_the_pool() -> int:
-        batch_module.run_split = in_halves
+        states.run_split = in_halves
         try:
             return advance()
         finally:
-            batch_module.run_split = run_split
+            states.run_split = run_split
 
     return advance_on_the_pool
 
