@@ -15,8 +15,8 @@ from cardzoo.training.config_files import load_config, read_values
 from cardzoo.training.resume import read_saved, resume_bytes
 from cardzoo.training.yaml_text import dump_yaml
 
-CONFIG = tiny_config(opponents={"self": 1, "past": 1})
-MORE = ["total_steps=5000"]
+CONFIG = tiny_config(opponents={"self": 1, "past": 1}, total_steps=3800)  # 4 updates of 960 to 1,024 steps
+MORE = ["total_steps=4700"]
 
 
 @pytest.fixture(scope="module")
