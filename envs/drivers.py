@@ -267,16 +267,11 @@ class HistoryDrivers:
 
         @kernel
         def log_steps(
-            before: StateArray,
-            actions: Indices,
-            dealt_anew: Flags,
-            states: StateArray,
-            logs: Logs,
-            rows: Indices,
+            before: StateArray, actions: Indices, states: StateArray, logs: Logs, rows: Indices
         ) -> None:
-            """The first three arguments have an entry for each of `rows`."""
+            """The first two arguments have an entry for each of `rows`."""
             for index, row in enumerate(rows):
-                if dealt_anew[index] or log_step(before[index], actions[index], states[row], logs[row]):
+                if log_step(before[index], actions[index], states[row], logs[row]):
                     begin_log(states[row], logs[row])
 
         @kernel

@@ -184,10 +184,7 @@ class StateBatch:
         actions, before = self.checked(rows, actions), None if self.logs is None else self.states.take(rows)
         self.drivers.step_rows(self.states, self.players, self.legal, rows, actions, self.payoffs)
         if before is not None and self.logs is not None:
-            dealt_anew = np.zeros(len(rows), np.bool_)
-            history_drivers_for(self.game).log_steps(
-                before, actions, dealt_anew, self.states, self.logs, rows
-            )
+            history_drivers_for(self.game).log_steps(before, actions, self.states, self.logs, rows)
 
     def empty_step(self) -> BatchStep:
         count, empty = len(self.all), self.device.empty

@@ -331,9 +331,7 @@ class Tree:
         if logs is not None:
             parents, actions = branches.parents[sources[:size]], branches.actions[sources[:size]]
             logs, before = logs.take(parents, axis=0), nodes.states.take(parents)
-            history_drivers_for(self.game).log_steps(
-                before, actions, np.zeros(size, np.bool_), children.states, logs, np.arange(size)
-            )
+            history_drivers_for(self.game).log_steps(before, actions, children.states, logs, np.arange(size))
         return children, logs
 
     def _seen_actions(self, nodes: Nodes, branches: Branches, responder: Seat) -> Indices:

@@ -124,10 +124,8 @@ def _play(
     batch.deal(batch.all)
     latest, first_row = np.full(batch.payoffs.shape, NONE), kept.count
     for agent, games in turns(batch, players, own_seat or 0):
-        seats, (observations, masks, histories) = (
-            batch.players[games],
-            batch.decision(games, batch.logs is not None),
-        )
+        seats = batch.players[games]
+        observations, masks, histories = batch.decision(games, batch.logs is not None)
         if own_seat is not None and seats[0] != own_seat:
             batch.step(games, agent.choose(observations, masks, histories))
             continue

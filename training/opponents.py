@@ -110,10 +110,8 @@ class _RuleSeat(_WholeBlock):
     def __init__(self, agent: Agent, block: slice, games: StateBatch) -> None:
         super().__init__(agent, block, games)
         self._settings = games.device.array(games.game.load_engine().blank_states(games.options))
-        none, seen = slice(0), games.empty_step()
-        self._choose_for_all(
-            seen.observation[none], seen.action_mask[none], games.streams, games.all[none]
-        )  # compiles it
+        none, seen = slice(0), games.empty_step()  # a launch for no rows shows whether it compiles
+        self._choose_for_all(seen.observation[none], seen.action_mask[none], games.streams, games.all[none])
 
     def _choose_for_all(self, observations: Any, masks: Any, dice: Streams, actions: Indices) -> None:
         self.games.device.launch(

@@ -44,9 +44,8 @@ def dealt_games(config: Config, game: Game, seed: int, *, history: bool) -> Stat
 
 def kept_of_a_decision(model: Model, game: Game, encoder: Encoder) -> dict[str, Column]:
     config = model.config
-    is_halved = (
-        config.precision == "bfloat16" and config.network.factory is None
-    )  # its first layer would round them
+    # Our networks' first layer would round the inputs anyway.
+    is_halved = config.precision == "bfloat16" and config.network.factory is None
     columns: dict[str, Column] = {
         "inputs": ((encoder.layout.size,), torch.bfloat16 if is_halved else torch.float32),
         "masks": ((len(game.action_names),), torch.bool),
@@ -76,10 +75,8 @@ class Rollout:
             -(-config.ppo.batch_size // count), count, games.options.seats, columns, device
         )
 
-        option_sets, variants = (
-            [options for options, _ in config.option_shares()],
-            variant_of_each_game(config),
-        )
+        option_sets = [options for options, _ in config.option_shares()]
+        variants = variant_of_each_game(config)
         units = [
             each.typical_swing() if encoder.reads_options else each.typical_payoff() for each in option_sets
         ]
@@ -94,10 +91,8 @@ class Rollout:
 
         self.learner_seats = device.array(opponents.first_seats.copy())
         self._seen = games.empty_step()
-        self._actions, self._dice = (
-            device.array(np.zeros(count, np.int64)),
-            device.array(np.zeros(count, np.uint64)),
-        )
+        self._actions = device.array(np.zeros(count, np.int64))
+        self._dice = device.array(np.zeros(count, np.uint64))
         self._results = device.array(np.zeros((count, 2)))
         """For each game: the learner's payoffs in this rollout, and the number of episodes."""
         self._waiting = device.array(np.zeros(count, np.bool_))

@@ -291,9 +291,7 @@ def _evaluate(trainer: Trainer, name: str, deals: int, seed: int) -> dict[str, E
     policy, results = trainer.policy().to(trainer.ranks.device), {}
     policy.name = name
     for opponent in trainer.config.eval.opponents:
-        policy.reseed(
-            agent_seed(seed, 0)
-        )  # as `cardzoo eval` does, so that its `--seed` repeats these figures
+        policy.reseed(agent_seed(seed, 0))  # as `cardzoo eval` does, so its `--seed` repeats the figures
         with trainer.seeded(seed):
             other = _on_the_runs_device(opponent, trainer, agent_seed(seed, 1))
             results[opponent] = evaluate(

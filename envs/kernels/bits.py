@@ -11,7 +11,7 @@ from cardzoo.envs.kernels.cpu import from_nth
 from cardzoo.envs.kernels.cpu import read_set as read_set
 from cardzoo.envs.kernels.cpu import write_set as write_set
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import NONE, Ints
+from cardzoo.envs.kernels.structs import NONE
 
 if TYPE_CHECKING:
 
@@ -69,15 +69,6 @@ def without_lowest(bits: int) -> int:
 def nth(bits: int, index: int) -> int:
     """The member that has `index` members below it."""
     return lowest(from_nth(bits, index))
-
-
-@kernel
-def list_members(bits: int, out: Ints) -> int:
-    """Write them in rising order, and return how many they are."""
-    size = count(bits)
-    for index in range(size):
-        out[index], bits = _trailing_zeros(bits), without_lowest(bits)
-    return size
 
 
 @kernel
