@@ -187,11 +187,11 @@ def short_name(agent: str) -> str:
 
 def distinct_names(names: Sequence[str], you: int | None = None) -> list[str]:
     """A name that several seats have gets a letter. Only the seat `you` may go by "you"."""
-    distinct = []
-    for seat, name in enumerate(names):
-        if name.casefold() == "you" and seat != you:
-            name = f"Player {seat + 1}"
-        elif names.count(name) > 1:
-            name = f"{name} {chr(ord('A') + names[:seat].count(name))}"
-        distinct.append(name)
-    return distinct
+    names = [
+        f"Player {seat + 1}" if name.casefold() == "you" and seat != you else name
+        for seat, name in enumerate(names)
+    ]
+    return [
+        f"{name} {chr(ord('A') + names[:seat].count(name))}" if names.count(name) > 1 else name
+        for seat, name in enumerate(names)
+    ]

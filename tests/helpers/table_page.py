@@ -13,7 +13,6 @@ PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobil
 NARROW = PHONE | {"viewport": {"width": 320, "height": 640}}
 OFFERED = "#felt [data-action]:enabled"
 PLAYABLE = "#near button:enabled"
-_WAITING_FOR_A_PERSON = f"{OFFERED}, #actions .primary, #prompt.result"
 
 
 def set_up(page, title, seats=(), **options):
@@ -87,19 +86,18 @@ def play_a_card(page):
 
 
 def take_turn(page, act=lambda page: page.locator(OFFERED).last.click()):
-    """False once the game is over."""
+    """Wait for a move to be on offer, whatever the page shows until then, and make it."""
     pause(page)  # which also brings the page's next poll
-    page.locator(_WAITING_FOR_A_PERSON).first.wait_for()
-    if page.locator("#prompt.result").count():
-        return False
-    if page.get_by_role("button", name="Next deal").count():
-        expect(page.locator("#outcome")).to_contain_text("The score is")
-        press(page, "Next deal")
-    else:
-        before = shown_moves(page)
-        act(page)
-        page.locator(f"#felt:not([data-moves='{before}'])").wait_for()
-    return True
+    page.locator(OFFERED).first.wait_for()
+    before = shown_moves(page)
+    act(page)
+    page.locator(f"#felt:not([data-moves='{before}'])").wait_for()
+
+
+def play_deal(page, act):
+    """Take turns until the deal's result is on show."""
+    while page.locator(f"{OFFERED}, #actions .primary").first.get_attribute("data-action"):
+        take_turn(page, act)
 
 
 def saved_record(page):

@@ -10,6 +10,7 @@ from table_page import (
     RECORD,
     hand,
     play_a_card,
+    play_deal,
     play_on,
     press,
     saved_record,
@@ -56,8 +57,10 @@ def test_a_match_of_schnapsen_by_mouse_with_a_hint_and_a_reload(visit, client):
         offered.append((int(shown_moves(page)), set(actions), page.locator("#near .barred").count()))
         page.locator("#near [data-action]:enabled").first.click()
 
-    while not page.locator("#story h3", has_text="Deal 2").count():
-        assert take_turn(page, note_and_play)
+    play_deal(page, note_and_play)
+    expect(page.locator("#outcome")).to_contain_text("The score is")
+    press(page, "Next deal")
+    expect(page.locator("#story")).to_contain_text("Deal 2")
     take_turn(page, note_and_play)
     # The later deals would show nothing new. Another browser has no bookmark, and opens at the end.
     address = page.url
@@ -93,8 +96,7 @@ def test_three_player_schnapsen_by_keyboard_alone(visit):
         expect(page.locator(OFFERED).first).to_be_focused()
         page.keyboard.press("Enter")
 
-    while take_turn(page, choose_the_first):
-        pass
+    play_deal(page, choose_the_first)
     assert assert_result_is_the_records(page, 0).actions[1] == "bid:normal"
 
 
@@ -113,8 +115,7 @@ def test_snip_snap_snorum_by_touch_on_a_phone(visit):
     expect(page.locator("#trick em").last).to_contain_text("Jingo")
     expect(page.locator("#outcome")).to_contain_text("The run stops")
     page.locator("#pace").select_option("instant")
-    while take_turn(page, tap_a_corner):
-        pass
+    play_deal(page, tap_a_corner)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     expect(page.locator("#outcome")).to_contain_text("no cards left")
     assert_result_is_the_records(page, 0)
@@ -147,8 +148,9 @@ def test_two_people_play_through_a_link_and_names_stay_text(visit):
         card.click()
 
     while env.episode.legal:
-        assert take_turn((friend, host)[env.episode.player], first_card)
+        take_turn((friend, host)[env.episode.player], first_card)
     for seat, page in enumerate((friend, host)):
+        page.locator("#prompt.result").wait_for()
         assert assert_result_is_the_records(page, seat).payoffs == list(env.rewards.values())
         expect(page.locator("#story")).to_contain_text(names[seat])
         expect(page.locator("#story :is(b, img), .plate :is(b b, img)")).to_have_count(0)
@@ -195,8 +197,10 @@ def test_a_slow_reply_to_one_move_neither_locks_nor_drops_the_next(visit):
     for _ in range(2):  # the page learns of these moves only by polling
         take_turn(page, play_a_card)
     page.locator(OFFERED).first.wait_for()
+    while len(replies) < 2:
+        page.evaluate("0")
     for route, reply in replies:
         with page.expect_request_finished(lambda sent: sent.url.endswith("/moves")):
             route.fulfill(response=reply)
     page.unroute("**/moves")
-    assert len(replies) == 2 and take_turn(page, play_a_card)
+    take_turn(page, play_a_card)

@@ -169,6 +169,7 @@ def test_playing_again_takes_along_a_friend_who_is_called_you(visit, client):
     expect(friend.locator("#bookmarks")).to_contain_text("Player 1 has dealt another game of Schnapsen")
     press(friend, "Back to the game", "link")
     press(friend, "Join the game")
+    expect(host.locator("#prompt")).to_have_text("Player 1 A is to lead.")  # the host is a Player 1 too
     take_turn(friend, play_a_card)
     expect(host.locator("#prompt")).to_contain_text("You may follow with any card.")
     expect(host.locator("#others .plate")).not_to_contain_text("not here yet")
