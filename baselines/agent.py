@@ -8,16 +8,14 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cardzoo.envs.drivers import Indices, Masks, checked_histories
+from cardzoo.envs.arrays import NONE, Array, Chances, Features, Floats, Histories, Indices, Masks, Sights
 from cardzoo.envs.errors import CardzooError, IllegalActionError
 from cardzoo.envs.files import user_path
 from cardzoo.envs.game import Game
-from cardzoo.envs.history import Histories
+from cardzoo.envs.history import checked_histories
 from cardzoo.envs.kernels.bits import read_set
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import NONE, Features
 from cardzoo.envs.states import StateBatch
 from cardzoo.envs.validation import checked_seed, rows_of
 
@@ -62,16 +60,14 @@ class Agent:
 
     def act(self, observation: Any, action_mask: Any, history: Any = None) -> Any:
         """An int for one observation [F] and mask [A]; an array [N] for a batch [N, F] and [N, A]."""
-        observations, masks, single = self._as_batch(observation, action_mask)
-        histories = self._as_histories(history, len(masks))
-        actions = self.choose(observations, masks, histories)
+        decisions, single = self._checked(observation, action_mask, history)
+        actions = self.choose(*decisions)
         return int(actions[0]) if single else actions
 
-    def probabilities(self, observation: Any, action_mask: Any, history: Any = None) -> NDArray[np.float32]:
+    def probabilities(self, observation: Any, action_mask: Any, history: Any = None) -> Chances:
         """How likely `act` is to take each action, in the shape of the mask."""
-        observations, masks, single = self._as_batch(observation, action_mask)
-        histories = self._as_histories(history, len(masks))
-        weights = self.action_probabilities(observations, masks, histories)
+        decisions, single = self._checked(observation, action_mask, history)
+        weights = self.action_probabilities(*decisions)
         return weights.reshape(-1) if single else weights
 
     def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
@@ -80,25 +76,12 @@ class Agent:
 
     def action_probabilities(
         self, observations: Features, masks: Masks, histories: Histories | None = None
-    ) -> NDArray[np.float32]:
+    ) -> Chances:
         """Action probabilities [N, A], without input checks."""
         return np.eye(masks.shape[1], dtype=np.float32)[self.choose(observations, masks, histories)]
 
-    def _as_histories(self, history: Any, count: int) -> Histories | None:
-        if not self.wants_history:
-            return None
-        if history is None:
-            raise CardzooError(
-                f"{self.name} needs the order of play: make the env with history=True, and pass the history "
-                "after the action mask."
-            )
-        histories = checked_histories(self.game, history)
-        histories = histories.reshape(-1, *histories.shape[-2:])
-        if len(histories) != count:
-            raise CardzooError(f"There are {count:,} observations, but {len(histories):,} histories.")
-        return histories
-
-    def _as_batch(self, observation: Any, action_mask: Any) -> tuple[Features, Masks, bool]:
+    def _checked(self, observation: Any, action_mask: Any, history: Any) -> tuple[Sights, bool]:
+        """The arguments of `choose`, and whether they are of a single observation."""
         observations = rows_of("observation", observation, self.game.observation.size, np.float32)
         own_kind = getattr(action_mask, "dtype", None) == np.int8  # as the envs give it: no need to convert
         masks = rows_of(
@@ -115,10 +98,22 @@ class Agent:
         if (row := _empty_row_finder(masks.shape[1])(masks)) != NONE:
             where = "The action mask" if single else f"Row {row} of the action mask"
             raise CardzooError(f"{where} is all zeros: that seat is not on turn, or its game is over.")
-        return observations, masks, single
+        if not self.wants_history:
+            return (observations, masks, None), single
+        if history is None:
+            raise CardzooError(
+                f"{self.name} needs the order of play: make the env with history=True, and pass the history "
+                "after the action mask."
+            )
+        return (observations, masks, checked_histories(self.game, history, count=len(masks))), single
 
 
-def drawn(weights: NDArray[Any], luck: NDArray[np.float64]) -> Indices:
+def some_of(sights: Sights, rows: Any) -> Sights:
+    observations, masks, histories = sights
+    return observations[rows], masks[rows], None if histories is None else histories[rows]
+
+
+def drawn(weights: Array, luck: Floats) -> Indices:
     """An action for each row of `weights` [N, A], in proportion to them. `luck` [N] is uniform below 1."""
     cumulative = weights.cumsum(axis=1, dtype=np.float64)
     actions: Indices = (cumulative > luck[:, np.newaxis] * cumulative[:, -1:]).argmax(axis=1)

@@ -7,15 +7,12 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import FORFEIT, Agent, Fault, split_settings
+from cardzoo.envs.arrays import Chances, Features, Histories, Indices, Masks
 from cardzoo.envs.cards import card_set
-from cardzoo.envs.drivers import Indices, Masks
 from cardzoo.envs.errors import CardzooError, IllegalActionError, brief
 from cardzoo.envs.game import Game, find_game
-from cardzoo.envs.history import Histories
-from cardzoo.envs.kernels.structs import Features
 from cardzoo.envs.user_code import load_user_object
 from cardzoo.envs.validation import action_array, checked_seed, illegal_action
 
@@ -51,7 +48,7 @@ class CustomAgent(Agent):
 
     def action_probabilities(
         self, observations: Features, masks: Masks, histories: Histories | None = None
-    ) -> NDArray[np.float32]:
+    ) -> Chances:
         if not hasattr(self.own, "probabilities"):
             raise CardzooError(f"{self.name} has no method probabilities(observation, action_mask).")
         weights = np.asarray(self._call("probabilities", observations, masks, histories), np.float32)

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple, TypeGuard
 from cardzoo.baselines.agent import Agent, path_exists, split_settings, with_settings
 from cardzoo.baselines.custom import CustomAgent, FactoryAgent
 from cardzoo.baselines.neural.checkpoint import PolicyInfo, read_info
-from cardzoo.baselines.registry import has_strategy
+from cardzoo.baselines.registry import rule_or_random
 from cardzoo.baselines.search.search_v0 import SearchAgent, SearchSettings
 from cardzoo.baselines.search.search_v1 import NetworkSearchAgent, NetworkSearchSettings
 from cardzoo.baselines.search.search_v2 import MirrorSearchAgent, MirrorSearchSettings
 from cardzoo.baselines.simple import RandomAgent, RuleAgent
-from cardzoo.envs.errors import CardzooError, unknown
+from cardzoo.envs.errors import CardzooError, errors_prefixed, unknown
 from cardzoo.envs.files import user_path
 from cardzoo.envs.game import Game, find_game, game_by_id
 from cardzoo.envs.options import AnyOptions, GameOptions, takes_options
@@ -170,7 +170,7 @@ def _load_search(
     changed = settings.model_dump(exclude_defaults=True, exclude={"greedy"})
 
     def base(named: str | None, network: str | None = None) -> Agent:
-        usual = network if network and shipped_weights(network, game) else _rule_or_random(game)
+        usual = network if network and shipped_weights(network, game) else rule_or_random(game)
         return as_agent(usual if named is None else named, game, options, seed)
 
     if isinstance(settings, SearchSettings):
@@ -181,10 +181,6 @@ def _load_search(
         return MirrorSearchAgent(name, game, options, settings, policy, seed)
     name, policy = with_settings("search-v1", changed), base(settings.policy, "ppo-v1")
     return NetworkSearchAgent(name, game, options, settings, policy, seed)
-
-
-def _rule_or_random(game: Game) -> str:
-    return "rule" if has_strategy(game) else "random"
 
 
 def shipped_weights(name: str, game: Game) -> dict[Path, PolicyInfo]:
@@ -220,7 +216,7 @@ def strongest_agent(game: Game, options: GameOptions) -> str:
         with suppress(CardzooError):
             weights_for(name, game, options)
             return name
-    return _rule_or_random(game)
+    return rule_or_random(game)
 
 
 def trained_for(agent: object) -> PolicyInfo | None:
@@ -245,9 +241,10 @@ def game_and_options(
     brought: dict[str, Mapping[str, Any]] = {}
     for number, agent in enumerate(agents):
         if (info := trained_for(agent)) is not None:
-            found = found or _game_of(AgentName.parse(agent).base, info)
+            with errors_prefixed(name := AgentName.parse(agent).base):
+                found = found or game_by_id(info.game)
             if info.game == found.id:  # otherwise loading it says what is wrong
-                brought[AgentName.parse(agent).base] = found.parse_options(info.options).non_default_options()
+                brought[name] = found.parse_options(info.options).non_default_options()
         elif isinstance(agent, Agent):
             found = found or agent.game
             if agent.game is found and (agent.options or (is_network(agent) and agent.name not in SHIPPED)):
@@ -265,13 +262,6 @@ def game_and_options(
                 f"-o {another}; in Python, as a keyword."
             )
     return found, settled
-
-
-def _game_of(name: str, info: PolicyInfo) -> Game:
-    try:
-        return game_by_id(info.game)
-    except CardzooError as error:
-        raise CardzooError(f"{name}: {error}") from None
 
 
 def as_agent(agent: Any, game: Game, options: AnyOptions, seed: int | None) -> Agent:

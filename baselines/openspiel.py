@@ -4,15 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent, drawn
 from cardzoo.baselines.loading import as_agent
 from cardzoo.baselines.search.beliefs import likelihood_of, why_no_probabilities
-from cardzoo.envs.drivers import Indices, Masks
+from cardzoo.envs.arrays import Chances, Features, Histories, Indices, Masks, Seat, Sights
 from cardzoo.envs.errors import CardzooError, brief, whole_number
-from cardzoo.envs.history import Histories
-from cardzoo.envs.kernels.structs import Features, Seat
 from cardzoo.envs.openspiel import to_openspiel
 from cardzoo.envs.openspiel_game import SpielGame, SpielState
 
@@ -64,7 +61,7 @@ def _agent_for(game: SpielGame, agent: Any, seed: int | None) -> Agent:
     return as_agent(agent, game.game, game.options, seed)
 
 
-def _decision(agent: Agent, state: SpielState, seat: Seat | None) -> tuple[Features, Masks, Histories | None]:
+def _decision(agent: Agent, state: SpielState, seat: Seat | None) -> Sights:
     player = state.current_player()
     if player < 0 or seat not in (None, player):
         raise CardzooError(f"{agent.name} can only choose for a seat that is on turn.")
@@ -97,7 +94,7 @@ class OpenSpielAgent(Agent):
 
     def action_probabilities(
         self, observations: Features, masks: Masks, histories: Histories | None = None
-    ) -> NDArray[np.float32]:
+    ) -> Chances:
         """For a bot that provides no policy, all of the weight is on the move that it makes this time."""
         assert histories is not None
         chances = np.zeros(masks.shape, np.float32)
@@ -132,7 +129,7 @@ class _Ismcts(OpenSpielAgent):
 
     def action_probabilities(
         self, observations: Features, masks: Masks, histories: Histories | None = None
-    ) -> NDArray[np.float32]:
+    ) -> Chances:
         self._stream.seed(self.rng.integers(2**32))
         return super().action_probabilities(observations, masks, histories)
 

@@ -47,6 +47,10 @@ def has_strategy(game: Game) -> bool:
     return game.id in _strategies
 
 
+def rule_or_random(game: Game) -> str:
+    return "rule" if has_strategy(game) else "random"
+
+
 def strategy_for(game: Game) -> Strategy:
     if not has_strategy(game):
         raise CardzooError(f"{game.name} has no rule agent: it was registered without one.")

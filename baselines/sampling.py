@@ -8,11 +8,10 @@ import numpy as np
 
 from cardzoo.baselines.loading import as_agent
 from cardzoo.baselines.search import beliefs
-from cardzoo.envs.drivers import checked_histories
+from cardzoo.envs.arrays import Features, Floats, Histories
 from cardzoo.envs.errors import CardzooError, brief, whole_number
 from cardzoo.envs.game import Game, find_game
-from cardzoo.envs.history import Histories
-from cardzoo.envs.kernels.structs import Features
+from cardzoo.envs.history import checked_histories
 from cardzoo.envs.options import AnyOptions, GameOptions, takes_options
 from cardzoo.envs.sampling import sample_worlds, sample_worlds_with_pasts
 from cardzoo.envs.states import StateBatch, States
@@ -72,10 +71,7 @@ def sample_states(
         if policy is not None:
             raise CardzooError("policy needs history too: without it, the other seats' moves are not known.")
         return States(sample_worlds(game, options, features, worlds, rng))
-    histories = checked_histories(game, history, options.seats)
-    histories = histories.reshape(-1, *histories.shape[-2:])
-    if len(histories) != len(features):
-        raise CardzooError(f"There are {len(features):,} observations, but {len(histories):,} histories.")
+    histories = checked_histories(game, history, options.seats, len(features))
     if policy is None:
         return States(sample_worlds_with_pasts(game, options, features, histories, worlds, rng)[0])
     agent = as_agent(policy, game, options, agent_seed(seed, 1))
@@ -96,9 +92,7 @@ class _Reservoir:
         """How many independent worlds the candidates are worth."""
         return float(np.exp(2 * self._log_total - self._log_squares)) if self._log_total > -np.inf else 0.0
 
-    def offer(
-        self, games: StateBatch, first: int, log_weights: beliefs.Weights, rng: np.random.Generator
-    ) -> None:
+    def offer(self, games: StateBatch, first: int, log_weights: Floats, rng: np.random.Generator) -> None:
         """The candidates from row `first` on take their share of the places."""
         self.offered += len(log_weights)
         if (log_sum := np.logaddexp.reduce(log_weights)) == -np.inf:

@@ -4,19 +4,26 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.registry import cached_per_game, strategy_for
-from cardzoo.envs.drivers import Indices, Masks, Rewards, drivers_for
-from cardzoo.envs.engine import StateArray
+from cardzoo.envs.arrays import (
+    NONE,
+    Chances,
+    Features,
+    Floats,
+    Histories,
+    Indices,
+    Masks,
+    Rewards,
+    StateArray,
+)
+from cardzoo.envs.drivers import drivers_for
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
-from cardzoo.envs.history import Histories
 from cardzoo.envs.kernels.bits import count, has, nth, read_set
 from cardzoo.envs.kernels.cpu import each_row
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import NONE, Features
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.states import StateBatch
 
@@ -36,9 +43,9 @@ class RandomAgent(Agent):
 
     def action_probabilities(
         self, observations: Features, masks: Masks, histories: Histories | None = None
-    ) -> NDArray[np.float32]:
+    ) -> Chances:
         legal = masks != 0
-        weights: NDArray[np.float32] = legal / legal.sum(axis=1, keepdims=True, dtype=np.float32)
+        weights: Chances = legal / legal.sum(axis=1, keepdims=True, dtype=np.float32)
         return weights
 
 
@@ -47,7 +54,7 @@ def _random_picker(action_count: int) -> Callable[..., None]:
     """A constant width lets the compiler read a whole mask at once."""
 
     @kernel
-    def pick_at_random(masks: Masks, uniform: NDArray[np.float64], actions: Indices) -> None:
+    def pick_at_random(masks: Masks, uniform: Floats, actions: Indices) -> None:
         for row in range(len(masks)):
             legal = read_set(masks[row], 0, action_count)
             actions[row] = nth(legal, int(uniform[row] * count(legal)))

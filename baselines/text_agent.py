@@ -7,11 +7,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from cardzoo.baselines.agent import FORFEIT, Agent, Fault
-from cardzoo.envs.drivers import Indices, Masks
+from cardzoo.envs.arrays import Features, Histories, Indices, Masks
 from cardzoo.envs.errors import CardzooError, brief, whole_number
 from cardzoo.envs.game import Game
-from cardzoo.envs.history import Histories
-from cardzoo.envs.kernels.structs import Features
 from cardzoo.envs.options import AnyOptions, takes_options
 from cardzoo.envs.text.prompts import to_text
 
@@ -64,11 +62,8 @@ class TextAgent(Agent):
                 actions[row] = action
                 self.tallies["replies"] += len(complaints) + (action != FORFEIT)
                 self.tallies["unusable replies"] += len(complaints)
-                if action == FORFEIT:
-                    fault = (
-                        fault
-                        or f"{self.name} gave no usable reply in {self.attempts} tries. {complaints[-1]}"
-                    )
+                if action == FORFEIT and not fault:
+                    fault = f"{self.name} gave no usable reply in {self.attempts} tries. {complaints[-1]}"
         finally:
             pool.shutdown(wait=False, cancel_futures=True)  # after an error, pay for no further calls
         if fault:

@@ -23,11 +23,10 @@ from numpy.typing import NDArray
 from ruamel.yaml import YAML
 
 import cardzoo
+from cardzoo.envs.arrays import Features, Indices, Masks
 from cardzoo.envs.batch import BatchEnv, BatchStep
-from cardzoo.envs.drivers import Indices, Masks
 from cardzoo.envs.kernels.bits import lowest, read_set, without_lowest
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import Features
 
 SETUPS = Path(__file__).parents[1] / "tests" / "helpers" / "setups"
 PILES = {

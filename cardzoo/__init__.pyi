@@ -1,6 +1,8 @@
 # The public names. lazy-loader reads this file, and imports each when it is first used.
 from . import experimental as experimental
 from .baselines.loading import load_agent as load_agent
+from .baselines.neural.export import new_policy as new_policy
+from .baselines.neural.export import save_policy as save_policy
 from .baselines.sampling import sample_states as sample_states
 from .baselines.search.solve import NodeBudgetError as NodeBudgetError
 from .baselines.search.solve import solve as solve
@@ -8,10 +10,10 @@ from .baselines.text_agent import TextAgent as TextAgent
 from .batch import make_batch as make_batch
 from .envs.aec import make as make
 from .envs.aec import sample_env as sample_env
-from .envs.drivers import history_text as history_text
 from .envs.errors import CallOrderError as CallOrderError
 from .envs.errors import CardzooError as CardzooError
 from .envs.errors import IllegalActionError as IllegalActionError
+from .envs.history import history_text as history_text
 from .envs.openspiel import to_openspiel as to_openspiel
 from .envs.states import States as States
 from .envs.text.prompts import GameText as GameText
@@ -27,16 +29,14 @@ from .evaluation.rate import Rating as Rating
 from .evaluation.rate import rate as rate
 from .evaluation.review import Review as Review
 from .evaluation.review import review as review
+from .training.collect import Decisions as Decisions
+from .training.collect import collect as collect
+from .training.extension import Extension as Extension
+from .training.extension import Minibatch as Minibatch
+from .training.extension import Setup as Setup
 from .training.run import Run as Run
 from .training.run import train as train
 from .training.sweep import sweep as sweep
 from .training.sweep_results import Sweep as Sweep
 
 __version__: str
-from .baselines.neural.export import new_policy as new_policy
-from .baselines.neural.export import save_policy as save_policy
-from .training.collect import Decisions as Decisions
-from .training.collect import collect as collect
-from .training.extension import Extension as Extension
-from .training.extension import Minibatch as Minibatch
-from .training.extension import Setup as Setup

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cardzoo.envs.arrays import Flags, Indices
 from cardzoo.envs.batch import BatchEnv
-from cardzoo.envs.drivers import Flags, Indices
 from cardzoo.envs.errors import IllegalActionError
 from cardzoo.envs.game import Game, find_game
 from cardzoo.envs.kernels.bits import has

@@ -6,12 +6,10 @@ from gymnasium.vector import AutoresetMode
 
 from cardzoo.baselines.custom import FactoryAgent
 from cardzoo.baselines.loading import as_agent
-from cardzoo.envs.drivers import Indices, Masks
+from cardzoo.envs.arrays import Features, Histories, Indices, Masks
 from cardzoo.envs.game import Game, find_game
 from cardzoo.envs.gym import METADATA, OneSeatEnv, Opponent
 from cardzoo.envs.gym_vector import OneSeatVectorEnv
-from cardzoo.envs.history import Histories
-from cardzoo.envs.kernels.structs import Features
 from cardzoo.envs.options import AnyOptions, GameOptions, takes_options
 
 

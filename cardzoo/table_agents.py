@@ -94,10 +94,8 @@ class TableGame:
         episode = self.timeline.episode
         if not episode.legal or (name := self.players[episode.player].agent) is None:
             return None
-        observation, mask = episode.observe(episode.player)
         with self._borrowed(name, episode.player) as agent:
-            histories = episode.history(episode.player)[np.newaxis] if agent.wants_history else None
-            return int(agent.choose(observation[np.newaxis], mask[np.newaxis], histories)[0])
+            return int(agent.choose(*episode.decision(agent.wants_history))[0])
 
     def snapshot(self) -> "TableGame":
         """A copy to think about, which stays as it is if the game moves on."""
@@ -109,8 +107,7 @@ class TableGame:
         """How likely the agent `adviser` is to take each legal action, the likeliest first."""
         episode = self.timeline.episode
         with self._borrowed(adviser, None) as agent:
-            history = episode.history(episode.player) if agent.wants_history else None
-            chances = np.nan_to_num(agent.probabilities(*episode.observe(episode.player), history)).clip(0, 1)
+            chances = np.nan_to_num(agent.probabilities(*episode.decision(agent.wants_history))[0]).clip(0, 1)
         likeliest_first = sorted(members(episode.legal), key=lambda action: -chances[action])
         return {episode.game.action_names[action]: float(chances[action]) for action in likeliest_first}
 

@@ -11,10 +11,11 @@ from pathlib import Path
 from cardzoo.envs.cards import actions_meant, spelled
 from cardzoo.envs.episode import Timeline
 from cardzoo.envs.errors import CardzooError, brief
+from cardzoo.envs.files import require_new_file
 from cardzoo.envs.game import Game
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.text.narration import Event, Voice
-from cardzoo.envs.text.records import plain_name, require_new_file, require_recordable
+from cardzoo.envs.text.records import plain_name, require_recordable
 from cardzoo.envs.text.scenes import RECORD_STOPS, Scene, scene_at
 from cardzoo.envs.text.terminal import Screen
 from cardzoo.envs.validation import checked_seed

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 from pettingzoo import AECEnv, ParallelEnv
 
-from cardzoo.envs.drivers import Streams, drivers_for, highest_values, history_rules
-from cardzoo.envs.engine import StateArray
+from cardzoo.envs.arrays import NONE, Array, Features, StateArray, Streams
+from cardzoo.envs.drivers import drivers_for
 from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import (
     CallOrderError,
@@ -22,7 +21,7 @@ from cardzoo.envs.errors import (
     unknown,
 )
 from cardzoo.envs.game import Game, find_game
-from cardzoo.envs.kernels.structs import NONE, Features
+from cardzoo.envs.history import highest_values, history_rules
 from cardzoo.envs.options import AnyOptions, takes_options
 from cardzoo.envs.states import States
 from cardzoo.envs.text.records import Record
@@ -38,7 +37,7 @@ from cardzoo.envs.validation import (
 )
 from cardzoo.envs.view import agent_name
 
-Observations = dict[str, dict[str, NDArray[Any]]]
+Observations = dict[str, dict[str, Array]]
 Infos = dict[str, dict[str, Any]]
 
 
@@ -221,10 +220,10 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         if self.agents:
             self.agent_selection = self.agents[0]
 
-    def observe(self, agent: str) -> dict[str, NDArray[Any]]:
+    def observe(self, agent: str) -> dict[str, Array]:
         episode, seat = self._episode or self.episode, self._seat(agent)
         observation, mask = episode.observe(seat)
-        seen: dict[str, NDArray[Any]] = {"observation": observation, "action_mask": mask}
+        seen: dict[str, Array] = {"observation": observation, "action_mask": mask}
         if self.with_history:
             seen["history"] = episode.history(seat)
         return seen

@@ -2,11 +2,10 @@
 
 from typing import Any
 
+from cardzoo.envs.arrays import Features, Histories
 from cardzoo.envs.errors import CallOrderError, whole_number
 from cardzoo.envs.game import Game
-from cardzoo.envs.history import Histories
 from cardzoo.envs.kernels.cpu import CPU, Device
-from cardzoo.envs.kernels.structs import Features
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.states import MAX_GAMES, StateBatch, States
 from cardzoo.envs.states import BatchStep as BatchStep

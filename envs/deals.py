@@ -6,18 +6,16 @@ from functools import cache
 from itertools import combinations
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cardzoo.envs.arrays import Cards, Indices, StateArray, first_struct
 from cardzoo.envs.cards import members
-from cardzoo.envs.engine import StateArray
 from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import Cards, first_struct
 from cardzoo.envs.options import GameOptions
 
-Packets = NDArray[np.int64]
+Packets = Indices
 """[N, K]: for each of N deals, its K packets as bit sets."""
 
 
@@ -25,8 +23,7 @@ def why_no_deals(game: Game, options: GameOptions) -> str | None:
     engine = game.load_engine()
     if engine.packets_of is None:
         return f"{game.id} can't list its deals: its Engine was made without packets_of and lay_out."
-    blank = engine.blank_states(options)
-    if any(blank[field][0] != value for field, value in engine.single_deal.items()):
+    if not engine.is_last_deal(engine.blank_states(options)):
         return f"With these options an episode of {game.id} has several deals, and it must have just one."
     return None
 

@@ -8,37 +8,29 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cardzoo.envs.engine import Engine, StateArray
-from cardzoo.envs.errors import CardzooError
-from cardzoo.envs.game import Game, find_game
-from cardzoo.envs.history import (
-    CALLED,
-    EVENT_NAMES,
-    ITEM,
-    KIND,
-    OPENS,
-    SEAT,
-    TURNED_UP,
+from cardzoo.envs.arrays import (
+    NONE,
+    Actions,
+    Features,
+    Flags,
     Histories,
-    HistoryRules,
+    Indices,
     Log,
+    Logs,
+    Masks,
+    Rewards,
+    Seat,
+    StateArray,
+    Streams,
 )
+from cardzoo.envs.engine import Engine
+from cardzoo.envs.game import Game
+from cardzoo.envs.history import ITEM, KIND, SEAT, history_rules, new_logs
 from cardzoo.envs.kernels.bits import has, write_set
 from cardzoo.envs.kernels.cpu import check_in, check_out, copy_of, each_cell, each_row, prefetch
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.rng import next_seed, random_member
-from cardzoo.envs.kernels.structs import NONE, Actions, Features, Seat
-from cardzoo.envs.validation import as_array
-
-Indices = NDArray[np.int64]
-Streams = NDArray[np.uint64]
-Masks = NDArray[np.int8]
-Rewards = NDArray[np.float32]
-Flags = NDArray[np.bool_]
-Logs = NDArray[np.int8]
-"""A `Log` for each of N games."""
 
 
 class Drivers:
@@ -215,9 +207,7 @@ def _observe_table_of(engine: Engine) -> Callable[..., None]:
     return observe_table if engine.table_takes_seat else as_seat_0
 
 
-@cache
-def drivers_for(game: Game) -> Drivers:
-    return Drivers(game)
+drivers_for = cache(Drivers)
 
 
 @kernel
@@ -227,23 +217,6 @@ def first_illegal(legal: Indices, actions: Indices) -> int:
         if not (0 <= actions[index] < 64 and has(legal[index], actions[index])):
             return index
     return NONE
-
-
-def history_rules(game: Game) -> HistoryRules:
-    rules = game.load_engine().history
-    if rules is None:
-        raise CardzooError(
-            f"{game.id} has no histories: its Engine was made without history=HistoryRules(...)."
-        )
-    return rules
-
-
-def history_shape(game: Game) -> tuple[int, int]:
-    return history_rules(game).max_events, 3
-
-
-def new_logs(game: Game, count: int, seats: int) -> Logs:
-    return np.zeros((count, seats, history_rules(game).max_events + 1, 3), np.int8)
 
 
 class HistoryDrivers:
@@ -294,59 +267,11 @@ class HistoryDrivers:
         self.step_logged, self.copy_histories = step_logged, copy_histories
 
 
-@cache
-def history_drivers_for(game: Game) -> HistoryDrivers:
-    return HistoryDrivers(game)
+history_drivers_for = cache(HistoryDrivers)
 
 
-def highest_values(game: Game, seats: int) -> NDArray[np.int8]:
-    """Of each of a history's three columns."""
-    items = max(len(game.action_names), len(game.load_engine().card_names))
-    return np.array([len(EVENT_NAMES) - 1, seats - 1, items], np.int8)
-
-
-def checked_histories(game: Game, given: Any, seats: int = 127) -> Histories:
-    """One history [T, 3] or a batch [N, T, 3], as kernels and networks can safely take it."""
-    array, shape = as_array("history", given), history_shape(game)
-    if array.ndim not in (2, 3) or array.shape[-2:] != shape:
-        raise CardzooError(
-            f"Expected a history of {game.id} of shape {shape} or (N, {shape[0]}, 3), not {array.shape}."
-        )
-    if array.dtype.kind not in "iuf":
-        raise CardzooError(f"A history holds integers, not {array.dtype}.")
-    with np.errstate(invalid="ignore"):
-        histories = array.astype(np.int8, order="C", copy=False)
-    if histories is not array and not np.array_equal(histories, array):
-        raise CardzooError("A history holds whole numbers from 0 to 127, and this one does not.")
-    events = histories.reshape(-1, 3)
-    bad = _first_bad_event(events, seats, len(game.load_engine().card_names), len(game.action_names))
-    if bad != NONE:
-        raise CardzooError(
-            f"Row {bad % shape[0]} of a history, {events[bad].tolist()}, is no event of {game.id}."
-        )
-    return histories
-
-
-@kernel
-def _first_bad_event(events: Histories, seats: int, cards: int, actions: int) -> int:
-    for row in range(len(events)):
-        kind, seat, item = events[row, KIND], events[row, SEAT], events[row, ITEM]
-        most = actions if kind == CALLED else 0 if kind in (0, OPENS) else cards
-        if not (0 <= kind <= CALLED and 0 <= seat < (seats if kind else 1) and 0 <= item <= most):
-            return row
-    return NONE
-
-
-def history_text(game: str | Game, history: Any) -> str:
-    """One history [T, 3] with an event a line, such as `+1 led AH`. `+1` is the seat after the observer."""
-    game = find_game(game)
-    events = checked_histories(game, history)
-    if events.ndim != 2:
-        raise CardzooError(f"history_text takes one history, not a batch of shape {events.shape}.")
-    lines = []
-    for kind, seat, item in events[events[:, KIND] != 0].tolist():
-        names = game.action_names if kind == CALLED else game.load_engine().card_names
-        who = "" if kind == TURNED_UP else f"+{seat}" if seat else "me"
-        what = "" if kind == OPENS else names[item - 1] if item else "??"
-        lines.append(f"{who:2} {EVENT_NAMES[kind].replace('_', ' ')} {what}".rstrip())
-    return "\n".join(lines)
+def opening_logs(game: Game, states: StateArray, seats: int) -> Logs:
+    """Of states at the start of a deal."""
+    logs = new_logs(game, len(states), seats)
+    history_drivers_for(game).begin_logs(states, logs, np.arange(len(states)))
+    return logs

@@ -7,26 +7,24 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cardzoo.envs.errors import CardzooError, brief, unknown, whole_number
-from cardzoo.envs.game import MAX_MEMBERS, require_distinct, require_names
-from cardzoo.envs.history import MAX_EVENTS, HistoryRules
-from cardzoo.envs.kernels.structs import (
+from cardzoo.envs.arrays import (
     Actions,
     BaseState,
     Cards,
     Features,
     Ints,
     Seat,
+    StateArray,
     first_struct,
     struct_dtype,
 )
+from cardzoo.envs.errors import CardzooError, brief, unknown, whole_number
+from cardzoo.envs.game import MAX_MEMBERS, require_distinct, require_names
+from cardzoo.envs.history import MAX_EVENTS, HistoryRules
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.text.narration import Narrator
 from cardzoo.envs.view import TableView
-
-StateArray = NDArray[np.void]
 
 _KERNELS = {"deal": 1, "legal_actions": 1, "step": 2, "payoff": 2, "observe": 3, "sample": 2}
 _HISTORY_KERNELS = {"log_opening": 2, "log_step": 4, "rewind": 3}
@@ -173,6 +171,10 @@ class Engine:
     @cached_property
     def dtype(self) -> np.dtype[np.void]:
         return struct_dtype(self.state)
+
+    def is_last_deal(self, states: StateArray) -> bool:
+        """Whether the options in `states[0]` end its episode with the deal under way."""
+        return all(states[name][0] == value for name, value in self.single_deal.items())
 
     def blank_states(self, options: GameOptions, count: int = 1) -> StateArray:
         """`count` states that hold the options and no cards yet."""

@@ -7,21 +7,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cardzoo.envs.drivers import (
+from cardzoo.envs.arrays import (
+    Features,
+    Histories,
     Indices,
     Logs,
     Masks,
-    drivers_for,
-    history_drivers_for,
-    history_rules,
-    new_logs,
+    Seat,
+    Sights,
+    StateArray,
+    first_struct,
 )
-from cardzoo.envs.engine import StateArray
+from cardzoo.envs.drivers import drivers_for, history_drivers_for
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
-from cardzoo.envs.history import KIND, Histories
+from cardzoo.envs.history import KIND, history_rules, new_logs
 from cardzoo.envs.kernels.jit import for_arguments_like
-from cardzoo.envs.kernels.structs import Features, Seat, first_struct
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.states import StateBatch, whole_tables
 from cardzoo.envs.validation import forfeit_payoffs
@@ -181,6 +182,11 @@ class Episode:
         kernels.observe(self.states, 0, seat, legal, features, mask)
         return features, mask
 
+    def decision(self, with_history: bool) -> Sights:
+        """Of the seat on turn, as a batch of one."""
+        observation, mask = self.observe(self.player)
+        return observation[None], mask[None], self.history(self.player)[None] if with_history else None
+
     def observe_table(self, view: str = "seat_0") -> Features:
         return whole_tables(self.game, self.states, view).reshape(-1)
 
@@ -293,7 +299,7 @@ class Timeline:
 
     def _end_of_deal(self, before: StateArray, action: int, after: StateArray) -> StateArray | None:
         """The table as `action` left it, if that ended a deal and the engine has dealt the next."""
-        if not self.episode.legal or all(before[name] == on for name, on in self.engine.single_deal.items()):
+        if not self.episode.legal or self.engine.is_last_deal(before):
             return None
         ending = before.copy()
         for name, value in self.engine.single_deal.items():

@@ -10,14 +10,16 @@ from pathlib import Path
 
 import charset_normalizer
 
-from cardzoo.envs.errors import CardzooError
+from cardzoo.envs.errors import CardzooError, brief
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be", "cp1252"]
 PARTIAL_FILES = ".*.partial"
 
 
-def user_path(name: str | os.PathLike[str]) -> Path:
+def user_path(name: object, what: str = "A path") -> Path:
     """With `~` as the home folder. Python leaves it as it is, and so does a shell in `--out=~/runs`."""
+    if not isinstance(name, str | os.PathLike):
+        raise CardzooError(f"{what} must be a string or a path, not {brief(name)}.")
     return Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises on an unknown user)
 
 
@@ -62,6 +64,13 @@ def decode_text(data: bytes, source: str) -> str:
 
 def _unreadable(path: Path, error: Exception) -> CardzooError:
     return CardzooError(f"Can't read {path}: {getattr(error, 'strerror', None) or error}.")
+
+
+def require_new_file(path: Path) -> None:
+    if os.path.lexists(path):
+        raise CardzooError(f"{path} exists already, and is never replaced.")
+    if not path.parent.is_dir():
+        raise CardzooError(f"There is no folder {path.parent} to write {path.name} into.")
 
 
 def replace_file(path: Path, content: bytes) -> None:

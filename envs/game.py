@@ -11,8 +11,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cardzoo.envs.arrays import IndexArray
 from cardzoo.envs.cards import actions_meant, normal_spelling
 from cardzoo.envs.errors import CardzooError, brief, unknown, whole_number
 from cardzoo.envs.options import AnyOptions, GameOptions, KeywordOptions, as_mapping, check_options_class
@@ -22,7 +22,6 @@ from cardzoo.envs.user_folders import as_the_caller_means
 if TYPE_CHECKING:
     from cardzoo.envs.engine import Engine
 
-IndexArray = NDArray[np.uint32]  # unsigned indices spare Numba its check for negative ones
 MAX_MEMBERS = 63
 """Of a bit set, which is a signed 64-bit integer."""
 

@@ -8,12 +8,11 @@ import numpy as np
 from gymnasium import spaces
 
 from cardzoo.envs.aec import CardEnv, history_space
-from cardzoo.envs.drivers import Indices, Masks, history_rules
+from cardzoo.envs.arrays import Features, Histories, Indices, Masks
 from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import CallOrderError, CardzooError, IllegalActionError, brief, is_integer, one_of
 from cardzoo.envs.game import Game
-from cardzoo.envs.history import Histories
-from cardzoo.envs.kernels.structs import Features
+from cardzoo.envs.history import history_rules
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.states import WAIT, wait_only
 from cardzoo.envs.text.records import Record
@@ -177,9 +176,7 @@ class OneSeatEnv(OneSeatBase, gymnasium.Env[Observation, Any]):
 
     def _play_others(self, episode: Episode) -> None:
         while episode.legal and episode.player != self.seat:
-            observation, mask = episode.observe(episode.player)
-            history = episode.history(episode.player)[None] if self.opponent.wants_history else None
-            chosen = self.opponent.choose(observation[None], mask[None], history)[0]
+            chosen = self.opponent.choose(*episode.decision(self.opponent.wants_history))[0]
             action = action_in_range(self.game, chosen)
             if action is None or not episode.legal >> action & 1:
                 raise illegal_action(self.game, chosen, episode.legal, "the opponent")

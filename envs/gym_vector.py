@@ -9,15 +9,14 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from gymnasium.wrappers.vector import RecordEpisodeStatistics
-from numpy.typing import NDArray
 
-from cardzoo.envs.drivers import Flags, Indices, Masks, first_illegal
+from cardzoo.envs.arrays import NONE, Array, Features, Flags, Floats, Indices, Masks
+from cardzoo.envs.drivers import first_illegal
 from cardzoo.envs.episode import EpisodeBatch
 from cardzoo.envs.errors import CallOrderError, CardzooError, IllegalActionError, brief, unknown, whole_number
 from cardzoo.envs.game import Game
 from cardzoo.envs.gym import ONLY_WAIT, Observation, OneSeatBase, Opponent, not_wait
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import NONE, Features
 from cardzoo.envs.states import WAIT, StateBatch, wait_only
 from cardzoo.envs.text.rendering import no_render_mode
 from cardzoo.envs.validation import action_array, checked_seed, deal_streams, illegal_action
@@ -28,7 +27,7 @@ MAX_ENVS = 2**20
 Infos = dict[str, Any]
 
 
-class OneSeatVectorEnv(OneSeatBase, VectorEnv[Observation, Any, NDArray[Any]]):
+class OneSeatVectorEnv(OneSeatBase, VectorEnv[Observation, Any, Array]):
     """Behaves as Gymnasium's `SyncVectorEnv` over `OneSeatEnv` does, but the opponent gets batches."""
 
     def __init__(
@@ -69,7 +68,7 @@ class OneSeatVectorEnv(OneSeatBase, VectorEnv[Observation, Any, NDArray[Any]]):
         self._awaits_actions = True
         return self._report()
 
-    def step(self, actions: Any) -> tuple[Observation, NDArray[np.float64], Flags, Flags, Infos]:
+    def step(self, actions: Any) -> tuple[Observation, Floats, Flags, Flags, Infos]:
         """Take one action [N] in each game. If any is refused, no game changes."""
         self._require_games("step")
         games, restarting = self._games, np.flatnonzero(self._paid)

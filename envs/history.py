@@ -7,15 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cardzoo.envs.arrays import NONE, Cards, Histories, Ints, Log, Logs, Seat
+from cardzoo.envs.errors import CardzooError
+from cardzoo.envs.game import Game, find_game
 from cardzoo.envs.kernels.bits import lowest, without_lowest
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import NONE, Cards, Ints, Seat
+from cardzoo.envs.validation import as_array
 
-Histories = NDArray[np.int8]
-"""[..., T, 3]: an event's kind, its seat counted from the observer, and 1 + the number of its card or action.
-
-That last is 0 if there is none or the observer can't see it. Rows after the last event are all zeros.
-"""
 KIND, SEAT, ITEM = range(3)
 
 EVENT_NAMES = (
@@ -36,8 +34,6 @@ DEALT, TURNED_UP, OPENS, LED, FOLLOWED, DREW, DISCARDED, SHOWED, CALLED = range(
 PUBLIC, FACE_DOWN, PRIVATE = range(3)
 """What the other seats see of an event: all of it, all but its card or action, or nothing."""
 
-Log = NDArray[np.int8]
-"""[P, T + 1, 3]: each seat's history. The extra row counts its events, in two digits of base 128."""
 MAX_EVENTS = 10_000
 
 
@@ -112,3 +108,84 @@ def history_length(history: Histories) -> int:
     while length < len(history) and history[length, KIND] != 0:
         length += 1
     return length
+
+
+def history_rules(game: Game) -> HistoryRules:
+    rules = game.load_engine().history
+    if rules is None:
+        raise CardzooError(
+            f"{game.id} has no histories: its Engine was made without history=HistoryRules(...)."
+        )
+    return rules
+
+
+def history_shape(game: Game) -> tuple[int, int]:
+    return history_rules(game).max_events, 3
+
+
+def new_logs(game: Game, count: int, seats: int) -> Logs:
+    return np.zeros((count, seats, history_rules(game).max_events + 1, 3), np.int8)
+
+
+def highest_values(game: Game, seats: int) -> NDArray[np.int8]:
+    """Of each of a history's three columns."""
+    items = max(len(game.action_names), len(game.load_engine().card_names))
+    return np.array([len(EVENT_NAMES) - 1, seats - 1, items], np.int8)
+
+
+def checked_histories(game: Game, given: Any, seats: int = 127, count: int | None = None) -> Histories:
+    """One history [T, 3] or a batch, as a batch [N, T, 3] that kernels and networks can safely take.
+
+    `count` is the number of observations that they go with.
+    """
+    array, shape = as_array("history", given), history_shape(game)
+    if array.ndim not in (2, 3) or array.shape[-2:] != shape:
+        raise CardzooError(
+            f"Expected a history of {game.id} of shape {shape} or (N, {shape[0]}, 3), not {array.shape}."
+        )
+    if array.dtype.kind not in "iuf":
+        raise CardzooError(f"A history holds integers, not {array.dtype}.")
+    with np.errstate(invalid="ignore"):
+        histories = array.astype(np.int8, order="C", copy=False)
+    if histories is not array and not np.array_equal(histories, array):
+        raise CardzooError("A history holds whole numbers from 0 to 127, and this one does not.")
+    events = histories.reshape(-1, 3)
+    bad = _first_bad_event(events, seats, len(game.load_engine().card_names), len(game.action_names))
+    if bad != NONE:
+        raise CardzooError(
+            f"Row {bad % shape[0]} of a history, {events[bad].tolist()}, is no event of {game.id}."
+        )
+    histories = histories.reshape(-1, *shape)
+    if count not in (None, len(histories)):
+        raise CardzooError(f"There are {count:,} observations, but {len(histories):,} histories.")
+    return histories
+
+
+def one_history(game: Game, given: Any, seats: int = 127) -> Histories:
+    histories = checked_histories(game, given, seats)
+    if np.ndim(given) != 2:
+        raise CardzooError(f"Expected one history, not a batch of shape {histories.shape}.")
+    return histories.reshape(histories.shape[1:])
+
+
+@kernel
+def _first_bad_event(events: Histories, seats: int, cards: int, actions: int) -> int:
+    for row in range(len(events)):
+        kind, seat, item = events[row, KIND], events[row, SEAT], events[row, ITEM]
+        most = actions if kind == CALLED else 0 if kind in (0, OPENS) else cards
+        if not (0 <= kind <= CALLED and 0 <= seat < (seats if kind else 1) and 0 <= item <= most):
+            return row
+    return NONE
+
+
+def history_text(game: str | Game, history: Any) -> str:
+    """One history [T, 3] with an event a line, such as `+1 led AH`. `+1` is the seat after the observer."""
+    game = find_game(game)
+    events = one_history(game, history)
+    lines = []
+    for kind, seat, item in events[events[:, KIND] != 0].tolist():
+        names = game.action_names if kind == CALLED else game.load_engine().card_names
+        who = "" if kind == TURNED_UP else f"+{seat}" if seat else "me"
+        what = "" if kind == OPENS else names[item - 1] if item else "??"
+        lines.append(f"{who:2} {EVENT_NAMES[kind].replace('_', ' ')} {what}".rstrip())
+    return "\n".join(lines)

@@ -8,23 +8,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from cardzoo.envs.arrays import NONE, Actions, Features, Histories, Masks, Seat, StateArray
 from cardzoo.envs.cards import card_set, members
 from cardzoo.envs.deals import Deals, packets_in
-from cardzoo.envs.drivers import (
-    Masks,
-    drivers_for,
-    highest_values,
-    history_drivers_for,
-    history_rules,
-    history_text,
-    new_logs,
-)
-from cardzoo.envs.engine import StateArray
+from cardzoo.envs.drivers import drivers_for, history_drivers_for, opening_logs
 from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import CardzooError, IllegalActionError, brief
 from cardzoo.envs.game import Game
-from cardzoo.envs.history import KIND, Histories
-from cardzoo.envs.kernels.structs import NONE, Actions, Features, Seat
+from cardzoo.envs.history import KIND, highest_values, history_rules, history_text
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.sampling import sample_worlds_with_pasts
 from cardzoo.envs.validation import illegal_action
@@ -224,9 +215,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         if len(cards) == sum(deals.sizes):
             states, log = _laid_out(deals, cards), b""
             if spiel.engine.history is not None:
-                logs = new_logs(spiel.game, 1, spiel.options.seats)
-                history_drivers_for(spiel.game).begin_logs(states, logs, np.arange(1))
-                log = logs.tobytes()
+                log = opening_logs(spiel.game, states, spiel.options.seats).tobytes()
             self._arrive(spiel.game, (), states, log)
 
     def _step(self, action: int) -> None:

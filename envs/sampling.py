@@ -7,16 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.envs.drivers import Logs, Streams, history_drivers_for, history_rules
-from cardzoo.envs.engine import StateArray
+from cardzoo.envs.arrays import NONE, Features, Histories, Ints, Log, Logs, Seat, StateArray, Streams
+from cardzoo.envs.drivers import history_drivers_for
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
-from cardzoo.envs.history import CALLED, Histories, Log, event_count, history_length, read_event
+from cardzoo.envs.history import CALLED, event_count, history_length, history_rules, read_event
 from cardzoo.envs.kernels.bits import has
 from cardzoo.envs.kernels.cpu import scratch
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.rng import next_seed
-from cardzoo.envs.kernels.structs import NONE, Features, Ints, Seat
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.states import StateBatch
 
@@ -64,6 +63,11 @@ def sample_worlds_with_pasts(
         raise _nothing_fits(game, options, f"both the observation and the history in row {first_row + row}")
     games.update_turns()
     return games, pasts
+
+
+def can_sample_pasts(game: Game) -> bool:
+    rules = game.load_engine().history
+    return rules is not None and rules.rewind is not None
 
 
 def _nothing_fits(game: Game, options: GameOptions, what: str) -> CardzooError:

@@ -5,25 +5,24 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.envs.drivers import (
-    Drivers,
+from cardzoo.envs.arrays import (
+    NONE,
+    Array,
+    Features,
     Flags,
+    Histories,
     Indices,
     Masks,
     Rewards,
-    checked_histories,
-    drivers_for,
-    first_illegal,
-    history_drivers_for,
-    history_shape,
-    new_logs,
+    Sights,
+    StateArray,
+    first_struct,
 )
-from cardzoo.envs.engine import StateArray
+from cardzoo.envs.drivers import Drivers, drivers_for, first_illegal, history_drivers_for
 from cardzoo.envs.errors import CardzooError, brief, one_of, whole_number
 from cardzoo.envs.game import Game
-from cardzoo.envs.history import Histories
+from cardzoo.envs.history import checked_histories, history_shape, new_logs
 from cardzoo.envs.kernels.cpu import CPU, THREADS_IN_ROW, Device
-from cardzoo.envs.kernels.structs import NONE, Features, first_struct
 from cardzoo.envs.kernels.threads import run_split
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.validation import action_array, as_array, deal_streams, illegal_action
@@ -156,18 +155,11 @@ class StateBatch:
         histories = self.device.empty((len(rows), 3 * shape[0]), np.int8, by_cell=True)
         logs = self.logs.reshape(*self.logs.shape[:2], 3 * self.logs.shape[2])
         seats = self.players[rows] if seats is None else seats
-        self.device.launch(
-            history_drivers_for(self.game).copy_histories,
-            THREADS_IN_ROW * len(rows),
-            logs,
-            rows,
-            seats,
-            histories,
-        )
+        copy = history_drivers_for(self.game).copy_histories
+        self.device.launch(copy, THREADS_IN_ROW * len(rows), logs, rows, seats, histories)
         return cast(Histories, histories.reshape(len(rows), *shape))
 
-    def decision(self, rows: Indices, with_history: bool) -> tuple[Features, Masks, Histories | None]:
-        """What an agent's `choose` takes."""
+    def decision(self, rows: Indices, with_history: bool) -> Sights:
         return *self.observe(rows), self.history(rows) if with_history else None
 
     def checked(self, rows: Indices, actions: Any) -> Indices:
@@ -221,9 +213,9 @@ class StateBatch:
     def observe_whole_tables(self, view: str) -> Features:
         return whole_tables(self.game, self.states, view, self.players, self.device)
 
-    def snapshot(self) -> dict[str, NDArray[Any]]:
+    def snapshot(self) -> dict[str, Array]:
         """The games in progress and the deals to come, as plain arrays."""
-        arrays: dict[str, NDArray[Any]] = {
+        arrays: dict[str, Array] = {
             "states": self.states.view(np.uint8).copy(),
             "streams": self.streams.view(np.int64).copy(),
         }
@@ -231,7 +223,7 @@ class StateBatch:
             arrays["logs"] = self.logs.copy()
         return arrays
 
-    def restore(self, snapshot: dict[str, NDArray[Any]]) -> None:
+    def restore(self, snapshot: dict[str, Array]) -> None:
         if snapshot["states"].nbytes != self.states.nbytes or len(snapshot["streams"]) != len(self.all):
             raise CardzooError(f"The saved games are not {len(self.all)} games of {self.game.id}.")
         states = snapshot["states"].view(self.game.load_engine().dtype)
@@ -242,18 +234,15 @@ class StateBatch:
                 raise CardzooError(
                     "The saved games lack the histories that the network or an opponent needs."
                 )
-            checked_histories(
-                self.game,
-                snapshot["logs"][:, :, :-1].reshape(-1, *history_shape(self.game)),
-                self.options.seats,
-            )
+            histories = snapshot["logs"][:, :, :-1].reshape(-1, *history_shape(self.game))
+            checked_histories(self.game, histories, self.options.seats)
             self.logs[:] = self.device.array(snapshot["logs"])
         self.states[:] = self.device.array(states)
         self.streams[:] = self.device.array(snapshot["streams"].view(np.uint64))
         self.update_turns()
 
 
-def _as_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
+def _as_bytes(array: Array) -> NDArray[np.uint8]:
     """A row of them for each entry. NumPy would copy structs a field at a time."""
     return array.reshape(len(array), -1).view(np.uint8)
 

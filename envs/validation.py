@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cardzoo.envs.arrays import Array, Features, Indices, Streams
 from cardzoo.envs.cards import members
 from cardzoo.envs.errors import CardzooError, IllegalActionError, brief, is_integer, whole_number
 from cardzoo.envs.game import Game
@@ -25,7 +25,7 @@ def derived_seed(seed: int, *purpose: int) -> int:
     return int(np.random.SeedSequence(seed, spawn_key=purpose).generate_state(1, np.uint64)[0])
 
 
-def deal_streams(seed: Any, count: int) -> NDArray[np.uint64]:
+def deal_streams(seed: Any, count: int) -> Streams:
     """One stream for each of `count` games. Game i's is the same whatever `count` is."""
     return np.random.PCG64(checked_seed(seed)).random_raw(count)
 
@@ -55,7 +55,7 @@ def action_in_range(game: Game, action: Any) -> int | None:
     return index if 0 <= index < len(game.action_names) else None
 
 
-def action_array(actions: Any, count: int) -> NDArray[np.int64]:
+def action_array(actions: Any, count: int) -> Indices:
     """`actions` as `count` integers in the form that kernels take."""
     try:
         array = np.asarray(actions)
@@ -80,7 +80,7 @@ def _tensor_hint(value: Any) -> str:
     return ""
 
 
-def as_array(name: str, values: Any, dtype: type | None = None) -> NDArray[Any]:
+def as_array(name: str, values: Any, dtype: type | None = None) -> Array:
     if isinstance(values, Mapping):
         raise CardzooError(f"Expected the {name} as an array, not a mapping: pass its {name!r} entry.")
     try:
@@ -96,7 +96,7 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
-def rows_of(name: str, values: Any, width: int, dtype: type) -> NDArray[Any]:
+def rows_of(name: str, values: Any, width: int, dtype: type) -> Array:
     """One row [width] or a batch [N, width] as a contiguous array of the same shape."""
     ready = type(values) is np.ndarray and values.dtype == dtype  # as the envs give it
     array = np.asarray(values if ready else as_array(name, values, dtype), order="C")
@@ -105,13 +105,13 @@ def rows_of(name: str, values: Any, width: int, dtype: type) -> NDArray[Any]:
     return array
 
 
-def one_row(name: str, values: Any, width: int, dtype: type) -> NDArray[Any]:
+def one_row(name: str, values: Any, width: int, dtype: type) -> Array:
     row = rows_of(name, values, width, dtype)
     if row.ndim != 1:
         raise CardzooError(f"Expected one {name}, not a batch of shape {row.shape}.")
     return row
 
 
-def require_unit_range(observation: NDArray[np.float32]) -> None:
+def require_unit_range(observation: Features) -> None:
     if observation.size and not (observation.min() >= 0 and observation.max() <= 1):  # NaN fails too
         raise CardzooError("An observation's features lie from 0 to 1, and these do not.")

@@ -10,14 +10,12 @@ from typing import Any, NamedTuple
 import cloudpickle  # type: ignore[import-untyped]
 import numpy as np
 
-from cardzoo.baselines.agent import FORFEIT, Agent, Fault
+from cardzoo.baselines.agent import FORFEIT, Agent, Fault, some_of
 from cardzoo.baselines.custom import CustomAgent, legal_actions
 from cardzoo.baselines.loading import as_agent, is_name
-from cardzoo.envs.drivers import Indices, Masks
+from cardzoo.envs.arrays import Features, Histories, Indices, Masks
 from cardzoo.envs.errors import CardzooError, brief
 from cardzoo.envs.game import Game
-from cardzoo.envs.history import Histories
-from cardzoo.envs.kernels.structs import Features
 from cardzoo.envs.options import GameOptions
 from cardzoo.evaluation.pairing import Faults, tallies_of
 from cardzoo.evaluation.workers import DEATHS, Workers, cause_of
@@ -126,10 +124,7 @@ class _Seat(Agent):
         return self.workers
 
     def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
-        decisions = [
-            (observations[[row]], masks[[row]], None if histories is None else histories[[row]])
-            for row in range(len(masks))
-        ]
+        decisions = [some_of((observations, masks, histories), [row]) for row in range(len(masks))]
         moves: list[_Move] = []
         while len(moves) < len(decisions):
             moves += self._until_breakdown(decisions[len(moves) :])

@@ -8,22 +8,30 @@ from numpy.typing import NDArray
 from rich.console import Console
 from rich.progress import track
 
-from cardzoo.baselines.agent import Agent
+from cardzoo.baselines.agent import Agent, some_of
 from cardzoo.baselines.search.beliefs import likelihood_of, no_probabilities
 from cardzoo.baselines.simple import RandomAgent
+from cardzoo.envs.arrays import (
+    Chances,
+    Features,
+    Flags,
+    Floats,
+    Histories,
+    Indices,
+    Logs,
+    Masks,
+    Seat,
+    StateArray,
+)
 from cardzoo.envs.deals import Deals, chance_in_play, why_no_deals
-from cardzoo.envs.drivers import Flags, Indices, Logs, Masks
-from cardzoo.envs.engine import StateArray
+from cardzoo.envs.drivers import opening_logs
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
-from cardzoo.envs.history import Histories
 from cardzoo.envs.kernels.bits import count, nth, read_set
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import Features, Seat
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.states import StateBatch
 from cardzoo.evaluation.game_tree import (
-    Floats,
     Keys,
     Nodes,
     Slots,
@@ -73,9 +81,8 @@ def best_response(agent: Agent, game: Game, options: GameOptions, progress: bool
     values, found = [0.0, 0.0], []
     shown = track(work, "Best response", console=Console(stderr=True), transient=True) if progress else work
     for seat, rows in shown:
-        value, choices = _respond(
-            answers, tree_of(game).roots(states.take(rows), seat, 1 / deals.count), seat
-        )
+        roots = tree_of(game).roots(states.take(rows), seat, 1 / deals.count)
+        value, choices = _respond(answers, roots, seat)
         values[seat] += value
         found.append(choices)
     choices = _Choices._make(map(np.concatenate, zip(*found, strict=True)))
@@ -154,23 +161,20 @@ class _Answers:
         self.chances = self._slots.with_room(self.chances)
         for start in range(0, len(new), _QUESTIONS_AT_ONCE):
             some = new[start : start + _QUESTIONS_AT_ONCE]
-            chances = self._ask(
-                *tree.observe(nodes, rows[some]), None if histories is None else histories[some]
-            )
+            pasts = None if histories is None else histories[some]
+            chances = self._ask(*tree.observe(nodes, rows[some]), pasts)
             self.chances[firsts[some[0]] :][: len(chances)] = chances
         return firsts
 
-    def _ask(self, observations: Features, masks: Masks, histories: Histories | None) -> NDArray[np.float32]:
+    def _ask(self, observations: Features, masks: Masks, histories: Histories | None) -> Chances:
         chances = self._probabilities(observations, masks, histories)
         # Certain answers may be single draws, of an agent that errs from its usual move only now and then.
         may_be_draws = self.agent.mode not in ("deterministic", "greedy") and (chances.max(axis=1) == 1).all()
         some = slice(None if may_be_draws else _ASKED_TWICE)
-        again = self._probabilities(
-            observations[some], masks[some], None if histories is None else histories[some]
-        )
+        again = self._probabilities(*some_of((observations, masks, histories), some))
         if self.agent.mode != "greedy" and not np.allclose(again, chances[some], atol=1e-3):  # ties may round
             raise CardzooError(no_probabilities(self.agent))
-        legal_chances: NDArray[np.float32] = chances[masks != 0]
+        legal_chances: Chances = chances[masks != 0]
         return legal_chances
 
 
@@ -186,7 +190,7 @@ def _respond(answers: _Answers, nodes: Nodes, responder: Seat) -> tuple[float, _
     """The most that `responder` can win below `nodes`, which hold all games that it can't tell from them."""
     tree, slots, values = tree_of(answers.agent.game), Slots(reserved=1), np.zeros(1)
     has_history = tree.game.load_engine().history is not None
-    logs = tree.root_logs(nodes) if answers.agent.wants_history else None
+    logs = opening_logs(tree.game, nodes.states, 2) if answers.agent.wants_history else None
     found = []
     while len(nodes.states):
         firsts, choosing = np.empty(len(nodes.states), np.int64), nodes.choices > 1

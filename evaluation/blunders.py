@@ -7,7 +7,7 @@ import numpy as np
 
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.search.solve import PositionSolver
-from cardzoo.envs.drivers import Indices
+from cardzoo.envs.arrays import Indices
 from cardzoo.envs.game import Game
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.states import StateBatch

@@ -10,9 +10,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cardzoo.baselines.custom import one_line
+from cardzoo.envs.arrays import Floats
 from cardzoo.evaluation.intervals import Estimate, Scale, between_groups
 
 Key = TypeVar("Key")
@@ -22,7 +22,7 @@ _LINES = ("-", "--", ":", "-.")
 
 
 def differences_from_first(
-    groups: Mapping[Key, NDArray[np.float64]], scale: Scale, tables: int = 1
+    groups: Mapping[Key, Floats], scale: Scale, tables: int = 1
 ) -> dict[Key, Estimate]:
     """Of each later group's results [run, deal]. The intervals hold together, in so many such `tables`."""
     together, later = tables * (len(groups) - 1), list(groups)[1:]

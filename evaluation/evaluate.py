@@ -9,12 +9,10 @@ from importlib.metadata import version
 from numbers import Real
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from cardzoo.baselines.agent import Fault
 from cardzoo.baselines.custom import one_line
 from cardzoo.baselines.loading import as_agent, game_and_options
+from cardzoo.envs.arrays import Floats
 from cardzoo.envs.errors import CardzooError, brief, one_of, whole_number
 from cardzoo.envs.game import Game, game_by_id
 from cardzoo.envs.options import AnyOptions, takes_options
@@ -33,7 +31,7 @@ _ROLE_NAMES = ("agent", "opponent")
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    payoffs: NDArray[np.float64]
+    payoffs: Floats
     """[deal, seat]: the agent's payoff in that seat, with the opponent in all the others."""
     agent: str
     agent_mode: str

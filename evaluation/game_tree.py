@@ -12,21 +12,31 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cardzoo.envs.arrays import (
+    NONE,
+    Array,
+    Chances,
+    Features,
+    Floats,
+    Histories,
+    Indices,
+    Log,
+    Logs,
+    Seat,
+    StateArray,
+)
 from cardzoo.envs.deals import chance_in_play
-from cardzoo.envs.drivers import Indices, Logs, drivers_for, history_drivers_for, new_logs
-from cardzoo.envs.engine import StateArray
+from cardzoo.envs.drivers import drivers_for, history_drivers_for
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
-from cardzoo.envs.history import Histories, Log, event_count, history_length, read_event
+from cardzoo.envs.history import event_count, history_length, new_logs, read_event
 from cardzoo.envs.kernels.bits import count, lowest, without_lowest
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import NONE, Features, Seat
 
 Key = np.uint64
 Keys = NDArray[np.uint64]
-Table = NDArray[np.int64]
+Table = Indices
 """[a power of two, 2]: a key and its value in each row, and zeros in a free row."""
-Floats = NDArray[np.float64]
 
 
 @kernel
@@ -95,7 +105,7 @@ class Slots:
         self._keys += new
         return firsts, new_rows[:new]
 
-    def with_room(self, array: NDArray[Any]) -> NDArray[Any]:
+    def with_room(self, array: Array) -> Array:
         """`array`, or a longer copy filled up with zeros, if it doesn't have all the places."""
         return array if len(array) >= self.used else np.pad(array, (0, 2 * self.used - len(array)))
 
@@ -153,7 +163,7 @@ class Room(NamedTuple):
     log: Log
 
 
-def branches_at(nodes: Nodes, responder: Seat, firsts: Indices, chances: NDArray[np.float32]) -> Branches:
+def branches_at(nodes: Nodes, responder: Seat, firsts: Indices, chances: Chances) -> Branches:
     """All actions but those that the agent never takes.
 
     Where there is a choice, `firsts` has the lowest legal action's sequence, or else its place in `chances`.
@@ -174,7 +184,7 @@ def _list_branches(
     sequences: Indices,
     responder: Seat,
     firsts: Indices,
-    chances: NDArray[np.float32],
+    chances: Chances,
     out: Branches,
 ) -> int:
     size = 0
@@ -292,11 +302,6 @@ class Tree:
         nodes.reach[:], nodes.sequences[:] = reach, 0
         self._begin(nodes, responder, self._room())
         return nodes
-
-    def root_logs(self, nodes: Nodes) -> Logs:
-        logs = new_logs(self.game, len(nodes.states), 2)
-        history_drivers_for(self.game).begin_logs(nodes.states, logs, np.arange(len(logs)))
-        return logs
 
     def decision_keys(self, nodes: Nodes, rows: Indices) -> Keys:
         """Of the observation and the legal actions of each row's seat on turn."""

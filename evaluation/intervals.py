@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cardzoo.envs.arrays import Array, Floats
 from cardzoo.envs.options import GameOptions
 
 _TAIL = 0.025
@@ -58,7 +58,7 @@ SHARES = Scale(0.0, 1.0, 1.0)
 UNBOUNDED = Scale(-math.inf, math.inf, 1.0)
 
 
-def payoff_scale(options: GameOptions | None, payoffs: NDArray[np.float64]) -> Scale:
+def payoff_scale(options: GameOptions | None, payoffs: Floats) -> Scale:
     """For games that paid `payoffs`. Without the options, they are all that there is to go by."""
     worst_loss = (float(abs(payoffs).max()) or 1.0) if options is None else options.worst_loss()
     typical = max(1.0 if options is None else options.typical_payoff(), float(abs(payoffs).mean()))
@@ -71,7 +71,7 @@ def widest_scale(scales: Sequence[Scale]) -> Scale:
     return Scale(min(lows), max(highs), min(typicals))
 
 
-def over_deals(results: NDArray[np.float64], scale: Scale, together: int = 1) -> Estimate:
+def over_deals(results: Floats, scale: Scale, together: int = 1) -> Estimate:
     """The mean of independent results. Each end is Student's, or further out for one of two reasons.
 
     So many intervals hold `together`, by Bonferroni's bound.
@@ -96,7 +96,7 @@ def over_deals(results: NDArray[np.float64], scale: Scale, together: int = 1) ->
     return Estimate(mean, max(mean - below, scale.low), min(mean + above, scale.high))
 
 
-def ratio_over_deals(sums: NDArray[Any], counts: NDArray[Any], scale: Scale = SHARES) -> Estimate:
+def ratio_over_deals(sums: Array, counts: Array, scale: Scale = SHARES) -> Estimate:
     """The mean of results that come several to a deal. Those of one deal need not be independent."""
     sums, counts = sums[counts > 0], counts[counts > 0]
     mean = float(sums.sum() / counts.sum())
@@ -111,14 +111,12 @@ def over_runs(figures: Sequence[float], scale: Scale) -> Estimate:
     return Estimate(mean, max(mean - margin, scale.low), min(mean + margin, scale.high))
 
 
-def across_runs(runs: NDArray[np.float64], scale: Scale) -> Estimate:
+def across_runs(runs: Floats, scale: Scale) -> Estimate:
     """The mean of results [run, deal], for other seeds and other deals. That of one run may be anything."""
     return _with_both_errors(runs.mean(axis=0), [runs], scale, 1)
 
 
-def between_groups(
-    runs: NDArray[np.float64], others: NDArray[np.float64], scale: Scale, together: int = 1
-) -> Estimate:
+def between_groups(runs: Floats, others: Floats, scale: Scale, together: int = 1) -> Estimate:
     """By how much `runs` do better than `others`. Both are [run, deal], on the same deals."""
     by_deal = runs.mean(axis=0) - others.mean(axis=0)
     return _with_both_errors(by_deal, [runs, others], difference_scale(scale), together)
@@ -128,9 +126,7 @@ def difference_scale(scale: Scale) -> Scale:
     return Scale(scale.low - scale.high, scale.high - scale.low, scale.typical)
 
 
-def _with_both_errors(
-    by_deal: NDArray[np.float64], groups: Sequence[NDArray[np.float64]], scale: Scale, together: int
-) -> Estimate:
+def _with_both_errors(by_deal: Floats, groups: Sequence[Floats], scale: Scale, together: int) -> Estimate:
     """Runs that met the same deals share some luck, which their spread doesn't show. The two errors add up.
 
     The luck that each run has by itself is in that spread already, and is not counted again.
@@ -145,7 +141,7 @@ def _with_both_errors(
     return Estimate(mean, max(mean - below, scale.low), min(mean + above, scale.high))
 
 
-def _margin_across(groups: Sequence[NDArray[np.float64]], together: int) -> float:
+def _margin_across(groups: Sequence[Floats], together: int) -> float:
     """Student's for the mean of one group of figures, and Welch's for the difference between two."""
     counts = np.array([len(each) for each in groups])
     if counts.min() < 2:

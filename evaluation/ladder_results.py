@@ -5,9 +5,9 @@ from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cardzoo.baselines.custom import one_line
+from cardzoo.envs.arrays import Floats, Indices
 from cardzoo.evaluation.compare import aligned, as_label, draw_band, group_style, picture_bytes
 from cardzoo.evaluation.entrants import Place, recipe_names
 from cardzoo.evaluation.evaluate import spelt_tallies
@@ -43,21 +43,21 @@ class Ladder:
 
     agents: tuple[str, ...]
     modes: tuple[str, ...]
-    payoffs: NDArray[np.float64]
+    payoffs: Floats
     """[agent, opponent]: the agent's mean payoff with the opponent in all the other seats."""
-    payoffs_ci95: NDArray[np.float64]
+    payoffs_ci95: Floats
     """[agent, opponent, 2], over deals."""
-    ratings: NDArray[np.float64]
+    ratings: Floats
     """[agent]: the numbers whose differences fit `payoffs` best, by least squares. They add up to 0."""
-    ratings_ci95: NDArray[np.float64]
+    ratings_ci95: Floats
     """[agent, 2], over deals."""
-    behind_ci95: NDArray[np.float64]
+    behind_ci95: Floats
     """[agent, 2]: of the best rating less this one. These intervals hold all together."""
     game: str
     options: dict[str, Any]
     deals: int
     """The most that any pair has played."""
-    deals_by_pair: NDArray[np.int64]
+    deals_by_pair: Indices
     """[agent, opponent]: all the same, unless there was a `precision` or a stop."""
     precision: float | None
     seed: int

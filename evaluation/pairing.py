@@ -10,13 +10,12 @@ from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import FORFEIT, Agent, Fault, turns
 from cardzoo.baselines.custom import CustomAgent, FactoryAgent, one_line
 from cardzoo.baselines.loading import is_name, is_network
 from cardzoo.baselines.simple import RandomAgent, RuleAgent
-from cardzoo.envs.drivers import Flags, Indices
+from cardzoo.envs.arrays import Flags, Floats, Indices, Rewards
 from cardzoo.envs.episode import Episode, EpisodeBatch
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
@@ -92,7 +91,7 @@ class Pairing:
         self.names = [one_line(name) for name in names or (each.name for each in self.players)]
         self._earlier_tallies = {agent: tallies_of(agent) for agent in self._roles}
         self._is_quick = all(map(_is_quick, self._roles))
-        self._rounds: list[NDArray[np.float64]] = []
+        self._rounds: list[Floats] = []
         self._streams = deal_streams(seed, 0)
         self._question: tuple[int, Indices] | None = None
         self.deals = self.games_begun = 0
@@ -103,7 +102,7 @@ class Pairing:
             records.actions(deal, seat, Episode.dealt(game, options, int(deal_streams(seed, deal + 1)[deal])))
 
     @property
-    def payoffs(self) -> NDArray[np.float64]:
+    def payoffs(self) -> Floats:
         """The agent's, [deal, seat]."""
         return np.concatenate([np.empty((0, self.options.seats)), *self._rounds])
 
@@ -144,7 +143,7 @@ class Pairing:
             self._rounds.append(np.stack(payoffs, axis=1, dtype=np.float64))
             self.deals = chunk.stop
 
-    def _play_round(self, chunk: slice, seat: int) -> NDArray[np.float32]:
+    def _play_round(self, chunk: slice, seat: int) -> Rewards:
         players, streams = self._seatings[seat], self._streams[chunk]
         kind = EpisodeBatch if self._records else StateBatch
         games = kind(self.game, self.options, len(streams), 0, history=any(p.wants_history for p in players))

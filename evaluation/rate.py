@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from rich.console import Console
 from rich.progress import track
 
@@ -26,12 +25,14 @@ from cardzoo.baselines.search import beliefs
 from cardzoo.baselines.search.lookahead import MAX_BUDGET
 from cardzoo.baselines.search.playouts import Playouts, greedy_form, on_best_device
 from cardzoo.baselines.search.tactics import batch_tactics_for
+from cardzoo.envs.arrays import Floats
 from cardzoo.envs.deals import Deals, why_no_deals
 from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import CardzooError, brief, whole_number
 from cardzoo.envs.files import user_path
 from cardzoo.envs.history import KIND
 from cardzoo.envs.options import GameOptions
+from cardzoo.envs.sampling import can_sample_pasts
 from cardzoo.envs.states import StateBatch
 from cardzoo.envs.text.records import Record
 from cardzoo.envs.validation import checked_seed, derived_seed
@@ -54,7 +55,6 @@ _LEAST_CHANCE = 1e-6
 """Rounding may tip a greedy network's tie, so one move alone is never quite impossible."""
 
 Source = Record | str | os.PathLike[str]
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -225,7 +225,7 @@ class _Rater:
     ) -> StateBatch:
         """In a game whose pasts can't be sampled, they are all the true one."""
         games, log_weights = truth, np.zeros(1)
-        if beliefs.can_sample_pasts(self._game):
+        if can_sample_pasts(self._game):
             observations, _, histories = truth.decision(truth.all, True)
             assert histories is not None
             count, setting = _CANDIDATES_PER_WORLD * self._budget, (self._game, episode.options)

@@ -1,13 +1,12 @@
 """The records of a pairing's games, from which a measurement that was stopped goes on."""
 
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from cardzoo.baselines.agent import FORFEIT
 from cardzoo.envs.episode import Episode
-from cardzoo.envs.errors import CardzooError, brief
+from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.files import user_path
 from cardzoo.envs.game import Game
 from cardzoo.envs.options import GameOptions
@@ -19,12 +18,10 @@ _FILE_NAME = re.compile(r"deal-(\d{1,6})-seat-(\d{1,3})-(won|lost|tied|forfeit)\
 
 def checked_folder(record: object, game: Game, options: GameOptions, games: int) -> Path:
     """The folder that a user has named, if so many games of this kind can be recorded."""
-    if not isinstance(record, str | os.PathLike):
-        raise CardzooError(f"record names a folder, by a string or a path, not {brief(record)}.")
+    folder = user_path(record, "record")
     if games > MAX_GAMES:
         raise CardzooError(f"Up to {MAX_GAMES:,} games can be recorded, not {games:,}: use fewer deals.")
     require_recordable(game, options)
-    folder = user_path(record)
     if folder.exists() and not folder.is_dir():
         raise CardzooError(f"Records need a folder, and {folder} is a file.")
     return folder

@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 
 from cardzoo.baselines.loading import AgentName, as_agent, strongest_agent
-from cardzoo.baselines.search.beliefs import can_sample_pasts, likelihood_of
+from cardzoo.baselines.search.beliefs import likelihood_of
 from cardzoo.baselines.search.lookahead import MAX_BUDGET
-from cardzoo.baselines.search.playouts import Outcomes, Trials, on_best_device
+from cardzoo.baselines.search.playouts import Trials, on_best_device
 from cardzoo.baselines.search.tactics import Unit, tactics_for
+from cardzoo.envs.arrays import Floats
 from cardzoo.envs.cards import members, spelled
 from cardzoo.envs.episode import Episode
 from cardzoo.envs.errors import CardzooError, brief, whole_number
+from cardzoo.envs.sampling import can_sample_pasts
 from cardzoo.envs.states import StateBatch
 from cardzoo.envs.text.records import Record
 from cardzoo.envs.validation import checked_seed, derived_seed
@@ -214,7 +216,7 @@ class Reviewer:
 
     def _outcomes(
         self, episode: Episode, played: int, rng: np.random.Generator
-    ) -> tuple[list[Outcomes], float]:
+    ) -> tuple[list[Floats], float]:
         """Each legal action's outcomes, and how much wider intervals must be than for independent worlds.
 
         Each round doubles the worlds, and is spent only on actions that may yet show a mistake.
@@ -244,7 +246,7 @@ class Reviewer:
         )
 
 
-def _estimate(outcomes: Outcomes, scale: Scale, doubt: float) -> Estimate:
+def _estimate(outcomes: Floats, scale: Scale, doubt: float) -> Estimate:
     if len(outcomes) == 1:  # the solver's
         return Estimate(*[float(outcomes[0])] * 3)
     mean, *ends = over_deals(outcomes, scale)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cardzoo.envs.arrays import Floats, Rewards
 from cardzoo.envs.options import GameOptions
 from cardzoo.evaluation.compare import differences_from_first
 from cardzoo.evaluation.entrants import Entrant, recipe_names, seed_groups
@@ -36,7 +36,7 @@ def are_too_many(faults: int, games: int) -> bool:
 class Played(NamedTuple):
     """What one pair's games came to. The lists are by role."""
 
-    by_deal: NDArray[np.float32]
+    by_deal: Rewards
     estimate: Estimate
     scale: Scale
     games: int
@@ -64,7 +64,7 @@ class Played(NamedTuple):
         reason = f"It broke down in {breakdowns.games:,} of {self.games:,} games. {cause}"
         return self._replace(faults=faults, disqualified=(role, reason))
 
-    def spread_over(self, deals: int) -> NDArray[np.float64]:
+    def spread_over(self, deals: int) -> Floats:
         """As results of that many deals, with the same mean and as much doubt about it."""
         played, results = len(self.by_deal), np.full(deals, self.estimate.mean)
         by_deal = self.by_deal.astype(np.float64)
@@ -210,7 +210,7 @@ class Standings:
         return payoffs
 
 
-def _ratings_by_deal(counted: dict[Pair, Played], agents: int, deals: int) -> NDArray[np.float64]:
+def _ratings_by_deal(counted: dict[Pair, Played], agents: int, deals: int) -> Floats:
     """[agent, deal]. A least-squares rating is linear in the payoffs, so each deal has its own."""
     net_wins, meetings = np.zeros((agents, deals)), np.zeros((agents, agents))
     for (agent, opponent), played in counted.items():
@@ -218,7 +218,7 @@ def _ratings_by_deal(counted: dict[Pair, Played], agents: int, deals: int) -> ND
         net_wins[agent] += won
         net_wins[opponent] -= won
         meetings[np.ix_([agent, opponent], [agent, opponent])] += [[1, -1], [-1, 1]]
-    ratings: NDArray[np.float64] = np.linalg.pinv(meetings, 1e-9, hermitian=True) @ net_wins
+    ratings: Floats = np.linalg.pinv(meetings, 1e-9, hermitian=True) @ net_wins
     return ratings
 
 

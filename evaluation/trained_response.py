@@ -1,7 +1,6 @@
 """Training a response to a frozen agent: from given weights, and on a GPU also from scratch."""
 
 import os
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ from cardzoo.envs.user_code import PREFIX
 from cardzoo.training.config import Config
 from cardzoo.training.config_files import Overrides, load_config
 from cardzoo.training.distributed import choose_device
+from cardzoo.training.gpu import has_extra
 from cardzoo.training.run import train
 from cardzoo.training.run_folder import default_folder
 
@@ -84,16 +84,15 @@ class ResponseTraining:
         """Those that have begun."""
 
     def run(self, out: str | os.PathLike[str] | None, resume: bool, progress: bool) -> None:
-        if not isinstance(out, str | os.PathLike | None):
-            raise CardzooError(f"out is the path of a folder, not {brief(out)}.")
-        folder = default_folder(f"exploit-{self._game_name}", resume) if out is None else user_path(out)
+        name = f"exploit-{self._game_name}"
+        folder = default_folder(name, resume) if out is None else user_path(out, "out")
         for path, config in zip((folder, folder / SCRATCH_FOLDER), self._configs, strict=False):
             self.runs.append(ResponseRun(path, config))
             train(config, path, resume=resume and (path == folder or path.exists()), progress=progress)
 
 
 def _stays_on_a_gpu(config: Config) -> bool:
-    return choose_device(config.device).type == "cuda" and find_spec("numba_cuda") is not None
+    return choose_device(config.device).type == "cuda" and has_extra()
 
 
 def _cpu_settings(start: Policy | None) -> dict[str, Any]:

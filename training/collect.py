@@ -5,17 +5,14 @@ from dataclasses import dataclass, fields
 from typing import IO, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent, drawn, turns
 from cardzoo.baselines.custom import CustomAgent
 from cardzoo.baselines.loading import as_agent, game_and_options
 from cardzoo.baselines.search.beliefs import acts_only, likelihood_of
-from cardzoo.envs.drivers import Indices, Masks
+from cardzoo.envs.arrays import NONE, Array, Features, Histories, Indices, Masks
 from cardzoo.envs.errors import CardzooError, whole_number
 from cardzoo.envs.game import Game
-from cardzoo.envs.history import Histories
-from cardzoo.envs.kernels.structs import NONE, Features
 from cardzoo.envs.options import AnyOptions, takes_options
 from cardzoo.envs.states import MAX_GAMES, StateBatch
 from cardzoo.envs.validation import agent_seed, checked_seed, deal_streams
@@ -106,7 +103,7 @@ class _Rows:
         self.arrays: dict[str, Any] = {}
         self.count = 0
 
-    def add(self, **columns: NDArray[Any] | None) -> Indices:
+    def add(self, **columns: Array | None) -> Indices:
         """Returns the new rows."""
         added = {name: column for name, column in columns.items() if column is not None}
         start, self.count = self.count, self.count + len(added["action"])

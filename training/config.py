@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from cardzoo.baselines.neural.checkpoint import NetworkConfig
-from cardzoo.envs.errors import CardzooError, canonical_choice
+from cardzoo.envs.errors import canonical_choice, errors_prefixed
 from cardzoo.envs.game import find_game
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.settings import Float, Int, Settings
@@ -233,9 +233,8 @@ class Config(Settings):
         if not all(variant.option_sets() for variant in self.variants):
             raise ValueError("An option in 'variants' has an empty list of values.")
         option_sets = [options for options, _ in self.option_shares()]
-        if {options.seats for options in option_sets} != {
-            find_game(self.game).parse_options(self.options).seats
-        }:
+        seats = find_game(self.game).parse_options(self.options).seats
+        if any(options.seats != seats for options in option_sets):
             raise ValueError("All 'variants' must have the number of seats that 'options' has.")
         if any(weight for name, weight in self.opponents.items() if name != SELF):
             raise ValueError("With 'variants', the only opponent is 'self'.")
@@ -253,11 +252,9 @@ class Config(Settings):
         for variant in self.variants or [Variant()]:
             changes = variant.option_sets()
             for each in changes:
-                try:
+                spelt = ", ".join(f"{name}={value}" for name, value in each.items())
+                with errors_prefixed(f"In the variant {spelt}"):
                     shares.append((game.parse_options(common | each), variant.share / len(changes)))
-                except CardzooError as error:
-                    spelt = ", ".join(f"{name}={value}" for name, value in each.items())
-                    raise CardzooError(f"In the variant {spelt}: {error}") from None
         return shares
 
     def resolved(self) -> dict[str, Any]:

@@ -152,7 +152,7 @@ def read_values(path: Path) -> dict[str, Any]:
 
 
 def load_config(source: ConfigSource, overrides: Overrides = ()) -> Config:
-    changes, run = _override_values(overrides), run_named_by(source)
+    changes, run = values_by_key(overrides, "overrides"), run_named_by(source)
     if isinstance(source, Config | Mapping):
         given = source.model_dump() if isinstance(source, Config) else source
         values = _in_sections(plain_copy(given, "The config"))
@@ -177,12 +177,12 @@ def naming(source: ConfigSource) -> AbstractContextManager[None]:
     return errors_prefixed(os.fspath(source)) if isinstance(source, str | os.PathLike) else nullcontext()
 
 
-def _override_values(overrides: Overrides) -> dict[str, Any]:
-    if isinstance(overrides, Mapping):
-        return {str(key): value for key, value in plain_copy(overrides, "The overrides").items()}
-    if not isinstance(overrides, Iterable):
-        raise CardzooError(f"overrides are 'key=value' strings or a mapping, not {brief(overrides)}.")
-    return parse_assignments([overrides] if isinstance(overrides, str) else overrides)
+def values_by_key(given: object, argument: str) -> dict[str, Any]:
+    if isinstance(given, Mapping):
+        return {str(key): value for key, value in plain_copy(given, argument).items()}
+    if not isinstance(given, Iterable):
+        raise CardzooError(f"{argument} takes 'key=value' strings or a mapping, not {brief(given)}.")
+    return parse_assignments([given] if isinstance(given, str) else given)
 
 
 def _in_sections(given: dict[Any, Any]) -> dict[str, Any]:

@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 import torch.distributed as dist
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from cardzoo.envs.arrays import Floats
 from cardzoo.envs.errors import CardzooError
 
 T = TypeVar("T")
@@ -36,13 +37,13 @@ class Ranks:
         self.leads = self.rank == 0
         """Whether this is the rank that writes and prints."""
 
-    def sum(self, values: ArrayLike) -> NDArray[np.float64]:
+    def sum(self, values: ArrayLike) -> Floats:
         return self._reduce(values, "SUM")
 
-    def max(self, values: ArrayLike) -> NDArray[np.float64]:
+    def max(self, values: ArrayLike) -> Floats:
         return self._reduce(values, "MAX")
 
-    def _reduce(self, values: ArrayLike, operation: str) -> NDArray[np.float64]:
+    def _reduce(self, values: ArrayLike, operation: str) -> Floats:
         array = np.array(values, np.float64)
         if self.count == 1:
             return array

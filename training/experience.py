@@ -6,17 +6,14 @@ ones move to the first P slots, one for each seat, and wait for the next rollout
 """
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from cardzoo.envs.drivers import Indices
+from cardzoo.envs.arrays import NONE, Array, Features, Indices
 from cardzoo.envs.kernels.cpu import Device, each_row
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import NONE, Features
 
 OPEN, FINAL, EMPTY = -1, -2, -3
 """In place of a successor's slot. A slot is EMPTY if the learner was not on turn."""
@@ -49,13 +46,8 @@ class Experience:
     def advantages(self, gae_lambda: float) -> Tensor:
         """GAE without discount for each closed decision, and 0 in other slots."""
         advantages = torch.zeros_like(self.rewards)
-        arrays = (
-            self.successors,
-            self.rewards,
-            self.columns["values"],
-            np.full(1, gae_lambda, np.float32),
-            advantages,
-        )
+        decay = np.full(1, gae_lambda, np.float32)
+        arrays = self.successors, self.rewards, self.columns["values"], decay, advantages
         self.device.launch(_advantages, len(self.latest), *map(self.device.array, arrays))
         return advantages
 
@@ -72,7 +64,7 @@ class Experience:
         self.successors[: self.seats] = torch.where(is_open.T, OPEN, EMPTY)
         self.successors[self.seats :] = EMPTY
 
-    def snapshot(self) -> dict[str, NDArray[Any]]:
+    def snapshot(self) -> dict[str, Array]:
         """After `carry_over`: a row for each open decision, and in `latest` which row is whose."""
         is_open = self.latest != NONE
         columns = self.columns | {"successors": self.successors, "rewards": torch.zeros_like(self.rewards)}
@@ -81,7 +73,7 @@ class Experience:
         rows["inputs"], rows["masks"] = rows["inputs"].float(), rows["masks"].to(torch.int8)
         return {name: each.cpu().numpy() for name, each in rows.items()}
 
-    def restore(self, snapshot: Mapping[str, NDArray[Any]]) -> None:
+    def restore(self, snapshot: Mapping[str, Array]) -> None:
         latest, masks = snapshot["latest"], snapshot["masks"]
         rows = latest[latest != NONE]
         if not (

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from cardzoo.baselines.neural.networks import MASKED_LOGIT
+from cardzoo.envs.arrays import NONE
 from cardzoo.envs.game import Game
-from cardzoo.envs.kernels.structs import NONE
 from cardzoo.training.config import Config
 
 
@@ -75,9 +75,8 @@ class Minibatch(NamedTuple):
 
 
 def masked(logits: Tensor, masks: Tensor) -> Tensor:
-    return logits.float().add(
-        (~masks).to(torch.uint8).float(), alpha=MASKED_LOGIT
-    )  # far quicker than `where`
+    illegal = (~masks).to(torch.uint8).float()
+    return logits.float().add(illegal, alpha=MASKED_LOGIT)  # far quicker than `where`
 
 
 class Extension(nn.Module):

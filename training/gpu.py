@@ -9,8 +9,9 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 import torch
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
+from cardzoo.envs.arrays import Array
 from cardzoo.envs.errors import CardzooError, brief
 from cardzoo.envs.kernels.cpu import CPU, Device, NotForGpuError
 from cardzoo.envs.states import StateBatch
@@ -65,8 +66,8 @@ class Gpu(Device):
             return structs
         return torch.as_tensor(values, device=self.torch_device)
 
-    def host(self, array: Any) -> NDArray[Any]:
-        values: NDArray[Any] = array.cpu().numpy()
+    def host(self, array: Any) -> Array:
+        values: Array = array.cpu().numpy()
         return values.view(array.struct)[:, 0] if hasattr(array, "struct") else values
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike, *, by_cell: bool = False) -> Any:

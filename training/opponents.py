@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.loading import UnknownAgentError, as_agent
@@ -14,13 +13,12 @@ from cardzoo.baselines.neural.checkpoint import PolicyInfo
 from cardzoo.baselines.neural.encoding import choose_actions
 from cardzoo.baselines.neural.policy import Policy
 from cardzoo.baselines.simple import RandomAgent, RuleAgent, rule_follower
-from cardzoo.envs.drivers import Flags, Indices, Streams
+from cardzoo.envs.arrays import NONE, Flags, Floats, Indices, Streams
 from cardzoo.envs.game import Game
 from cardzoo.envs.kernels.bits import count, nth
 from cardzoo.envs.kernels.cpu import NotForGpuError, each_row
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.rng import next_uniform
-from cardzoo.envs.kernels.structs import NONE
 from cardzoo.envs.states import BatchStep, StateBatch
 from cardzoo.training.config import PAST, SELF, Config
 from cardzoo.training.model import in_precision, is_capturable
@@ -165,7 +163,7 @@ def seat_for(agent: Agent, block: slice, games: StateBatch, config: Config, *, w
 
 
 @kernel
-def _roll(dice: Streams, uniform: NDArray[np.float64]) -> None:
+def _roll(dice: Streams, uniform: Floats) -> None:
     for row in each_row(0, len(dice)):
         uniform[row] = next_uniform(dice, row)
 

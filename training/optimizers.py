@@ -107,10 +107,8 @@ class Muon(Adam):
         self._adam_step(self._others, learning_rate)
         for shape, indices in self._by_shape.items():
             weights = [self.weights[index] for index in indices]
-            gradients, momenta = (
-                [self._gradients[index] for index in indices],
-                [self.states[index]["momentum"] for index in indices],
-            )
+            gradients = [self._gradients[index] for index in indices]
+            momenta = [self.states[index]["momentum"] for index in indices]
             torch._foreach_add_([self.states[index]["step"] for index in indices], 1)
             torch._foreach_lerp_(momenta, gradients, 1 - self._MOMENTUM)
             ahead = torch.stack(torch._foreach_lerp(gradients, momenta, self._MOMENTUM))
@@ -168,12 +166,8 @@ class Soap(Adam):
         state["exp_avg"].lerp_(gradient, 1 - momentum)
         state["exp_avg_sq"].lerp_(gradient.square(), 1 - decay)
         change = state["exp_avg"] / state["exp_avg_sq"].sqrt().add_(self._EPSILON)
-        size = (
-            learning_rate
-            * min(step / self._WARM_UP_STEPS, 1)
-            * (1 - decay**step) ** 0.5
-            / (1 - momentum**step)
-        )
+        warmed_up = learning_rate * min(step / self._WARM_UP_STEPS, 1)
+        size = warmed_up * (1 - decay**step) ** 0.5 / (1 - momentum**step)
         weights.sub_(change @ state["basis"].T if "basis" in state else change, alpha=size)
 
 

@@ -18,7 +18,7 @@ import safetensors.torch
 import torch
 
 from cardzoo.baselines.neural.checkpoint import FileFormat, make_header, read_header
-from cardzoo.envs.errors import CardzooError
+from cardzoo.envs.errors import CardzooError, errors_prefixed
 from cardzoo.envs.settings import Float, Int, Settings
 from cardzoo.training.trainer import Tensors, Trainer
 
@@ -56,10 +56,8 @@ def checksum(state: Tensors) -> int:
 
 def read_saved(path: Path) -> Saved:
     header = read_header(path, RESUME_FORMAT, max_bytes=MAX_RESUME_BYTES)
-    try:
+    with errors_prefixed(f"{path} has a damaged header"):
         notes = Notes.parse(header.content, "header key")
-    except CardzooError as error:
-        raise CardzooError(f"{path} has a damaged header. {error}") from None
     state = safetensors.torch.load(path.read_bytes())
     if notes.checksum not in (None, checksum(state)):
         raise CardzooError(f"{path} is damaged: its tensors don't match their checksum.")

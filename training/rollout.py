@@ -8,13 +8,13 @@ from torch import Tensor
 
 from cardzoo.baselines.neural.encoding import Encoder, draw_action, option_features, relabellings
 from cardzoo.baselines.neural.hidden_cards import prediction_shape, true_places
-from cardzoo.envs.drivers import Flags, Indices, Masks, Rewards, Streams, history_shape
+from cardzoo.envs.arrays import NONE, Features, Flags, Indices, Masks, Rewards, Streams
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game, suit_features
+from cardzoo.envs.history import history_shape
 from cardzoo.envs.kernels.cpu import each_row
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.rng import next_uniform
-from cardzoo.envs.kernels.structs import NONE, Features
 from cardzoo.envs.states import StateBatch
 from cardzoo.training.config import Config
 from cardzoo.training.experience import EMPTY, Column, Experience, add_decision, pay_decision
@@ -170,25 +170,19 @@ class Rollout:
         if "events" in kept:
             kept["events"].copy_(torch.as_tensor(encoded.events))
         if self._cards is not None:
-            kept["places"].copy_(
-                torch.as_tensor(true_places(games, seen.observation)).gather(1, self._cards[orders])
-            )
+            places = torch.as_tensor(true_places(games, seen.observation))
+            kept["places"].copy_(places.gather(1, self._cards[orders]))
         if "state" in kept:
-            kept["state"].copy_(
-                torch.as_tensor(games.observe_whole_tables("mover")).gather(1, self._state_sources[orders])
-            )
+            tables = torch.as_tensor(games.observe_whole_tables("mover"))
+            kept["state"].copy_(tables.gather(1, self._state_sources[orders]))
 
         logits, values = self._outputs(kept["inputs"], kept.get("events"), kept.get("state"))
         kept["values"].copy_(values)
-        chains = (
-            logits.to(orders.device),
-            experience.latest,
-            experience.successors,
-            kept["actions"],
-            kept["log_probs"],
-        )
+        chains = experience.latest, experience.successors, kept["actions"], kept["log_probs"]
         turn = encoded.masks, encoded.meanings, games.players, self._waiting, self._dice, self._actions
-        device.launch(_decide, len(orders), *map(device.array, chains), slot, *turn)
+        device.launch(
+            _decide, len(orders), *map(device.array, (logits.to(orders.device), *chains)), slot, *turn
+        )
         self._advance()
 
     def _logits_and_values(
@@ -205,17 +199,10 @@ class Rollout:
         games, seen, experience = self.games, self._seen, self.experience
         games.advance(self._actions, seen)
         chains = map(games.device.array, (experience.latest, experience.successors, experience.rewards))
-        outcome = (
-            self._actions,
-            seen.done,
-            seen.rewards,
-            games.players,
-            self._reward_scales,
-            self._payoff_exponent,
-        )
-        games.device.launch(
-            _settle, len(games.all), *chains, *outcome, self.learner_seats, self._waiting, self._results
-        )
+        outcome = self._actions, seen.done, seen.rewards, games.players
+        scales = self._reward_scales, self._payoff_exponent
+        learner = self.learner_seats, self._waiting, self._results
+        games.device.launch(_settle, len(games.all), *chains, *outcome, *scales, *learner)
 
 
 @kernel

@@ -15,7 +15,7 @@ import torch
 from cardzoo.baselines.loading import UnknownAgentError, load_agent
 from cardzoo.baselines.neural.isolation import isolated, torch_threads
 from cardzoo.baselines.neural.policy import Policy, checked_size, network_shapes
-from cardzoo.envs.errors import CardzooError, brief, whole_number
+from cardzoo.envs.errors import CardzooError, brief, errors_prefixed, whole_number
 from cardzoo.envs.files import user_path
 from cardzoo.envs.game import find_game
 from cardzoo.envs.validation import agent_seed, derived_seed
@@ -77,19 +77,18 @@ def train(
     `on_update` gets each row of metrics. If it raises, the run saves its state before the error goes on.
     """
     source, config = config, load_config(config, overrides)
-    if not isinstance(out, str | os.PathLike | None):
-        raise CardzooError(f"out is the path of a folder, not {brief(out)}.")
+    path = None if out is None else user_path(out, "out")
     if on_update is not None and not callable(on_update):
         raise CardzooError(f"on_update is a function that takes a row of metrics, not {brief(on_update)}.")
     with torch_threads(config.threads):
-        return _run(source, config, out, resume, progress, monitors.Callback(on_update))
+        return _run(source, config, path, resume, progress, monitors.Callback(on_update))
 
 
 @isolated
 def _run(
     source: ConfigSource,
     config: Config,
-    out: str | os.PathLike[str] | None,
+    out: Path | None,
     resume: bool,
     progress: bool,
     callback: monitors.Callback,
@@ -100,19 +99,13 @@ def _run(
             trainer = checked_trainer(config, ranks, resume=resume)
 
         with stop_requests() as stop_requested:
-            path = ranks.from_leader(
-                lambda: _default_out(source, config, resume) if out is None else user_path(out)
-            )
+            path = ranks.from_leader(lambda: out or _default_out(source, config, resume))
             folder = cleanup.enter_context(closing(RunFolder(path)))
-            seconds = (
-                _resume(trainer, folder) if resume else ranks.from_leader(lambda: folder.create(config)) or 0
-            )
+            if not resume:
+                ranks.from_leader(lambda: folder.create(config))
+            seconds = _resume(trainer, folder) if resume else 0
             with ExitStack() as shown:
-                watchers = (
-                    [folder.log, *_monitors(trainer, path, progress, shown), callback.show]
-                    if ranks.leads
-                    else []
-                )
+                watchers = _monitors(trainer, folder, progress, shown) + [callback.show] * ranks.leads
                 _train(
                     trainer, folder, watchers, seconds, lambda: stop_requested() or callback.error is not None
                 )
@@ -147,11 +140,8 @@ def checked_trainer(config: Config, ranks: Ranks, *, resume: bool = False) -> Tr
     if config.network.factory is not None:
         checked_size({name: each.shape for name, each in trainer.network.state_dict().items()})
     for name in config.eval.opponents:
-        try:
-            with trainer.seeded(0):
-                load_agent(name, trainer.game, seed=0, options=trainer.options)
-        except CardzooError as error:
-            raise CardzooError(f"Bad config key 'eval.opponents': {error}") from error.__cause__
+        with errors_prefixed("Bad config key 'eval.opponents'"), trainer.seeded(0):
+            load_agent(name, trainer.game, seed=0, options=trainer.options)
     return trainer
 
 
@@ -215,10 +205,16 @@ def _resume(trainer: Trainer, folder: RunFolder) -> float:
     return 0 if saved is None else saved.notes.seconds
 
 
-def _monitors(trainer: Trainer, path: Path, progress: bool, stack: ExitStack) -> list[monitors.Monitor]:
-    shown = [monitors.tensorboard(path, trainer.steps)] if monitors.has_tensorboard() else []
+def _monitors(
+    trainer: Trainer, folder: RunFolder, progress: bool, stack: ExitStack
+) -> list[monitors.Monitor]:
+    if not trainer.ranks.leads:
+        return []
+    shown: list[monitors.Monitor] = [folder.log]
+    if monitors.has_tensorboard():
+        shown.append(monitors.tensorboard(folder.path, trainer.steps))
     if progress:
-        bar = monitors.progress_bar(path.name[:24], trainer.steps, trainer.config.total_steps)
+        bar = monitors.progress_bar(folder.path.name[:24], trainer.steps, trainer.config.total_steps)
         shown.append(stack.enter_context(bar))
     return shown
 
@@ -314,9 +310,8 @@ def _evaluation_metrics(trainer: Trainer) -> dict[str, Any]:
             metrics[f"eval/{opponent}/{key}"] = figure
     if trainer.config.eval.exploitability:
         with trainer.seeded(seed):
-            metrics["eval/exploitability"] = best_response(
-                trainer.policy(), trainer.game, trainer.options
-            ).exploitability
+            response = best_response(trainer.policy(), trainer.game, trainer.options)
+        metrics["eval/exploitability"] = response.exploitability
     return metrics
 
 

@@ -3,18 +3,18 @@
 import itertools
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cardzoo.envs.errors import CardzooError, brief, whole_number
+from cardzoo.envs.errors import CardzooError, brief, errors_prefixed, whole_number
 from cardzoo.envs.files import user_path
 from cardzoo.envs.game import find_game
-from cardzoo.envs.settings import plain_copy
 from cardzoo.evaluation.compare import folder_names, group_names, safe_folder, spelt
 from cardzoo.training.config import Config
-from cardzoo.training.config_files import ConfigSource, Overrides, config_path, load_config, parse_assignments
+from cardzoo.training.config_files import ConfigSource, Overrides, config_path, load_config, values_by_key
 
 MAX_RUNS = 10_000
 Vary = Mapping[str, Iterable[Any]] | Iterable[str]
@@ -36,11 +36,9 @@ class Plan(NamedTuple):
 def plan_sweep(
     source: ConfigSource, vary: Vary, seeds: int, out: str | os.PathLike[str] | None, overrides: Overrides
 ) -> Plan:
-    seeds, fixed = whole_number("seeds", seeds, 1, MAX_RUNS), _by_key(overrides, "overrides")
+    seeds, fixed = whole_number("seeds", seeds, 1, MAX_RUNS), values_by_key(overrides, "overrides")
     varied = _lists_of_values(vary, fixed)
     whole_number("The number of runs", seeds * math.prod(map(len, varied.values())), 1, MAX_RUNS)
-    if not isinstance(out, str | os.PathLike | None):
-        raise CardzooError(f"out is the path of a folder, not {brief(out)}.")
 
     configs, settings = [], []
     for values in itertools.product(*varied.values()):
@@ -50,39 +48,24 @@ def plan_sweep(
         settings.append({key: _value_at(key, configs[-1].resolved()) for key in varied})
     _require_comparable(configs, settings)
 
-    path = _default_out(source, configs[0], varied) if out is None else user_path(out)
+    path = _default_out(source, configs[0], varied) if out is None else user_path(out, "out")
     names = group_names(settings) if len(settings) > 1 else [_assignments(settings[0]) or "all runs"]
     folders = [path / each for each in folder_names([_sorted_assignments(each) for each in settings])]
     runs = [_runs_in(folder, config, seeds) for folder, config in zip(folders, configs, strict=True)]
     return Plan(path, list(map(PlannedGroup, names, settings, runs)))
 
 
-@contextmanager
-def naming_combination(settings: Mapping[str, Any]) -> Iterator[None]:
-    try:
-        yield
-    except CardzooError as error:
-        if not settings:
-            raise
-        raise CardzooError(f"With {_assignments(settings)}: {error}") from error.__cause__
+def naming_combination(settings: Mapping[str, Any]) -> AbstractContextManager[None]:
+    return errors_prefixed(f"With {_assignments(settings)}") if settings else nullcontext()
 
 
 def _assignments(settings: Mapping[str, Any]) -> str:
     return " ".join(f"{key}={spelt(value)}" for key, value in settings.items())
 
 
-def _by_key(given: object, argument: str) -> dict[str, Any]:
-    if isinstance(given, Mapping):
-        return {str(key): value for key, value in plain_copy(given, argument).items()}
-    if not isinstance(given, Iterable):
-        raise CardzooError(f"{argument} takes 'key=value' strings or a mapping, not {brief(given)}.")
-    return parse_assignments([given] if isinstance(given, str) else given)
-
-
 def _lists_of_values(vary: Vary, fixed: Mapping[str, Any]) -> dict[str, list[Any]]:
-    varied = {
-        key: list(each) if isinstance(each, range) else each for key, each in _by_key(vary, "vary").items()
-    }
+    given = values_by_key(vary, "vary")
+    varied = {key: list(each) if isinstance(each, range) else each for key, each in given.items()}
     for key, values in varied.items():
         if key == "seed":
             raise CardzooError(
@@ -108,11 +91,9 @@ def _require_comparable(configs: list[Config], settings: list[dict[str, Any]]) -
         raise CardzooError(
             "eval.opponents and eval.final_deals can't be varied: all runs are measured alike."
         )
-    seen: set[str] = set()
-    for name in map(_assignments, settings):
-        if name in seen:
+    for name, times in Counter(map(_assignments, settings)).items():
+        if times > 1:
             raise CardzooError(f"The sweep has {name} twice. List each value once.")
-        seen.add(name)
 
 
 def _default_out(source: ConfigSource, config: Config, keys: Iterable[str]) -> Path:

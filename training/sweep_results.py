@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cardzoo.baselines.custom import one_line
+from cardzoo.envs.arrays import Floats
 from cardzoo.evaluation.compare import (
     aligned,
     as_label,
@@ -102,13 +102,8 @@ class Sweep:
         return text.getvalue()
 
     def __str__(self) -> str:
-        rows = [
-            [
-                "group",
-                "runs",
-                *(cell for each in self.opponents for cell in (f"against {each}", "difference")),
-            ]
-        ]
+        headings = (cell for each in self.opponents for cell in (f"against {each}", "difference"))
+        rows = [["group", "runs", *headings]]
         for group in self.groups:
             cells = [
                 str(each.get(opponent, ""))
@@ -138,10 +133,8 @@ def summarize(plan: Plan, outcomes: dict[Path, Outcome]) -> Sweep:
     finished = {path: each for path, each in outcomes.items() if each.error is None}
     scale = _scale_of(finished.values())
     groups = [
-        Group(
-            each.name, each.settings, {path: finished[path] for path in each.runs if path in finished}, {}, {}
-        )
-        for each in plan.groups
+        Group(name, settings, {path: finished[path] for path in runs if path in finished}, {}, {})
+        for name, settings, runs in plan.groups
     ]
     for opponent in opponents:
         results = {number: _by_deal(each, opponent) for number, each in enumerate(groups) if each.runs}
@@ -166,7 +159,7 @@ def _scale_of(runs: Iterable[Outcome]) -> Scale:
     return widest_scale(scales) if scales else UNBOUNDED
 
 
-def _by_deal(group: Group, opponent: str) -> NDArray[np.float64]:
+def _by_deal(group: Group, opponent: str) -> Floats:
     return np.array([run.evaluations[opponent].payoffs.mean(axis=1) for run in group.runs.values()])
 
 

@@ -3,6 +3,7 @@
 `cards` are the seat's own, six to eight of them, and `out` those that the other seats may hold.
 """
 
+from cardzoo.envs.arrays import NONE, Card, Cards, Suit
 from cardzoo.envs.dreierschnapsen.state import (
     ACES,
     BETTLER,
@@ -30,7 +31,6 @@ from cardzoo.envs.dreierschnapsen.state import (
 )
 from cardzoo.envs.kernels.bits import count, has, highest, lowest, only, or_else, without_lowest
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import NONE, Card, Cards, Suit
 from cardzoo.envs.schnapsen.state import OUT, marriage_value
 
 USUAL_CATCH = 7

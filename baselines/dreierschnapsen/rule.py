@@ -28,6 +28,7 @@ from cardzoo.baselines.dreierschnapsen.bidding import (
     suit_to_call,
     worth_bidding,
 )
+from cardzoo.envs.arrays import NONE, Actions, Card, Cards, Features
 from cardzoo.envs.dreierschnapsen.observation import NEXT, OWN, PREVIOUS, Knowledge, read_knowledge
 from cardzoo.envs.dreierschnapsen.state import (
     ACES,
@@ -66,7 +67,6 @@ from cardzoo.envs.dreierschnapsen.state import (
 )
 from cardzoo.envs.kernels.bits import count, has, lowest, only, or_else
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import NONE, Actions, Card, Cards, Features
 from cardzoo.envs.schnapsen.state import OUT, marriage_value
 
 

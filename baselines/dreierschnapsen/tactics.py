@@ -8,7 +8,6 @@ double everything. So each world is walked, a swap of two hidden cards at a time
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cardzoo.baselines.dreierschnapsen.bidding import (
     best_contract,
@@ -18,6 +17,7 @@ from cardzoo.baselines.dreierschnapsen.bidding import (
     is_confident,
 )
 from cardzoo.baselines.search.tactics import PAYOFF, Prospects, Tactics, Unit, chances_to_win
+from cardzoo.envs.arrays import Cards, Floats, Indices, Seat, StateArray
 from cardzoo.envs.dreierschnapsen.spec import SEATS, Options
 from cardzoo.envs.dreierschnapsen.state import (
     ALL_CARDS,
@@ -34,12 +34,9 @@ from cardzoo.envs.dreierschnapsen.state import (
     trump_suit,
     unseen_by,
 )
-from cardzoo.envs.drivers import Indices
-from cardzoo.envs.engine import StateArray
 from cardzoo.envs.kernels.bits import count, has, highest, only
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.rng import random_below, random_member
-from cardzoo.envs.kernels.structs import Cards, Seat
 
 SWAPS = 60
 FACE_DOWN = SEATS
@@ -164,7 +161,7 @@ def surprise_at_defender(state: State, seat: Seat, hand: Cards) -> float:
 
 
 def prospects(options: Options) -> Prospects | None:
-    def by_score(states: StateArray, seats: Indices, solved: NDArray[np.float64]) -> NDArray[np.float64]:
+    def by_score(states: StateArray, seats: Indices, solved: Floats) -> Floats:
         to_go = states["target"][:, np.newaxis] - states["score"].astype(np.float64)
         return SEATS * chances_to_win(to_go, *_MATCH)[np.arange(len(seats)), seats] - 1
 

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from cardzoo.baselines.neural.checkpoint import NetworkConfig
 from cardzoo.baselines.neural.derived import DerivedFeatures
+from cardzoo.envs.arrays import NONE, Actions, Features, Floats, Histories, IndexArray, Indices, Masks
 from cardzoo.envs.cards import SUITS
-from cardzoo.envs.drivers import Indices, Masks, history_rules
 from cardzoo.envs.errors import CardzooError, one_of
-from cardzoo.envs.game import MAX_MEMBERS, Game, Group, IndexArray, Layout, suit_actions, suit_features
+from cardzoo.envs.game import MAX_MEMBERS, Game, Group, Layout, suit_actions, suit_features
 from cardzoo.envs.history import (
     CALLED,
     FOLLOWED,
@@ -21,8 +21,8 @@ from cardzoo.envs.history import (
     KIND,
     LED,
     SEAT,
-    Histories,
     history_length,
+    history_rules,
     read_event,
 )
 from cardzoo.envs.kernels.bits import lowest, read_set, without_lowest
@@ -37,7 +37,6 @@ from cardzoo.envs.kernels.cpu import (
     scratch,
 )
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import NONE, Actions, Features
 from cardzoo.envs.options import GameOptions
 
 PLANES = {
@@ -234,17 +233,7 @@ class Encoder:
         orders = empty((count,), np.int64)
         out = Encoded(inputs, empty(masks.shape, np.int8), empty(masks.shape, np.int8), orders)
         features = self._features(observations, histories, options)
-        launch(
-            _sort_suits,
-            count,
-            features,
-            masks,
-            self.sort_keys,
-            self.meanings,
-            out.masks,
-            out.meanings,
-            orders,
-        )
+        launch(_sort_suits, count, features, masks, self.sort_keys, self.meanings, *out[1:4])
         launch(_gather, THREADS_IN_ROW * count, features, self.sources, orders, inputs)
         if self.history == "sequence":
             assert histories is not None
@@ -385,7 +374,7 @@ def likeliest_action(logits: Features, legal: Actions) -> int:
 
 @kernel
 def choose_actions(
-    logits: Features, masks: Masks, meanings: Masks, uniform: NDArray[np.float64] | None, actions: Indices
+    logits: Features, masks: Masks, meanings: Masks, uniform: Floats | None, actions: Indices
 ) -> None:
     """The game's actions for the network's logits. Without `uniform` random numbers, the likeliest."""
     for row in each_row(0, len(actions)):

@@ -17,10 +17,10 @@ from cardzoo.baselines.neural.isolation import DEFAULT_FLOAT32, isolated
 from cardzoo.baselines.neural.module import PolicyModule
 from cardzoo.baselines.neural.networks import build_network
 from cardzoo.baselines.neural.policy import Policy, checked_size, network_shapes
-from cardzoo.envs.drivers import history_shape
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.files import create_file, replace_file, user_path
 from cardzoo.envs.game import Game, find_game
+from cardzoo.envs.history import history_shape
 from cardzoo.envs.options import AnyOptions, takes_options
 from cardzoo.envs.validation import checked_seed, derived_seed, flag
 
@@ -43,10 +43,8 @@ def new_policy(
     `network` has the keys of a config's `network`, and `seed` decides the first weights.
     """
     game = find_game(game)
-    parsed, config = (
-        game.parse_options(options),
-        NetworkConfig.parse({} if network is None else network, "network key"),
-    )
+    parsed = game.parse_options(options)
+    config = NetworkConfig.parse({} if network is None else network, "network key")
     if config.factory is None:
         checked_size(network_shapes(game, config))
     info = PolicyInfo(game=game.id, options=parsed.model_dump(), network=config, steps=0)

@@ -6,13 +6,12 @@ Place 0 is face down, outside every hand. Place k is the hand of the k-th seat a
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.envs.engine import StateArray
+from cardzoo.envs.arrays import NONE, Features, Flags, StateArray
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
 from cardzoo.envs.kernels.bits import has
 from cardzoo.envs.kernels.cpu import each_row
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import NONE, Features
 from cardzoo.envs.states import StateBatch
 
 HANDS, UNSEEN = "hands", "unseen"
@@ -31,9 +30,9 @@ def prediction_shape(game: Game) -> tuple[int, int]:
     return engine.dtype[HANDS].shape[0], cards
 
 
-def unseen_cards(game: Game, observations: Features) -> NDArray[np.bool_]:
+def unseen_cards(game: Game, observations: Features) -> Flags:
     """[N, C]."""
-    unseen: NDArray[np.bool_] = observations[:, game.observation.slices[UNSEEN]] != 0
+    unseen: Flags = observations[:, game.observation.slices[UNSEEN]] != 0
     return unseen
 
 

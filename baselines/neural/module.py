@@ -39,11 +39,8 @@ class PolicyModule(nn.Module):
     def __init__(self, policy: "Policy") -> None:
         """A copy of that policy."""
         super().__init__()
-        encoder, input_range, (_, options, self.payoff_scale) = (
-            policy.encoder,
-            policy.input_range,
-            policy.setting(),
-        )
+        encoder, input_range = policy.encoder, policy.input_range
+        _, options, self.payoff_scale = policy.setting()
         self.network, self.greedy = policy.copy_of_network(), policy.greedy
         self._new_agent = partial(type(policy), policy.name, policy.game, policy.info, greedy=self.greedy)
         self._played_options = dict(policy.options)

@@ -16,11 +16,10 @@ from torch.nn.functional import embedding
 from cardzoo.baselines.neural.checkpoint import NetworkConfig
 from cardzoo.baselines.neural.hidden_cards import prediction_shape
 from cardzoo.baselines.neural.isolation import isolated, seeded_users_code
-from cardzoo.envs.drivers import history_shape
+from cardzoo.envs.arrays import Features, Histories
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game, Group, Layout, suit_actions, suit_features
-from cardzoo.envs.history import CALLED, EVENT_NAMES, Histories
-from cardzoo.envs.kernels.structs import Features
+from cardzoo.envs.history import CALLED, EVENT_NAMES, history_shape
 from cardzoo.envs.user_code import load_user_object
 
 MASKED_LOGIT = -1e9  # finite, since -inf would make the entropy NaN

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import safetensors.torch
 import torch
-from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.neural.checkpoint import (
@@ -27,11 +26,9 @@ from cardzoo.baselines.neural.hidden_cards import unseen_cards
 from cardzoo.baselines.neural.isolation import CPU, DEFAULT_FLOAT32, isolated
 from cardzoo.baselines.neural.module import PolicyModule
 from cardzoo.baselines.neural.networks import build_network, built_in_network, network_arguments
-from cardzoo.envs.drivers import Indices, Masks
+from cardzoo.envs.arrays import Chances, Features, Histories, Indices, Masks, Sights
 from cardzoo.envs.errors import CardzooError, brief
 from cardzoo.envs.game import Game, find_game, game_by_id
-from cardzoo.envs.history import Histories
-from cardzoo.envs.kernels.structs import Features
 from cardzoo.envs.validation import checked_seed, rows_of
 
 MAX_WEIGHTS = 100_000_000
@@ -72,10 +69,8 @@ class Policy(Agent):
 
     def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
         encoded, (logits, *_) = self._outputs(observations, masks, histories)
-        actions, uniform = (
-            np.empty(len(masks), np.int64),
-            None if self.greedy else self.rng.random(len(masks)),
-        )
+        actions = np.empty(len(masks), np.int64)
+        uniform = None if self.greedy else self.rng.random(len(masks))
         choose_actions(logits, encoded.masks, encoded.meanings, uniform, actions)
         return actions
 
@@ -95,7 +90,7 @@ class Policy(Agent):
     @isolated
     def action_probabilities(
         self, observations: Features, masks: Masks, histories: Histories | None = None
-    ) -> NDArray[np.float32]:
+    ) -> Chances:
         if self.greedy:
             return super().action_probabilities(observations, masks, histories)
         encoded, (logits, *_) = self._outputs(observations, masks, histories)
@@ -106,7 +101,7 @@ class Policy(Agent):
 
     def values(self, observation: Any, action_mask: Any = None, history: Any = None) -> Any:
         """The payoff that the seat on turn expects: a float for one observation, and [N] for a batch."""
-        decisions, single = self._checked(observation, action_mask, history)
+        decisions, single = self._checked_with_any_mask(observation, action_mask, history)
         values = self._outputs(*decisions)[1][1] * np.float32(self.setting().payoff_scale)
         return float(values[0]) if single else values
 
@@ -118,7 +113,7 @@ class Policy(Agent):
         """
         if not self.info.network.predict_cards:
             raise CardzooError(f"{self.name} was trained without network.predict_cards.")
-        decisions, single = self._checked(observation, action_mask, history)
+        decisions, single = self._checked_with_any_mask(observation, action_mask, history)
         encoded, (_, _, logits) = self._outputs(*decisions)
         chances, softmax = np.empty(logits.shape, np.float32), torch.from_numpy(logits).softmax(dim=1).numpy()
         np.put_along_axis(chances, self.encoder.cards[encoded.orders, np.newaxis], softmax, axis=2)
@@ -141,15 +136,11 @@ class Policy(Agent):
             self._last_setting = Setting(dict(self.options), features, scale)
         return self._last_setting
 
-    def _checked(
-        self, observation: Any, action_mask: Any, history: Any
-    ) -> tuple[tuple[Features, Masks, Histories | None], bool]:
-        """The arguments of `_outputs`, and whether they are of a single observation."""
+    def _checked_with_any_mask(self, observation: Any, action_mask: Any, history: Any) -> tuple[Sights, bool]:
         if action_mask is None:
             rows = rows_of("observation", observation, self.game.observation.size, np.float32).shape[:-1]
             action_mask = np.ones((*rows, len(self.game.action_names)), np.int8)
-        observations, masks, single = self._as_batch(observation, action_mask)
-        return (observations, masks, self._as_histories(history, len(masks))), single
+        return self._checked(observation, action_mask, history)
 
     @isolated
     def _outputs(
@@ -160,30 +151,21 @@ class Policy(Agent):
         np.clip(encoded.inputs, self.input_range[0], self.input_range[1], out=encoded.inputs)
         with torch.inference_mode(), DEFAULT_FLOAT32 if self.info.network.factory else nullcontext():
             outputs = self._forward(network_arguments(encoded.inputs, encoded.events))
-        logits = outputs[0]
-        if (
-            not np.isfinite(logits).all()
-            and not np.isfinite(np.where(encoded.masks, logits, -np.inf).max(1)).all()
-        ):
-            cause = (
-                "the observation holds NaN" if np.isnan(observations).any() else "its weights have diverged"
-            )
+        is_finite = np.isfinite(outputs[0]).all()  # if not, it is enough that the best legal action's is
+        if not is_finite and not np.isfinite(np.where(encoded.masks, outputs[0], -np.inf).max(1)).all():
+            is_given = np.isnan(observations).any()
+            cause = "the observation holds NaN" if is_given else "its weights have diverged"
             raise CardzooError(f"The network of {self.name} gives NaN or infinity: {cause}.")
         return encoded, outputs
 
     def _forward(self, arguments: list[torch.Tensor]) -> list[Features]:
         rows = len(arguments[0])
         if self._gpu_network is not None and rows >= _ROWS_FOR_A_GPU:
-            return [
-                each.cpu().numpy()
-                for each in self._gpu_network(*(each.to(self.device) for each in arguments))
-            ]
+            outputs = self._gpu_network(*(each.to(self.device) for each in arguments))
+            return [each.cpu().numpy() for each in outputs]
         if rows <= _ROWS_AT_ONCE:
             return [each.numpy() for each in self.network(*arguments)]
-        parts = [
-            self.network(*part)
-            for part in zip(*(torch.split(each, _ROWS_AT_ONCE) for each in arguments), strict=True)
-        ]
+        parts = map(self.network, *(torch.split(each, _ROWS_AT_ONCE) for each in arguments))
         return [torch.cat(each).numpy() for each in zip(*parts, strict=True)]
 
     def tensors(self) -> dict[str, torch.Tensor]:

@@ -1,8 +1,8 @@
 """Schnapsen as a careful club player plays it: by counting, with no looking ahead."""
 
+from cardzoo.envs.arrays import NONE, Actions, Card, Cards, Features, Suit
 from cardzoo.envs.kernels.bits import above, count, has, highest, lowest, only, or_else, without_lowest
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import NONE, Actions, Card, Cards, Features, Suit
 from cardzoo.envs.schnapsen.observation import OTHER, OWN, Knowledge, read_knowledge
 from cardzoo.envs.schnapsen.state import (
     ACES,

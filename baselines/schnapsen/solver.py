@@ -1,9 +1,9 @@
 """What the solver needs to know about Schnapsen. A value is in game points."""
 
 from cardzoo.baselines.search.solver import NO_KEY, Bounds, Key, Solver
+from cardzoo.envs.arrays import NONE, Card, Cards, Seat
 from cardzoo.envs.kernels.bits import count, has, only
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import NONE, Card, Cards, Seat
 from cardzoo.envs.schnapsen.rules import (
     HALFWAY,
     failed_close_value,

@@ -3,15 +3,12 @@
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cardzoo.baselines.search.tactics import PAYOFF, MatchPayoffs, Prospects, Tactics, Unit, chances_to_win
-from cardzoo.envs.drivers import Indices
-from cardzoo.envs.engine import StateArray
+from cardzoo.envs.arrays import Features, Floats, Indices, Seat, StateArray
 from cardzoo.envs.kernels.bits import nth, only
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.rng import shuffle_into
-from cardzoo.envs.kernels.structs import Features, Seat
 from cardzoo.envs.schnapsen.observation import AT
 from cardzoo.envs.schnapsen.rules import talon_is_open
 from cardzoo.envs.schnapsen.spec import Options
@@ -53,14 +50,12 @@ def match_payoffs(options: Options) -> MatchPayoffs | None:
     )
 
 
-def _expected_payoffs(
-    target: int, observations: Features, worths: NDArray[np.float64]
-) -> NDArray[np.float64]:
+def _expected_payoffs(target: int, observations: Features, worths: Floats) -> Floats:
     to_go = np.round(target * (1 - observations[:, AT.score : AT.score + 2].astype(np.float64)))
     return _match_payoffs(to_go, worths)
 
 
-def _match_payoffs(to_go: NDArray[np.float64], worths: NDArray[np.float64]) -> NDArray[np.float64]:
+def _match_payoffs(to_go: Floats, worths: Floats) -> Floats:
     own, other = to_go[:, 0] - worths.clip(0, None), to_go[:, 1] + worths.clip(None, 0)
     # Within 0.06 of a match to 12 or fewer in which each deal is a toss-up for 1, 2 or 3 game points.
     undecided = np.tanh((other - own) / np.sqrt(2.1 * (own + other + 6)))
@@ -68,7 +63,7 @@ def _match_payoffs(to_go: NDArray[np.float64], worths: NDArray[np.float64]) -> N
 
 
 def prospects(options: Options) -> Prospects | None:
-    def by_score(states: StateArray, seats: Indices, solved: NDArray[np.float64]) -> NDArray[np.float64]:
+    def by_score(states: StateArray, seats: Indices, solved: Floats) -> Floats:
         scores = np.take_along_axis(states["score"], np.column_stack([seats, 1 - seats]), axis=1)
         to_go = states["target"][:, np.newaxis] - scores.astype(np.float64)
         if options.episode == "match":

@@ -6,28 +6,23 @@ seats were to make their moves in it, and the sample is drawn from the candidate
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cardzoo.baselines.agent import Agent
+from cardzoo.baselines.agent import Agent, some_of
 from cardzoo.baselines.custom import CustomAgent
 from cardzoo.baselines.search.tactics import batch_tactics_for
-from cardzoo.envs.drivers import Flags, Indices, Masks, checked_histories
+from cardzoo.envs.arrays import NONE, Array, Chances, Features, Flags, Floats, Histories, Indices, Masks
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
-from cardzoo.envs.history import Histories
+from cardzoo.envs.history import checked_histories
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import NONE, Features
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.sampling import sample_worlds, sample_worlds_with_pasts
 from cardzoo.envs.states import StateBatch
 from cardzoo.envs.validation import require_unit_range
-
-Weights = NDArray[np.float64]
-Chances = NDArray[np.float32]
-"""[N, A]: how likely each action is."""
 
 CANDIDATES_AT_ONCE = 8192
 _SPREAD_OVER = 8
@@ -50,10 +45,7 @@ class Likelihood(NamedTuple):
         """The probabilities and the masks [n, A] of those seats on turn. Like positions are asked once."""
         observations, masks, histories = games.decision(rows, self.wants_history)
         firsts, kinds = distinct_rows(observations, histories)
-        chances = self.probabilities(
-            observations[firsts], masks[firsts], None if histories is None else histories[firsts]
-        )
-        return chances[kinds], masks
+        return self.probabilities(*some_of((observations, masks, histories), firsts))[kinds], masks
 
 
 def acts_only(agent: Agent) -> bool:
@@ -107,7 +99,7 @@ def no_probabilities(agent: Agent) -> str:
 
 class Sample(NamedTuple):
     worlds: StateBatch
-    effective_sizes: Weights
+    effective_sizes: Floats
     """For each observation: how many independent worlds its candidates are worth."""
 
 
@@ -148,11 +140,6 @@ def likely_worlds(
     return Sample(worlds, effective_sizes)
 
 
-def can_sample_pasts(game: Game) -> bool:
-    rules = game.load_engine().history
-    return rules is not None and rules.rewind is not None
-
-
 def candidates(
     game: Game,
     options: GameOptions,
@@ -164,7 +151,7 @@ def candidates(
     *,
     first_row: int = 0,
     keep: int | None = None,
-) -> tuple[StateBatch, Weights]:
+) -> tuple[StateBatch, Floats]:
     """`count` for each observation, and the log-likelihood [observation, candidate] of the others' moves.
 
     With `keep`, those that fall far behind the best so many are given up early, as if they were impossible.
@@ -191,11 +178,11 @@ def candidates(
     return games, by_observation
 
 
-def effective_size(weights: Weights) -> float:
+def effective_size(weights: Floats) -> float:
     return float(weights.sum() ** 2 / weights.dot(weights))
 
 
-def _flattened(weights: Weights) -> Weights:
+def _flattened(weights: Floats) -> Floats:
     for _ in range(8):
         if effective_size(weights) >= _SPREAD_OVER:
             break
@@ -203,7 +190,7 @@ def _flattened(weights: Weights) -> Weights:
     return weights
 
 
-def resample(weights: Weights, count: int, rng: np.random.Generator) -> Indices:
+def resample(weights: Floats, count: int, rng: np.random.Generator) -> Indices:
     """Indices in proportion to `weights`, in random order. Evenly spaced draws repeat the fewest."""
     cumulative = weights.cumsum()
     spots = (np.arange(count) + rng.random()) / count * cumulative[-1]
@@ -220,7 +207,7 @@ def have_a_choice(legal: Indices) -> Flags:
     return several
 
 
-def distinct_rows(*arrays: NDArray[Any] | None) -> tuple[Indices, Indices]:
+def distinct_rows(*arrays: Array | None) -> tuple[Indices, Indices]:
     """The first row of each kind, and each row's kind. Rows are compared by a hash of 64 bits."""
     given = [each for each in arrays if each is not None]
     hashes = np.zeros(len(given[0]), np.uint64)
@@ -234,7 +221,7 @@ def distinct_rows(*arrays: NDArray[Any] | None) -> tuple[Indices, Indices]:
 
 
 @kernel
-def _mix_in(words: NDArray[Any], hashes: NDArray[np.uint64]) -> None:
+def _mix_in(words: Array, hashes: NDArray[np.uint64]) -> None:
     for row in range(len(words)):
         mixed = hashes[row]
         for word in words[row]:

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cardzoo.baselines.registry import cached_per_game, has_strategy, strategy_for
 from cardzoo.baselines.search.solver import (
@@ -20,26 +19,23 @@ from cardzoo.baselines.search.solver import (
     solver_for,
 )
 from cardzoo.baselines.search.tactics import tactics_for
-from cardzoo.envs.drivers import Streams
-from cardzoo.envs.engine import StateArray
+from cardzoo.envs.arrays import NONE, Actions, Features, Floats, Indices, Seat, StateArray, Streams
 from cardzoo.envs.game import Game
 from cardzoo.envs.kernels.bits import count, has, highest, lowest, only, without_lowest
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.rng import next_seed, random_member
-from cardzoo.envs.kernels.structs import NONE, Actions, Features, Seat
 from cardzoo.envs.options import GameOptions
 
 SETTINGS, WORLD, PLAYOUT = range(3)
 _ROUNDING = 0.005
 """What a feature may be off by, as after a time in half precision."""
-Scores = NDArray[np.float64]
 _TRUST = 1.5
 """The guide's start, in standard deviations."""
 _LEAST_PRIOR = 0.01
 _TIE_BREAK = 1e-6
 NODES_PER_PLAYOUT = 16
 """The solver's nodes that count as one playout, and take about as long."""
-ValueBounds = NDArray[np.int64]
+ValueBounds = Indices
 """[A, 2]: the least and the most that each action can be worth."""
 
 
@@ -138,7 +134,7 @@ determinizer_for = cached_per_game(Determinizer)
 
 
 @kernel
-def _best_of(actions: Actions, totals: Scores, prior: Features, start: float, wanted: int) -> Actions:
+def _best_of(actions: Actions, totals: Floats, prior: Features, start: float, wanted: int) -> Actions:
     """The `wanted` actions with the highest totals. A prior of 1 is worth `start` more than one of 0."""
     chosen = 0
     for _ in range(wanted):
@@ -154,12 +150,12 @@ def _best_of(actions: Actions, totals: Scores, prior: Features, start: float, wa
 
 
 @cached_per_game
-def rollout_for(game: Game) -> Callable[[SearchWorkspace, Actions, int, Scores], int]:
+def rollout_for(game: Game) -> Callable[[SearchWorkspace, Actions, int, Floats], int]:
     determinizer, step = determinizer_for(game), game.load_engine().step
     sample_world, play_out, worth = determinizer.sample_world, determinizer.play_out, determinizer.worth
 
     @kernel
-    def try_each(workspace: SearchWorkspace, actions: Actions, totals: Scores) -> float:
+    def try_each(workspace: SearchWorkspace, actions: Actions, totals: Floats) -> float:
         """In one new world. Returns the variance among the results."""
         sample_world(workspace)
         seat, rest, total, squares = workspace.states[WORLD].player, actions, 0.0, 0.0
@@ -174,7 +170,7 @@ def rollout_for(game: Game) -> Callable[[SearchWorkspace, Actions, int, Scores],
         return max(squares - total**2 / count(actions), 0.0) / (count(actions) - 1)
 
     @kernel
-    def rollout(workspace: SearchWorkspace, actions: Actions, budget: int, totals: Scores) -> int:
+    def rollout(workspace: SearchWorkspace, actions: Actions, budget: int, totals: Floats) -> int:
         """`totals` [A] is zero so far."""
         variance = 0.0
         while count(actions) > 1:
@@ -232,7 +228,7 @@ class SolverSearch:
             nodes: int,
             solver_workspace: SolverWorkspace,
             bounds: ValueBounds,
-            totals: Scores,
+            totals: Floats,
         ) -> int:
             """Perfect-information Monte Carlo: the best action on average over worlds with all cards open.
 

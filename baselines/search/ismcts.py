@@ -6,22 +6,20 @@ in it. The guided kind plays out by `rule` and leans towards its action, or at t
 
 import math
 from collections.abc import Callable
-from typing import Annotated, Any, Protocol
+from typing import Annotated, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cardzoo.baselines.registry import cached_per_game
 from cardzoo.baselines.search.determinize import PLAYOUT, WORLD, SearchWorkspace, determinizer_for
+from cardzoo.envs.arrays import NONE, Actions, Array, Features, Number, Seat, Small, struct_dtype
 from cardzoo.envs.game import Game
 from cardzoo.envs.kernels.bits import count, has, lowest, only
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.rng import random_member
-from cardzoo.envs.kernels.structs import NONE, Actions, Features, Number, Seat, Small, struct_dtype
 
 ROOT = 0
 """Also stands for "no node" among children, since it is nobody's child."""
-Tree = NDArray[Any]
 
 # Both are in standard deviations of the results so far, which suits payoffs of any size.
 EXPLORATION = 0.7
@@ -46,12 +44,12 @@ class Node(Protocol):
 _NODE = struct_dtype(Node)
 
 
-def new_tree(budget: int) -> Tree:
+def new_tree(budget: int) -> Array:
     return np.zeros(budget + 1, _NODE)
 
 
 @kernel
-def add_child(tree: Tree, index: int, parent: int, seat: Seat, action: int) -> None:
+def add_child(tree: Array, index: int, parent: int, seat: Seat, action: int) -> None:
     node: Node = tree[index]
     node.action, node.seat, node.parent, node.next_sibling = action, seat, parent, tree[parent].first_child
     node.first_child, node.visits, node.chances, node.total = ROOT, 0, 1, 0.0
@@ -60,7 +58,7 @@ def add_child(tree: Tree, index: int, parent: int, seat: Seat, action: int) -> N
 
 @kernel
 def select(
-    tree: Tree, parent: int, seat: Seat, legal: Actions, advised: int, scale: float, prior: Features
+    tree: Array, parent: int, seat: Seat, legal: Actions, advised: int, scale: float, prior: Features
 ) -> tuple[int, Actions]:
     """The child with the highest upper confidence bound, and the legal actions that have no child yet."""
     best, best_bound, index = ROOT, -math.inf, tree[parent].first_child
@@ -79,7 +77,7 @@ def select(
 
 
 @kernel
-def most_visited(tree: Tree) -> int:
+def most_visited(tree: Array) -> int:
     best = index = tree[ROOT].first_child
     while index != ROOT:
         if (tree[index].visits, tree[index].total) > (tree[best].visits, tree[best].total):
@@ -89,7 +87,7 @@ def most_visited(tree: Tree) -> int:
 
 
 @cached_per_game
-def ismcts_for(game: Game) -> Callable[[SearchWorkspace, Actions, int, Tree, bool], int]:
+def ismcts_for(game: Game) -> Callable[[SearchWorkspace, Actions, int, Array, bool], int]:
     determinizer, engine = determinizer_for(game), game.load_engine()
     sample_world, advice = determinizer.sample_world, determinizer.advice
     play_out, worth = determinizer.play_out, determinizer.worth
@@ -97,7 +95,7 @@ def ismcts_for(game: Game) -> Callable[[SearchWorkspace, Actions, int, Tree, boo
 
     @kernel
     def descend(
-        workspace: SearchWorkspace, tree: Tree, free: int, actions: Actions, scale: float, guided: bool
+        workspace: SearchWorkspace, tree: Array, free: int, actions: Actions, scale: float, guided: bool
     ) -> int:
         """Follow the tree in the playout, grow it by the node `free`, and return the last node."""
         state, node = workspace.states[PLAYOUT], ROOT
@@ -119,7 +117,7 @@ def ismcts_for(game: Game) -> Callable[[SearchWorkspace, Actions, int, Tree, boo
         return node
 
     @kernel
-    def ismcts(workspace: SearchWorkspace, actions: Actions, budget: int, tree: Tree, guided: bool) -> int:
+    def ismcts(workspace: SearchWorkspace, actions: Actions, budget: int, tree: Array, guided: bool) -> int:
         """There must be two `actions` or more."""
         tree[ROOT].first_child = ROOT
         total = squares = scale = 0.0

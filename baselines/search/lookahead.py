@@ -4,30 +4,26 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.search.beliefs import (
     Likelihood,
     Sample,
-    Weights,
-    can_sample_pasts,
     distinct_rows,
     have_a_choice,
     likelihood_of,
     likely_worlds,
 )
-from cardzoo.baselines.search.playouts import Outcomes, Playouts
+from cardzoo.baselines.search.playouts import Playouts
 from cardzoo.baselines.search.tactics import batch_tactics_for, tactics_for
-from cardzoo.envs.drivers import Flags, Indices, Masks
+from cardzoo.envs.arrays import Features, Flags, Floats, Histories, Indices, Masks, Sights
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
-from cardzoo.envs.history import Histories
-from cardzoo.envs.kernels.structs import Features
 from cardzoo.envs.options import GameOptions
+from cardzoo.envs.sampling import can_sample_pasts
 from cardzoo.envs.states import StateBatch
 
-OutcomesOf = Callable[[Indices, Indices], Outcomes]
+OutcomesOf = Callable[[Indices, Indices], Floats]
 """From worlds, and an action for each."""
 
 MAX_BUDGET = 20_000
@@ -91,20 +87,13 @@ class LookaheadAgent(Agent):
                     actions[row] = best.argmax()
             played_out = partial(_worth, playouts, worlds.take(by_decision[:, : self.budget].ravel()))
             outcomes = self.as_episode_payoffs(played_out, observations[rows])
-            gains = self.clear_gains(observations[rows], masks[rows], pasts, actions[rows], effective_sizes)
+            gains = self.clear_gains((observations[rows], masks[rows], pasts), actions[rows], effective_sizes)
             actions[rows] = _race(outcomes, open_actions, actions[rows], gains, self.budget)
         return actions
 
-    def clear_gains(
-        self,
-        observations: Features,
-        masks: Masks,
-        histories: Histories | None,
-        usual: Indices,
-        effective_sizes: Weights,
-    ) -> Weights:
+    def clear_gains(self, sights: Sights, usual: Indices, effective_sizes: Floats) -> Floats:
         """[N, A]: by how many standard errors each action must beat the `usual` one."""
-        return np.full(masks.shape, _CLEAR_GAIN)
+        return np.full(sights[1].shape, _CLEAR_GAIN)
 
     def as_episode_payoffs(self, outcomes: OutcomesOf, observations: Features) -> OutcomesOf:
         """What the race goes by, for the decisions with these observations. Here, the deal's own worth."""
@@ -127,7 +116,7 @@ class LookaheadAgent(Agent):
         """Those of the `allowed` actions [A] that playouts are to choose from, in one decision's worlds."""
         return best_among(allowed, worlds, self.solve(worlds))
 
-    def solve(self, worlds: StateBatch) -> Weights | None:
+    def solve(self, worlds: StateBatch) -> Floats | None:
         """The legal actions' exact values, if the worlds of one decision are few and near their end."""
         few = max(self.budget // _REPEATS_FOR_EXACT, 1)
         if len(_distinct(worlds.take(worlds.all[: self.budget]))[0]) > few:
@@ -143,7 +132,7 @@ def legal_in(worlds: StateBatch) -> Flags:
     return legal
 
 
-def best_among(allowed: Flags, worlds: StateBatch, values: Weights | None) -> Flags:
+def best_among(allowed: Flags, worlds: StateBatch, values: Floats | None) -> Flags:
     """By the `values` of all legal actions, if there are any. A user's mask may allow only some of those."""
     if values is None:
         return allowed
@@ -153,7 +142,7 @@ def best_among(allowed: Flags, worlds: StateBatch, values: Weights | None) -> Fl
     return best
 
 
-def _worth(playouts: Playouts, worlds: StateBatch, rows: Indices, actions: Indices) -> Outcomes:
+def _worth(playouts: Playouts, worlds: StateBatch, rows: Indices, actions: Indices) -> Floats:
     return playouts.after(worlds, rows, actions).worth()
 
 
@@ -162,7 +151,7 @@ def _distinct(worlds: StateBatch) -> tuple[Indices, Indices]:
 
 
 def _race(
-    outcomes: OutcomesOf, in_the_race: Flags, usual: Indices, clear_gains: Weights, budget: int
+    outcomes: OutcomesOf, in_the_race: Flags, usual: Indices, clear_gains: Floats, budget: int
 ) -> Indices:
     """The best of each decision's actions [N, A], but its `usual` one unless another is clearly better.
 
@@ -192,7 +181,7 @@ def _race(
     return chosen
 
 
-def exact_values(worlds: StateBatch, weights: Weights, others: Likelihood, max_width: int) -> Weights | None:
+def exact_values(worlds: StateBatch, weights: Floats, others: Likelihood, max_width: int) -> Floats | None:
     """The value of each legal action, in rising order, for the seat on turn in all of `worlds`.
 
     That seat makes one choice for all the worlds that it can't tell apart. The tree grows level by level,
@@ -230,7 +219,7 @@ def exact_values(worlds: StateBatch, weights: Weights, others: Likelihood, max_w
     return values[1 : decisions[0][2]]
 
 
-def _branches(games: StateBatch, seat: int, others: Likelihood) -> NDArray[np.float64]:
+def _branches(games: StateBatch, seat: int, others: Likelihood) -> Floats:
     """[N, A]: the chance of each action that is followed up. The seat's own all count as certain."""
     chances = (games.legal[:, np.newaxis] >> np.arange(len(games.game.action_names)) & 1).astype(np.float64)
     if len(theirs := np.flatnonzero((games.players != seat) & have_a_choice(games.legal))):

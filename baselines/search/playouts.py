@@ -5,20 +5,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cardzoo.baselines.agent import Agent, drawn
 from cardzoo.baselines.search.beliefs import Likelihood, have_a_choice, likely_worlds
 from cardzoo.baselines.search.solve import PositionSolver, solver_for_search
 from cardzoo.baselines.search.tactics import Prospects, batch_tactics_for, tactics_for
-from cardzoo.envs.drivers import Flags, Indices
+from cardzoo.envs.arrays import Features, Flags, Floats, Histories, Indices
 from cardzoo.envs.game import Game
-from cardzoo.envs.history import Histories
-from cardzoo.envs.kernels.structs import Features
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.states import StateBatch
-
-Outcomes = NDArray[np.float64]
 
 
 class Endings(NamedTuple):
@@ -26,15 +21,15 @@ class Endings(NamedTuple):
 
     games: StateBatch
     seats: Indices
-    solved: Outcomes
+    solved: Floats
     """What the deal is worth to the seat where the solver has taken over, and NaN elsewhere."""
 
-    def worth(self) -> Outcomes:
+    def worth(self) -> Floats:
         """Of deals that were isolated from their episodes."""
         ended = batch_tactics_for(self.games.game).worth(self.games.states, self.seats)
         return np.where(np.isnan(self.solved), ended, self.solved)
 
-    def payoffs(self, prospects: Prospects | None = None) -> Outcomes:
+    def payoffs(self, prospects: Prospects | None = None) -> Floats:
         """Of the episodes. Without `prospects`, they must have ended with these playouts."""
         unfinished = self.solved
         if prospects is not None:
@@ -78,7 +73,7 @@ class Playouts:
             games.step(playing, moves[playing])
         return Endings(games, seats, solved)
 
-    def _moves(self, games: StateBatch, own_turn: Flags, luck: NDArray[np.float64]) -> Indices:
+    def _moves(self, games: StateBatch, own_turn: Flags, luck: Floats) -> Indices:
         moves = np.log2(np.maximum(games.legal, 1)).astype(np.int64)  # right where there is no choice
         choosing = have_a_choice(games.legal)
         turns = [(self.own, choosing & own_turn), (self.others, choosing & ~own_turn)]
@@ -99,8 +94,7 @@ class Trials:
         self._game, self._options, self._so_far, self._from_now = game, options, so_far, from_now
         self.prospects = tactics_for(game).prospects(options)
         engine = game.load_engine()
-        blank = engine.blank_states(options)
-        one_deal = all(blank[field][0] == value for field, value in engine.single_deal.items())
+        one_deal = engine.is_last_deal(engine.blank_states(options))
         # A solver gives the deal's value, which only prospects can turn into that of a match.
         self._solver = solver_for_search(game, options, budget) if one_deal or self.prospects else None
         self.solves_only_who_wins = self._solver is not None and not self._solver.gives_payoffs
@@ -118,7 +112,7 @@ class Trials:
         sample = likely_worlds(self._game, self._options, *seen, self._so_far, candidates, rng)
         return sample.worlds.take(np.arange(count)), min(float(sample.effective_sizes[0]), count)
 
-    def solved(self, worlds: StateBatch) -> Outcomes | None:
+    def solved(self, worlds: StateBatch) -> Floats | None:
         """[legal action], if nothing is hidden. A solver that says only who wins must see a difference."""
         if self._solver is None or not self._solver.hides_nothing(worlds.states[0]):
             return None
@@ -129,7 +123,7 @@ class Trials:
         endings = Endings(games, games.players, np.array(list(values.values()), np.float64))
         return endings.payoffs(self.prospects)
 
-    def played_out(self, worlds: StateBatch, actions: Indices, rng: np.random.Generator) -> Outcomes:
+    def played_out(self, worlds: StateBatch, actions: Indices, rng: np.random.Generator) -> Floats:
         """[action, world]. All actions meet the same worlds, so their differences are surer than they."""
         solver = None if self.solves_only_who_wins else self._solver
         playouts = Playouts(self._from_now, self._from_now, rng, solver, one_deal=self.prospects is not None)

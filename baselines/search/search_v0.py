@@ -16,11 +16,9 @@ from cardzoo.baselines.search.determinize import (
 from cardzoo.baselines.search.ismcts import ismcts_for, new_tree
 from cardzoo.baselines.search.solver import new_solver_workspace, why_unsolvable
 from cardzoo.baselines.search.tactics import Method, tactics_for
-from cardzoo.envs.drivers import Indices, Masks
+from cardzoo.envs.arrays import Actions, Features, Histories, Indices, Masks
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
-from cardzoo.envs.history import Histories
-from cardzoo.envs.kernels.structs import Actions, Features
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.settings import Int, Settings
 from cardzoo.envs.validation import require_unit_range

@@ -3,20 +3,17 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from cardzoo.baselines.agent import Agent
-from cardzoo.baselines.search.beliefs import Weights, likelihood_of
+from cardzoo.baselines.search.beliefs import likelihood_of
 from cardzoo.baselines.search.lookahead import MAX_BUDGET, LookaheadAgent, OutcomesOf, best_among, legal_in
-from cardzoo.baselines.search.playouts import Outcomes, Playouts, greedy_form
+from cardzoo.baselines.search.playouts import Playouts, greedy_form
 from cardzoo.baselines.search.solve import PositionSolver, solver_for_search
 from cardzoo.baselines.search.solver import solver_for
 from cardzoo.baselines.search.tactics import tactics_for
-from cardzoo.envs.drivers import Flags, Indices, Masks
+from cardzoo.envs.arrays import Features, Flags, Floats, Indices, Sights
 from cardzoo.envs.game import Game
-from cardzoo.envs.history import Histories
-from cardzoo.envs.kernels.structs import Features
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.settings import Float, Int, Settings
 from cardzoo.envs.states import StateBatch
@@ -51,10 +48,10 @@ class NetworkSearchAgent(LookaheadAgent):
         super().reseed(seed)
         self.model.reseed(seed)
 
-    def action_values(self, observation: Any, action_mask: Any, history: Any = None) -> NDArray[np.float32]:
+    def action_values(self, observation: Any, action_mask: Any, history: Any = None) -> Features:
         """Each action's expected payoff from this deal, in the shape of the mask. Illegal ones have NaN."""
-        observations, masks, single = self._as_batch(observation, action_mask)
-        histories, values = self._as_histories(history, len(masks)), np.full(masks.shape, np.nan, np.float32)
+        (observations, masks, histories), single = self._checked(observation, action_mask, history)
+        values = np.full(masks.shape, np.nan, np.float32)
         for row in range(len(masks)):
             worlds = self.sample(observations[[row]], None if histories is None else histories[[row]]).worlds
             solved = self._solved(worlds)
@@ -66,19 +63,12 @@ class NetworkSearchAgent(LookaheadAgent):
         everybody, solver = likelihood_of(self.policy), self._solver()
         return Playouts(everybody, everybody, self.rng, solver if solver and solver.gives_payoffs else None)
 
-    def clear_gains(
-        self,
-        observations: Features,
-        masks: Masks,
-        histories: Histories | None,
-        usual: Indices,
-        effective_sizes: Weights,
-    ) -> Weights:
+    def clear_gains(self, sights: Sights, usual: Indices, effective_sizes: Floats) -> Floats:
         """More for a move that the network dislikes, and more where few worlds fit the others' play."""
         if self.policy is self.model:  # no network, and so no degrees of dislike
-            gains = super().clear_gains(observations, masks, histories, usual, effective_sizes)
+            gains = super().clear_gains(sights, usual, effective_sizes)
         else:
-            chances = self.others.probabilities(observations, masks, histories).clip(_LEAST_PROBABILITY, None)
+            chances = self.others.probabilities(*sights).clip(_LEAST_PROBABILITY, None)
             odds = np.take_along_axis(chances, usual[:, np.newaxis], axis=1) / chances
             gains = tactics_for(self.game).trust * np.log(odds.clip(1, None), dtype=np.float64)
         return gains * np.sqrt(np.maximum(self.budget / effective_sizes, 1))[:, np.newaxis]
@@ -88,7 +78,7 @@ class NetworkSearchAgent(LookaheadAgent):
             return outcomes
         return lambda worlds, actions: payoffs(observations[worlds // self.budget], outcomes(worlds, actions))
 
-    def solve(self, worlds: StateBatch) -> Weights | None:
+    def solve(self, worlds: StateBatch) -> Floats | None:
         """Not in a match, where the most to expect from this deal need not be the best for the match."""
         return super().solve(worlds) if self._match_payoffs is None else None
 
@@ -97,18 +87,18 @@ class NetworkSearchAgent(LookaheadAgent):
         safe = best_among(allowed, worlds, self._solved(worlds))
         return safe if safe.sum() == 1 else super().best_actions(worlds, safe)
 
-    def _played_out(self, worlds: StateBatch) -> Outcomes:
+    def _played_out(self, worlds: StateBatch) -> Floats:
         actions = np.flatnonzero(legal_in(worlds))
         rows = np.tile(np.arange(self.budget), len(actions))
         worth = self.playouts().after(worlds, rows, actions.repeat(self.budget)).worth()
-        means: Outcomes = worth.reshape(len(actions), self.budget).mean(axis=1)
+        means: Floats = worth.reshape(len(actions), self.budget).mean(axis=1)
         return means
 
     def _solver(self) -> PositionSolver | None:
         """A new one each time, so that the agent can be copied, or shared among threads."""
         return solver_for_search(self.game, self.rules, self.budget)
 
-    def _solved(self, worlds: StateBatch) -> Outcomes | None:
+    def _solved(self, worlds: StateBatch) -> Floats | None:
         rules = solver_for(self.game)
         if rules is None or not rules.hides_nothing(worlds.states[0]) or (solver := self._solver()) is None:
             return None

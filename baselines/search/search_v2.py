@@ -9,17 +9,16 @@ import hashlib
 import numpy as np
 
 from cardzoo.baselines.agent import Agent, drawn
-from cardzoo.baselines.search.beliefs import Chances, can_sample_pasts, likelihood_of
+from cardzoo.baselines.search.beliefs import likelihood_of
 from cardzoo.baselines.search.lookahead import best_among, legal_in
 from cardzoo.baselines.search.playouts import Trials, greedy_form
 from cardzoo.baselines.search.search_v1 import NetworkSearchSettings
 from cardzoo.baselines.search.tactics import tactics_for
-from cardzoo.envs.drivers import Indices, Masks
+from cardzoo.envs.arrays import Chances, Features, Histories, Indices, Masks
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
-from cardzoo.envs.history import Histories
-from cardzoo.envs.kernels.structs import Features
 from cardzoo.envs.options import GameOptions
+from cardzoo.envs.sampling import can_sample_pasts
 
 _TEMPERATURE = 0.05
 """As a share of what a deal typically does to the payoff."""

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cardzoo.baselines.registry import cached_per_game
 from cardzoo.baselines.search.solver import (
@@ -16,9 +15,8 @@ from cardzoo.baselines.search.solver import (
     why_unsolvable,
 )
 from cardzoo.envs.aec import CardEnv
+from cardzoo.envs.arrays import Floats, Indices, StateArray
 from cardzoo.envs.cards import members
-from cardzoo.envs.drivers import Indices
-from cardzoo.envs.engine import StateArray
 from cardzoo.envs.errors import CallOrderError, CardzooError, brief, whole_number
 from cardzoo.envs.game import Game
 from cardzoo.envs.kernels.jit import kernel
@@ -46,7 +44,7 @@ class PositionSolver:
         self.hides_nothing, self.gives_payoffs = rules.hides_nothing, rules.gives_payoffs
         self._alpha_beta = alpha_beta_for(game)
         self._workspace = new_solver_workspace(game.load_engine().dtype, self.node_budget)
-        self._found: NDArray[np.int64] = np.zeros((len(game.action_names), 2), np.int64)
+        self._found: Indices = np.zeros((len(game.action_names), 2), np.int64)
 
     @property
     def nodes(self) -> int:
@@ -66,7 +64,7 @@ class PositionSolver:
             return None
         return {action: int(self._found[action, 0]) for action in members(legal)}
 
-    def settle_open_games(self, games: StateBatch, seats: Indices, values: NDArray[np.float64]) -> None:
+    def settle_open_games(self, games: StateBatch, seats: Indices, values: Floats) -> None:
         """Where nothing is hidden: write the game's value to its seat, and leave it no legal actions."""
         settle = _settler_for(games.game)
         settle(self._workspace, self.node_budget, games.states, games.legal, seats, values)
@@ -92,7 +90,7 @@ def _settler_for(game: Game) -> Callable[..., None]:
         states: StateArray,
         legal: Indices,
         seats: Indices,
-        values: NDArray[np.float64],
+        values: Floats,
     ) -> None:
         for row in range(len(states)):
             if legal[row] and hides_nothing(states[row]):

@@ -9,14 +9,23 @@ from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cardzoo.baselines.registry import SOLVERS, cached_per_game
-from cardzoo.envs.engine import StateArray
+from cardzoo.envs.arrays import (
+    NONE,
+    Actions,
+    Array,
+    Indices,
+    Ints,
+    Number,
+    Seat,
+    Small,
+    StateArray,
+    struct_dtype,
+)
 from cardzoo.envs.game import MAX_MEMBERS, Game
 from cardzoo.envs.kernels.bits import count, lowest, only, without_lowest
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import NONE, Actions, Ints, Number, Seat, Small, struct_dtype
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.user_code import resolve
 
@@ -108,9 +117,9 @@ _FRAME, _ENTRY, _COUNTER = map(struct_dtype, (Frame, Entry, NodeCounter))
 
 class SolverWorkspace(NamedTuple):
     states: StateArray
-    frames: NDArray[Any]
-    entries: NDArray[Any]
-    counters: NDArray[Any]
+    frames: Array
+    entries: Array
+    counters: Array
     """Just one."""
 
 
@@ -132,14 +141,14 @@ def begin_problem(workspace: SolverWorkspace, node_budget: int) -> None:
 
 
 @kernel
-def first_way(entries: NDArray[Any], key: Key) -> int:
+def first_way(entries: Array, key: Key) -> int:
     mixed = (key[0] * 0x2545F4914F6CDD1D + key[1]) * 0x5851F42D4C957F2D
     mixed = (mixed ^ (mixed >> 32)) * 0x2545F4914F6CDD1D
     return (mixed >> 36) & (len(entries) - WAYS)
 
 
 @kernel
-def find(entries: NDArray[Any], problem: int, key: Key) -> int:
+def find(entries: Array, problem: int, key: Key) -> int:
     """The index of a position's entry, or NONE."""
     first = first_way(entries, key)
     for index in range(first, first + WAYS):
@@ -150,7 +159,7 @@ def find(entries: NDArray[Any], problem: int, key: Key) -> int:
 
 
 @kernel
-def remember(entries: NDArray[Any], problem: int, key: Key, low: int, high: int, nodes: int) -> None:
+def remember(entries: Array, problem: int, key: Key, low: int, high: int, nodes: int) -> None:
     index = find(entries, problem, key)
     if index == NONE:
         index = cheapest_way(entries, problem, first_way(entries, key))
@@ -163,7 +172,7 @@ def remember(entries: NDArray[Any], problem: int, key: Key, low: int, high: int,
 
 
 @kernel
-def cheapest_way(entries: NDArray[Any], problem: int, first: int) -> int:
+def cheapest_way(entries: Array, problem: int, first: int) -> int:
     cheapest = first
     for index in range(first, first + WAYS):
         if entries[index].problem != problem:
@@ -208,7 +217,7 @@ class AlphaBeta:
 
         @kernel
         def enter(
-            state: Any, frame: Frame, entries: NDArray[Any], counter: NodeCounter, seat: Seat, goal: int
+            state: Any, frame: Frame, entries: Array, counter: NodeCounter, seat: Seat, goal: int
         ) -> int:
             """The answer, if it needs no search. Otherwise the frame is made ready for one."""
             low, high = bounds(state, seat)
@@ -277,7 +286,7 @@ class AlphaBeta:
             states: StateArray,
             row: int,
             actions: Actions,
-            found: NDArray[np.int64],
+            found: Indices,
         ) -> bool:
             """Write each action's bounds for the seat on turn into `found` [A, 2]. True if all are exact."""
             workspace.states[0] = states[row]

@@ -5,20 +5,17 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cardzoo.baselines.registry import TACTICS, cached_per_game, has_strategy
-from cardzoo.envs.drivers import Indices
-from cardzoo.envs.engine import StateArray
+from cardzoo.envs.arrays import Features, Floats, Indices, Seat, StateArray
 from cardzoo.envs.game import Game
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import Features, Seat
 from cardzoo.envs.user_code import resolve
 
 Method = Literal["rollout", "ismcts", "guided", "pimc"]
-MatchPayoffs = Callable[[Features, NDArray[np.float64]], NDArray[np.float64]]
+MatchPayoffs = Callable[[Features, Floats], Floats]
 """From observations [N, F], and what their deals came to be `worth`, to the payoffs to expect then."""
-Prospects = Callable[[StateArray, Indices, NDArray[np.float64]], NDArray[np.float64]]
+Prospects = Callable[[StateArray, Indices, Floats], Floats]
 """The episode's payoff that each seat can expect by the score, once a solver's value is added to that."""
 
 
@@ -72,14 +69,14 @@ def tactics_for(game: Game) -> Tactics:
     return registered or Tactics(method="rollout" if has_strategy(game) else "ismcts")
 
 
-def chances_to_win(to_go: NDArray[np.float64], steepness: float, offset: float) -> NDArray[np.float64]:
+def chances_to_win(to_go: Floats, steepness: float, offset: float) -> Floats:
     """[N, P]: in a race with so many points still to go for each seat, and luck in every deal.
 
     A random walk spreads with the root of its length, so a lead counts for less the further off the end is.
     """
     behind = np.sqrt(to_go.clip(0, None) + offset)
     odds = np.exp(steepness * (behind.min(axis=1, keepdims=True) - behind))
-    chances: NDArray[np.float64] = odds / odds.sum(axis=1, keepdims=True)
+    chances: Floats = odds / odds.sum(axis=1, keepdims=True)
     return chances
 
 
@@ -91,14 +88,14 @@ class BatchTactics:
         worth = tactics.worth or game.load_engine().payoff
 
         @kernel
-        def write_worth(states: StateArray, seats: Indices, out: NDArray[np.float64]) -> None:
+        def write_worth(states: StateArray, seats: Indices, out: Floats) -> None:
             for row in range(len(states)):
                 out[row] = worth(states[row], seats[row])
 
         self.isolate, self.reshuffle = _for_each(tactics.isolate), _for_each(tactics.reshuffle)
         self._write_worth = write_worth
 
-    def worth(self, states: StateArray, seats: Indices) -> NDArray[np.float64]:
+    def worth(self, states: StateArray, seats: Indices) -> Floats:
         self._write_worth(states, seats, out := np.empty(len(states)))
         return out
 

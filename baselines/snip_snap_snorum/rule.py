@@ -5,9 +5,9 @@ back. So go out if that can be done without giving up the lead; otherwise lead t
 least likely to bring out, and let few of theirs go with it.
 """
 
+from cardzoo.envs.arrays import NONE, Actions, Card, Cards, Features
 from cardzoo.envs.kernels.bits import count, has, highest, lowest, read_set, without_lowest
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import NONE, Actions, Card, Cards, Features
 from cardzoo.envs.snip_snap_snorum.observation import AT
 from cardzoo.envs.snip_snap_snorum.rules import CARD_COUNT, KINGS, State, run_from
 

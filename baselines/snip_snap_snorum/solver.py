@@ -7,10 +7,10 @@ matters about one is who holds each of its cards.
 from cardzoo.baselines.search.solver import NO_KEY, Bounds, Key, Solver
 from cardzoo.baselines.search.tactics import Tactics, Unit
 from cardzoo.baselines.snip_snap_snorum.rule import worth_of_leading
+from cardzoo.envs.arrays import Actions, Cards, Seat
 from cardzoo.envs.kernels.bits import count, highest, lowest, only, or_else
 from cardzoo.envs.kernels.cpu import scratch
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import Actions, Cards, Seat
 from cardzoo.envs.snip_snap_snorum.rules import CARD_COUNT, KINGS, State, legal_actions, live_cards
 from cardzoo.envs.snip_snap_snorum.spec import Options
 

@@ -6,16 +6,16 @@ from typing import Annotated
 
 import typer
 
-from cardzoo.commands.arguments import AGENT_HELP, AsJson, GameName, GameOptions, Seed
-from cardzoo.commands.measure import report
+from cardzoo.commands.arguments import AGENT_HELP, AsJson, GameName, GameOptions, OwnGame, Seed, as_keywords
+from cardzoo.commands.stopping import report
 from cardzoo.envs.game import find_game
 
 app = typer.Typer()
-OwnGame = Annotated[str | None, typer.Option(help="For a game of your own: py:file.py:GAME.")]
 
 
 @app.command()
 def exploit(
+    context: typer.Context,
     agent: Annotated[str, typer.Argument(help=AGENT_HELP)],
     overrides: Annotated[
         list[str] | None,
@@ -45,24 +45,8 @@ def exploit(
 ) -> None:
     """Find a response to AGENT. What that wins is AGENT's exploitability, or a lower bound on it."""
     from cardzoo.evaluation.exploit import exploit
-    from cardzoo.training.config_files import parse_assignments
 
-    measure = partial(
-        exploit,
-        agent,
-        game,
-        method=method,
-        out=out,
-        overrides=overrides or (),
-        deals=deals,
-        seed=seed,
-        resume=resume,
-        progress=True,
-        budget=budget,
-        minutes=minutes,
-        options=parse_assignments(option or ()),
-    )
-    report(measure, as_json)
+    report(partial(exploit, **as_keywords(context), progress=True), as_json)
 
 
 @app.command()
@@ -89,6 +73,7 @@ def review(
 
 @app.command()
 def rate(
+    context: typer.Context,
     records: Annotated[list[Path], typer.Argument(help="Records' JSON files, or folders of them.")],
     opponent: Annotated[str, typer.Option(help="The agent in all the other seats, such as ppo-v2.")],
     player: Annotated[
@@ -105,7 +90,4 @@ def rate(
 
     if game is not None:
         find_game(game)
-    measure = partial(
-        rate, records, player=player, opponent=opponent, budget=budget, seed=seed, progress=True
-    )
-    report(measure, as_json)
+    report(partial(rate, **as_keywords(context, "game"), progress=True), as_json)

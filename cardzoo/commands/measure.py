@@ -3,27 +3,19 @@
 import json
 import os
 import sys
-from collections.abc import Callable
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated
 
 import typer
 
-from cardzoo.commands.arguments import AGENT_HELP, AsJson, GameName, GameOptions, Seed
+from cardzoo.commands.arguments import AGENT_HELP, AsJson, GameName, GameOptions, Seed, as_keywords
+from cardzoo.commands.stopping import report, stoppable
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.files import create_file, user_path
-from cardzoo.training.interruption import (
-    STOPPED_STATUS,
-    Interrupted,
-    exit_on_signals,
-    killed_if_deaf,
-    signals_as_ctrl_c,
-)
 
 PICTURE_FORMATS = (".png", ".svg", ".pdf")
-Result = TypeVar("Result")
 Precision = Annotated[
     float | None, typer.Option(help="Play until each interval reaches no further than this from its mean.")
 ]
@@ -35,32 +27,9 @@ Records = Annotated[
 app = typer.Typer()
 
 
-def report(measure: Callable[[], Result], as_json: bool, *, heading: bool = False) -> Result:
-    """Print a measurement's result. If it is stopped, print the result so far and end the command."""
-
-    def show(result: Any) -> None:
-        if heading and not as_json:
-            options = " ".join(f"{key}={value}" for key, value in result.options.items() if value is not None)
-            print(f"{result.game} {options}: {result.deals:,} deals from seed {result.seed}")
-        print(json.dumps(result.to_dict()) if as_json else result, flush=True)
-
-    try:
-        # Whatever a user's agent prints must not spoil the result.
-        with signals_as_ctrl_c(), killed_if_deaf(), redirect_stdout(sys.stderr):
-            result = measure()
-    except KeyboardInterrupt as stop:
-        so_far = getattr(stop, "result", None)
-        news = "There is no result yet." if so_far is None else "This is the result so far."
-        print(f"{str(stop) or 'Stopped.'} {news}", file=sys.stderr)
-        if so_far is not None:
-            show(so_far)
-        raise typer.Exit(STOPPED_STATUS) from None
-    show(result)
-    return result
-
-
 @app.command("eval")
 def evaluate(
+    context: typer.Context,
     agent: Annotated[str, typer.Argument(help=AGENT_HELP)],
     opponent: Annotated[str, typer.Argument(help="The same, for all the other seats.")],
     game: GameName = None,
@@ -78,27 +47,15 @@ def evaluate(
 ) -> None:
     """Measure AGENT against OPPONENT on duplicate deals."""
     from cardzoo.evaluation.evaluate import evaluate
-    from cardzoo.training.config_files import parse_assignments
 
-    measure = partial(
-        evaluate,
-        agent,
-        opponent,
-        game,
-        deals=deals,
-        precision=precision,
-        seed=seed,
-        record=record,
-        on_fault=on_fault,
-        options=parse_assignments(option or ()),
-    )
-    report(measure, as_json, heading=True)
+    report(partial(evaluate, **as_keywords(context)), as_json, heading=True)
     if record and not as_json:
         print(f"The records are in {record}: open one with cardzoo replay.")
 
 
 @app.command()
 def ladder(
+    context: typer.Context,
     agents: Annotated[list[str], typer.Argument(metavar="[NAME=]AGENT...", help=AGENT_HELP)],
     game: GameName = None,
     option: GameOptions = None,
@@ -134,24 +91,8 @@ def ladder(
     plot = None if plot is None else _checked_plot_path(plot)
     from cardzoo.evaluation.ladder import ladder
     from cardzoo.evaluation.ladder_results import draw_ladder
-    from cardzoo.training.config_files import parse_assignments
 
-    measure = partial(
-        ladder,
-        agents,
-        game,
-        deals=deals,
-        precision=precision,
-        seed=seed,
-        checkpoints=checkpoints,
-        jobs=jobs,
-        on_fault=on_fault,
-        move_timeout=move_timeout,
-        record=record,
-        progress=True,
-        options=parse_assignments(option or ()),
-    )
-    result = report(measure, as_json, heading=True)
+    result = report(partial(ladder, **as_keywords(context, "plot"), progress=True), as_json, heading=True)
     if plot is not None:  # last, so that a folder that can't be written loses no result
         plot.parent.mkdir(parents=True, exist_ok=True)
         create_file(plot, draw_ladder(result, plot.suffix.lower().removeprefix(".")))
@@ -168,6 +109,7 @@ def _checked_plot_path(typed: Path) -> Path:
 
 @app.command()
 def sweep(
+    context: typer.Context,
     config: Annotated[str, typer.Argument(help="A YAML file, or a shipped config's name.")],
     overrides: Annotated[
         list[str] | None,
@@ -185,26 +127,10 @@ def sweep(
 ) -> None:
     """Train every combination of some settings for several seeds, and compare them."""
     # Whatever a user's network or agent prints must not spoil the result.
-    with (
-        exit_on_signals("Stopped. If the sweep had begun, --resume goes on with it."),
-        redirect_stdout(sys.stderr),
-    ):
+    with stoppable("Stopped. If the sweep had begun, --resume goes on with it."), redirect_stdout(sys.stderr):
         from cardzoo.training.sweep import CSV_FILE, PLOT_FILE, sweep
 
-        try:
-            result = sweep(
-                config,
-                vary or [],
-                seeds=seeds,
-                out=out,
-                overrides=overrides or [],
-                jobs=jobs,
-                resume=resume,
-                progress=True,
-            )
-        except Interrupted as stop:
-            print(stop, file=sys.stderr)
-            raise typer.Exit(STOPPED_STATUS) from None
+        result = sweep(**as_keywords(context), progress=True)
     print(json.dumps(result.to_dict()) if as_json else result, flush=True)
     print(f"Wrote {result.path / CSV_FILE} and {result.path / PLOT_FILE}.", file=sys.stderr)
     if result.failures:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cardzoo.commands.arguments import AGENT_HELP, GameOptions
+from cardzoo.commands.arguments import AGENT_HELP, GameOptions, OwnGame
 from cardzoo.envs import options as game_options
 from cardzoo.envs.errors import CardzooError, whole_number
 from cardzoo.envs.files import create_file, user_path
@@ -76,11 +76,12 @@ def replay(
     seat: Viewer = None,
     gif: Annotated[Path | None, typer.Option(metavar="FILE.gif", help="A new file for an animation.")] = None,
     delay: Annotated[float, typer.Option(help="Seconds in the GIF for each thing that happens.")] = 1.0,
-    game: Annotated[str | None, typer.Option(help="For a game of your own: py:file.py:GAME.")] = None,
+    game: OwnGame = None,
 ) -> None:
     """Step through a record with its narration, or save it as a GIF."""
+    from cardzoo.envs.files import require_new_file
     from cardzoo.envs.text.narration import Voice
-    from cardzoo.envs.text.records import Record, require_new_file
+    from cardzoo.envs.text.records import Record
     from cardzoo.table_agents import distinct_names
     from cardzoo.terminal import step_through
 

@@ -1,13 +1,13 @@
 """`cardzoo list`, `train`, `collect` and `export`."""
 
 import io
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cardzoo.commands.arguments import AGENT_HELP, GameName, GameOptions, Seed
+from cardzoo.commands.arguments import AGENT_HELP, GameName, GameOptions, Seed, as_keywords
+from cardzoo.commands.stopping import stoppable
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.files import create_file, replace_file, user_path
 
@@ -33,25 +33,20 @@ def train(
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the run's last checkpoint.")] = False,
 ) -> None:
     """Train PPO, and then measure the policy."""
-    from cardzoo.training.interruption import STOPPED_STATUS, Interrupted, exit_on_signals
-
-    with exit_on_signals("Stopped. If the run had begun, --resume goes on from its last checkpoint."):
+    with stoppable("Stopped. If the run had begun, --resume goes on from its last checkpoint."):
         from cardzoo.training.config_files import load_config
 
         load_config(config, overrides or ())  # a mistake is reported before torch takes its time to load
         from cardzoo.training.run import train
 
-        try:
-            run = train(config, out, overrides=overrides or (), resume=resume, progress=True)
-        except Interrupted as stop:
-            print(stop, file=sys.stderr)
-            raise typer.Exit(STOPPED_STATUS) from None
+        run = train(config, out, overrides=overrides or (), resume=resume, progress=True)
     for evaluation in run.evaluations.values():
         print(evaluation)
 
 
 @app.command()
 def collect(
+    context: typer.Context,
     agent: Annotated[str, typer.Argument(help=AGENT_HELP)],
     file: Annotated[Path, typer.Argument(metavar="FILE.npz")],
     games: Annotated[int, typer.Option(help="How many games to play.")] = 1000,
@@ -66,10 +61,8 @@ def collect(
     """Play games, and write each of the agent's decisions as NumPy arrays."""
     path = _file_to_write(file, ".npz", overwrite)
     from cardzoo.training.collect import collect
-    from cardzoo.training.config_files import parse_assignments
 
-    options = parse_assignments(option or ())
-    decisions = collect(agent, game, games=games, seed=seed, opponent=opponent, options=options)
+    decisions = collect(**as_keywords(context, "file", "overwrite"))
     decisions.write(packed := io.BytesIO())  # far smaller than the arrays
     (replace_file if overwrite else create_file)(path, packed.getvalue())
     print(f"Wrote {path}: {len(decisions):,} decisions from {games:,} games.")

@@ -11,11 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cardzoo.baselines.loading import load_agent
-from cardzoo.baselines.registry import has_strategy
-from cardzoo.envs.drivers import Indices
+from cardzoo.baselines.registry import rule_or_random
+from cardzoo.envs.arrays import NONE, Indices, first_struct
 from cardzoo.envs.episode import Episode, Timeline
 from cardzoo.envs.game import Game
-from cardzoo.envs.kernels.structs import NONE, first_struct
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.states import StateBatch
 from cardzoo.envs.text.narration import Event, Voice
@@ -79,11 +78,6 @@ class Lesson:
         return [replace(scene, events=tuple(_explained(scene.events, unexplained))) for scene in scenes]
 
 
-def teacher(game: Game) -> str:
-    """The agent that plays a lesson's deals, and the learner's first game."""
-    return "rule" if has_strategy(game) else "random"
-
-
 def lesson(game: Game, options: GameOptions) -> Lesson:
     return _lesson(game, options.model_dump_json())
 
@@ -137,8 +131,8 @@ def _candidates(game: Game, options: GameOptions) -> Iterator[Example]:
 
 
 def _played(game: Game, options: GameOptions) -> tuple[StateBatch, Indices]:
-    """Games of the teacher against itself, and their actions [N, T], with NONE after a game's end."""
-    agent = load_agent(teacher(game), game, seed=_SEED, options=options)
+    """Games of the rule agent against itself, and their actions [N, T], with NONE after a game's end."""
+    agent = load_agent(rule_or_random(game), game, seed=_SEED, options=options)
     batch = StateBatch(game, options, _DEALS, _SEED)
     turns: list[Indices] = []
     batch.deal(batch.all)

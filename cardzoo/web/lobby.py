@@ -167,16 +167,8 @@ def _options(game: Game) -> list[Json]:
         if ends and schema.get("type") == "integer" and ends[1] - ends[0] < _MOST_CHOICES:
             choices, ends = list(range(ends[0], ends[1] + 1)), None
         labels = choices and [words.get(value) or _plain_label(value) for value in choices]
-        described.append(
-            {
-                "name": name,
-                "label": label,
-                "meaning": meaning,
-                "choices": choices,
-                "labels": labels,
-                "range": ends,
-            }
-        )
+        shown = {"label": label, "meaning": meaning, "labels": labels}
+        described.append({"name": name, "choices": choices, "range": ends} | shown)
     return described
 
 

@@ -10,6 +10,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
+from cardzoo.baselines.registry import rule_or_random
 from cardzoo.envs.cards import rank_and_suit
 from cardzoo.envs.episode import Timeline
 from cardzoo.envs.errors import CardzooError, unknown, whole_number
@@ -296,6 +297,6 @@ def _deck(timeline: Timeline) -> Json:
 
 def _lesson(lesson: lessons.Lesson, game: Game) -> Json:
     """`wish` opens a table at which to try it out."""
-    others = [Seat(agent=lessons.teacher(game))] * (lesson.options.seats - 1)
+    others = [Seat(agent=rule_or_random(game))] * (lesson.options.seats - 1)
     wish = {"game": game.id, "options": lesson.options.model_dump(), "seats": [Seat(), *others]}
     return {"titles": lesson.titles, "starts": lesson.starts, "wish": wish}

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cardzoo.envs.arrays import Floats
 from cardzoo.envs.check import histories, sampling, seeding
 from cardzoo.envs.check import state as invariants
 from cardzoo.envs.check.leaks import check_leaks
@@ -118,9 +118,7 @@ def _long_episode(blank: CheckedState, rng: np.random.Generator) -> int:
     return max(lengths, key=lambda seed: lengths[seed])
 
 
-def _choose(
-    positions: list[CheckedState], uses: NDArray[np.float64], rng: np.random.Generator
-) -> list[CheckedState]:
+def _choose(positions: list[CheckedState], uses: Floats, rng: np.random.Generator) -> list[CheckedState]:
     """The positions that the slow checks look at. `uses` counts how often each group was non-zero in them.
 
     One is from anywhere, one has the groups seen least so far, and the rest have few unseen cards.

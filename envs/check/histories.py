@@ -5,14 +5,14 @@ from itertools import pairwise, zip_longest
 
 import numpy as np
 
+from cardzoo.envs.arrays import Histories, Seat, first_struct
 from cardzoo.envs.cards import members
 from cardzoo.envs.check.leaks import Unseen
 from cardzoo.envs.check.state import CheckedState
 from cardzoo.envs.deals import why_no_deals
-from cardzoo.envs.drivers import checked_histories, history_drivers_for, history_rules, history_text, new_logs
+from cardzoo.envs.drivers import history_drivers_for, opening_logs
 from cardzoo.envs.errors import CardzooError
-from cardzoo.envs.history import Histories, event_count
-from cardzoo.envs.kernels.structs import Seat, first_struct
+from cardzoo.envs.history import event_count, history_rules, history_text, one_history
 from cardzoo.envs.sampling import sample_worlds_with_pasts
 from cardzoo.envs.view import agent_name
 
@@ -24,8 +24,7 @@ class _Logged:
 
     def __init__(self, opening: CheckedState) -> None:
         self.checked, self.drivers = opening.copy(), history_drivers_for(opening.game)
-        self.logs = new_logs(opening.game, 1, opening.seats)
-        self.drivers.begin_logs(self.checked.states, self.logs, np.arange(1))
+        self.logs = opening_logs(opening.game, self.checked.states, opening.seats)
 
     def after(self, action: int) -> "_Logged | None":
         """A copy one step on, or None if that begins another deal."""
@@ -40,7 +39,7 @@ class _Logged:
         if events >= self.logs.shape[2]:
             raise checked.fault("history", f"{agent_name(seat)} has seen {events} events, past max_events")
         try:
-            return checked_histories(checked.game, self.logs[0, seat, :-1], checked.seats)
+            return one_history(checked.game, self.logs[0, seat, :-1], checked.seats)
         except CardzooError as error:
             raise checked.fault("history", str(error).removesuffix(".")) from None
 

@@ -10,12 +10,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cardzoo.envs.arrays import Indices, Seat, StateArray, first_struct
 from cardzoo.envs.cards import card_set
 from cardzoo.envs.check.state import CheckedState, cards_in, groups_where
-from cardzoo.envs.engine import Engine, StateArray
-from cardzoo.envs.kernels.structs import Seat, first_struct
+from cardzoo.envs.engine import Engine
 from cardzoo.envs.view import Pile, agent_name, as_text
 
 NOWHERE, SEVERAL = -1, -2
@@ -40,7 +39,7 @@ def places_of(engine: Engine) -> list[Place]:
     ]
 
 
-def locate(engine: Engine, states: StateArray) -> NDArray[np.int64]:
+def locate(engine: Engine, states: StateArray) -> Indices:
     """[state, card]: the index of the card's place, or NOWHERE or SEVERAL."""
     found = np.full((len(states), len(engine.card_names)), NOWHERE)
     cards = np.arange(len(engine.card_names))

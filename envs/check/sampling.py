@@ -8,14 +8,13 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cardzoo.envs.arrays import Flags, Indices, first_struct
 from cardzoo.envs.cards import members
 from cardzoo.envs.check.leaks import Unseen, locate
 from cardzoo.envs.check.state import CheckedState, cards_in, check_cards, contradiction, sight_difference
 from cardzoo.envs.deals import Deals, packets_in
 from cardzoo.envs.game import suit_actions, suit_features
-from cardzoo.envs.kernels.structs import first_struct
 from cardzoo.envs.states import StateBatch
 from cardzoo.envs.validation import deal_streams
 from cardzoo.envs.view import agent_name
@@ -142,7 +141,7 @@ def check_evenness(checked: CheckedState, unseen: Unseen, rng: np.random.Generat
             )
 
 
-def _shuffled(samples: NDArray[np.int64], allowed: NDArray[np.bool_], rng: np.random.Generator) -> Any:
+def _shuffled(samples: Indices, allowed: Flags, rng: np.random.Generator) -> Any:
     """By random swaps that are `allowed`. Each way from one arrangement to another is as likely backwards."""
     shuffled, rows = samples.copy(), np.arange(len(samples))
     for _ in range(2 * len(allowed)):
@@ -153,7 +152,7 @@ def _shuffled(samples: NDArray[np.int64], allowed: NDArray[np.bool_], rng: np.ra
     return shuffled
 
 
-def _draw(checked: CheckedState, unseen: Unseen, count: int, rng: np.random.Generator) -> NDArray[np.int64]:
+def _draw(checked: CheckedState, unseen: Unseen, count: int, rng: np.random.Generator) -> Indices:
     """Arrangements [sample, unseen card], of those samples that are otherwise like `unseen.checked`."""
     like, seed, observation = unseen.checked, any_seed(rng), checked.observe(checked.player)[0]
     states, stream = checked.engine.blank_states(checked.options, count), deal_streams(seed, 1)
@@ -169,7 +168,7 @@ def _draw(checked: CheckedState, unseen: Unseen, count: int, rng: np.random.Gene
         if seats[row] < 0:
             raise world.fault("sampling", "sample sometimes finds no world for the seat on turn")
         _check_world(checked, world.copy(states=states[row : row + 1]))
-    kept: NDArray[np.int64] = samples[alike]
+    kept: Indices = samples[alike]
     return kept
 
 

@@ -6,14 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cardzoo.envs.arrays import NONE, Array, Features, Flags, Masks, Rewards, Seat, StateArray, first_struct
 from cardzoo.envs.cards import members
-from cardzoo.envs.drivers import Masks, drivers_for
-from cardzoo.envs.engine import StateArray
+from cardzoo.envs.drivers import drivers_for
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game, Layout
-from cardzoo.envs.kernels.structs import NONE, Features, Seat, first_struct
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.validation import deal_streams
 from cardzoo.envs.view import Pile, TableView, agent_name
@@ -41,7 +39,7 @@ class _GuardedArray:
 
     def __init__(self, size: int, dtype: Any) -> None:
         self._memory = bytearray(_MARK + bytes(size * np.dtype(dtype).itemsize) + _MARK)
-        self.array: NDArray[Any] = np.frombuffer(self._memory, dtype, size, offset=len(_MARK))
+        self.array: Array = np.frombuffer(self._memory, dtype, size, offset=len(_MARK))
 
     def intact(self) -> bool:
         return self._memory.startswith(_MARK) and self._memory.endswith(_MARK)
@@ -119,7 +117,7 @@ class CheckedState:
         self.drivers.step_one(self.states, 0, action)
         self._require_intact("step")
 
-    def payoffs(self) -> NDArray[np.float32]:
+    def payoffs(self) -> Rewards:
         rewards = np.empty(self.seats, np.float32)
         self._reading("payoff", lambda: self.drivers.pay(self.states, 0, rewards))
         return rewards
@@ -190,7 +188,7 @@ class CheckedState:
         return out.array
 
 
-def groups_where(layout: Layout, flags: NDArray[np.bool_]) -> str:
+def groups_where(layout: Layout, flags: Flags) -> str:
     """The names of the groups that have a flagged feature."""
     return ", ".join(repr(name) for name, span in layout.slices.items() if flags[span].any())
 

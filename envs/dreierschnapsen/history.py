@@ -1,5 +1,6 @@
 """The events of a deal of three-player Schnapsen, and a random past that fits them."""
 
+from cardzoo.envs.arrays import NONE, Cards, Histories, Ints, Log, Seat
 from cardzoo.envs.dreierschnapsen.observation import seat_at
 from cardzoo.envs.dreierschnapsen.rules import call_trump, clear_table
 from cardzoo.envs.dreierschnapsen.spec import SEATS
@@ -33,9 +34,7 @@ from cardzoo.envs.history import (
     OPENS,
     PRIVATE,
     PUBLIC,
-    Histories,
     HistoryRules,
-    Log,
     history_length,
     log_cards,
     log_event,
@@ -44,7 +43,6 @@ from cardzoo.envs.history import (
 from cardzoo.envs.kernels.bits import count, has, lowest, only
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.rng import random_member, random_subset
-from cardzoo.envs.kernels.structs import NONE, Cards, Ints, Seat
 from cardzoo.envs.schnapsen.state import marriage_value
 
 MAX_EVENTS = 50

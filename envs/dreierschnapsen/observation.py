@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from cardzoo.envs.arrays import NONE, Card, Cards, Features, Seat, Suit
 from cardzoo.envs.dreierschnapsen.spec import PHASES, SEATS, STATE
 from cardzoo.envs.dreierschnapsen.state import (
     CARD_COUNT,
@@ -38,7 +39,6 @@ from cardzoo.envs.kernels.bits import (
     write_set,
 )
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import NONE, Card, Cards, Features, Seat, Suit
 from cardzoo.envs.schnapsen.observation import MAX_PENDING
 from cardzoo.envs.schnapsen.rules import HALFWAY
 from cardzoo.envs.schnapsen.state import OUT

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
+from cardzoo.envs.arrays import NONE, Seat
 from cardzoo.envs.cards import SUIT_WORDS, SUITS, card_set, members, suit_number
 from cardzoo.envs.dreierschnapsen.rules import (
     begin_play,
@@ -30,7 +31,6 @@ from cardzoo.envs.dreierschnapsen.state import (
     left_of,
 )
 from cardzoo.envs.errors import one_of
-from cardzoo.envs.kernels.structs import NONE, Seat
 from cardzoo.envs.options import CardNames, Position, before_the_trick, refuse_unless
 from cardzoo.envs.settings import FROM_TEXT, Int
 

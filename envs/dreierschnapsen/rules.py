@@ -1,5 +1,6 @@
 """The rules of three-player Schnapsen."""
 
+from cardzoo.envs.arrays import NONE, Actions, Card, Cards, Ints, Seat, Suit
 from cardzoo.envs.dreierschnapsen.spec import SEATS
 from cardzoo.envs.dreierschnapsen.state import (
     ALL_CARDS,
@@ -46,7 +47,6 @@ from cardzoo.envs.dreierschnapsen.state import (
 from cardzoo.envs.kernels.bits import count, has, only
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.rng import random_subset
-from cardzoo.envs.kernels.structs import NONE, Actions, Card, Cards, Ints, Seat, Suit
 from cardzoo.envs.schnapsen.rules import HALFWAY
 from cardzoo.envs.schnapsen.state import OUT, marriage_value
 

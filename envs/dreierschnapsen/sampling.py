@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from cardzoo.envs.arrays import NONE, Cards, Features, Seat
 from cardzoo.envs.dreierschnapsen.observation import (
     AT,
     MAX_HAND,
@@ -58,7 +59,6 @@ from cardzoo.envs.kernels.bits import (
 )
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.rng import random_below, random_subset
-from cardzoo.envs.kernels.structs import NONE, Cards, Features, Seat
 
 REDOUBLE = 1
 """The step of doubling that is the declarer's."""
@@ -102,9 +102,7 @@ def arrange(state: State, unseen: Cards, first: Seat, other: Seat, needed: int, 
         for drawn in range(fewest_named, count(free & named) + 1):
             ways = subset_count(free & named, drawn) * subset_count(free & ~named, wanted - drawn)
             total += ways
-            if (
-                ways and random_below(state, total) < ways
-            ):  # leaves each case chosen in proportion to its ways
+            if ways and random_below(state, total) < ways:  # each case in proportion to its ways
                 face_down, named_count = pile, drawn
     if total == 0:
         return False
@@ -203,11 +201,8 @@ def cards_fit(state: State, unseen: Cards) -> bool:
     placed = unseen
     for seat in range(SEATS):
         hand, played = state.hands[seat], state.played[seat]
-        if (
-            hand & (played | state.excluded[seat])
-            or placed & (hand | played)
-            or shown_by(state, seat) & ~hand
-        ):
+        clashes = hand & (played | state.excluded[seat]) | placed & (hand | played)
+        if clashes or shown_by(state, seat) & ~hand:
             return False
         placed |= hand | played
     if state.face_down & placed or state.face_down != own_discards(state, state.player):
@@ -239,9 +234,8 @@ def auction_fits(state: State) -> bool:
         return False
     if state.contract < highest(bids) or (state.contract > highest(bids) and state.phase <= NAMING):
         return False
-    if not has(contracts_open_to(state, state.declarer == state.forehand), state.contract) or has(
-        state.passed, state.declarer
-    ):
+    contracts = contracts_open_to(state, state.declarer == state.forehand)
+    if not has(contracts, state.contract) or has(state.passed, state.declarer):
         return False
     if state.phase <= AUCTION:
         return state.phase == AUCTION and seat != state.declarer and not has(state.passed, seat)

@@ -6,11 +6,11 @@ from typing import Annotated, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from cardzoo.envs.arrays import NONE, BaseState, Card, Cards, Flag, Ints, Number, Seat, Small, Suit
 from cardzoo.envs.cards import card_set, members
 from cardzoo.envs.dreierschnapsen.spec import ACTION_NAMES, CONTRACTS, DECK, DOUBLES, PHASES, SEATS, Options
 from cardzoo.envs.kernels.bits import above, count, has, highest, only, or_else
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import NONE, BaseState, Card, Cards, Flag, Ints, Number, Seat, Small, Suit
 
 RANKS = len(DECK.ranks)
 CARD_COUNT = len(DECK)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from types import MappingProxyType
 
+from cardzoo.envs.arrays import NONE, Seat
 from cardzoo.envs.cards import SUIT_WORDS, SUITS, members, spelled, suit_word
 from cardzoo.envs.dreierschnapsen.spec import CONTRACTS, DECK, DOUBLES, PHASES, SEATS, Options
 from cardzoo.envs.dreierschnapsen.state import (
@@ -30,7 +31,6 @@ from cardzoo.envs.dreierschnapsen.state import (
     shown_by,
     unseen_by,
 )
-from cardzoo.envs.kernels.structs import NONE, Seat
 from cardzoo.envs.schnapsen.state import OUT
 from cardzoo.envs.schnapsen.text import (
     MARRIAGE,

@@ -1,17 +1,16 @@
 """Sets of cards or actions as the bits of an integer, and their way into and out of features."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numba import types
 from numba.extending import intrinsic
-from numpy.typing import NDArray
 
+from cardzoo.envs.arrays import NONE, Array
 from cardzoo.envs.kernels.cpu import from_nth
 from cardzoo.envs.kernels.cpu import read_set as read_set
 from cardzoo.envs.kernels.cpu import write_set as write_set
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import NONE
 
 if TYPE_CHECKING:
 
@@ -83,24 +82,24 @@ def or_else(preferred: int, fallback: int) -> int:
 
 
 @kernel
-def write_choice(out: NDArray[Any], start: int, choice: int) -> None:
+def write_choice(out: Array, start: int, choice: int) -> None:
     """One-hot, into features that are zero so far. NONE leaves them so."""
     if choice >= 0:
         out[start + choice] = 1
 
 
 @kernel
-def read_choice(features: NDArray[Any], start: int, size: int) -> int:
+def read_choice(features: Array, start: int, size: int) -> int:
     return lowest(read_set(features, start, size))
 
 
 @kernel
-def write_number(out: NDArray[Any], index: int, number: int, scale: int) -> None:
+def write_number(out: Array, index: int, number: int, scale: int) -> None:
     """Write `number / scale`, which is quicker to work out in single precision."""
     out[index] = np.float32(number) / np.float32(scale)
 
 
 @kernel
-def read_number(features: NDArray[Any], index: int, scale: int) -> int:
+def read_number(features: Array, index: int, scale: int) -> int:
     """The whole number that was written as `number / scale`."""
     return int(features[index] * scale + 0.5)

@@ -60,10 +60,7 @@ class ContentCache(NullCache):  # type: ignore[misc]
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         if (code := _load(self.unique_name(sig, target_context))) is None:
             return None
-        if self._options["_nrt"]:
-            target_context.refresh()
-        else:
-            rtsys.initialize(target_context)  # all that such a kernel needs, and far quicker to load
+        rtsys.initialize(target_context)  # all that a kernel needs, and far quicker than a `refresh`
         return CompileResult._rebuild(target_context, *pickle.loads(code))
 
     def save_overload(self, sig: Any, cres: Any) -> None:

@@ -12,11 +12,11 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
+from cardzoo.envs.arrays import Array, Ints, StateArray
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import Ints
 
 _LANES = 16
 _CACHE_LINE = 64
@@ -35,7 +35,7 @@ class Device:
         """`values` as an array of this device, without a copy if they are here already."""
         return np.asarray(values)
 
-    def host(self, array: Any) -> NDArray[Any]:
+    def host(self, array: Any) -> Array:
         """The way back to NumPy."""
         return np.asarray(array)
 
@@ -72,13 +72,13 @@ def is_gpu() -> bool:
 
 
 @kernel
-def check_out(states: NDArray[np.void]) -> NDArray[np.void]:
+def check_out(states: StateArray) -> StateArray:
     """An array in which to work on `states[0]`, until `check_in`. The CPU works in place."""
     return states
 
 
 @kernel
-def check_in(states: NDArray[np.void], checked_out: NDArray[np.void]) -> None:
+def check_in(states: StateArray, checked_out: StateArray) -> None:
     pass
 
 
@@ -142,12 +142,12 @@ def _size_type(size: Any) -> Any:
 
 if TYPE_CHECKING:
 
-    def write_set(out: NDArray[Any], start: int, size: int, bits: int) -> None: ...
-    def read_set(features: NDArray[Any], start: int, size: int) -> int: ...
+    def write_set(out: Array, start: int, size: int, bits: int) -> None: ...
+    def read_set(features: Array, start: int, size: int) -> int: ...
     def from_nth(bits: int, index: int) -> int: ...
     def scratch(size: int) -> Ints: ...
     def copy_of(state: Any) -> Any: ...
-    def prefetch(array: NDArray[Any], start: int, stop: int) -> None: ...
+    def prefetch(array: Array, start: int, stop: int) -> None: ...
 else:
 
     @intrinsic(prefer_literal=True)

@@ -23,8 +23,8 @@ from numba.core import cgutils
 from numba.core.compiler_lock import global_compiler_lock
 from numba.cuda import nvvmutils
 from numba.extending import intrinsic
-from numpy.typing import NDArray
 
+from cardzoo.envs.arrays import Array
 from cardzoo.envs.kernels import cpu
 from cardzoo.envs.kernels.cache import cached_bytes
 from cardzoo.envs.kernels.fingerprint import LIBRARIES, names_in
@@ -95,12 +95,12 @@ def _check_in(typing_context: Any, states: Any, checked_out: Any) -> Any:
     return numba.none(states, checked_out), generate
 
 
-def _write_set(out: NDArray[Any], start: int, size: int, bits: int) -> None:
+def _write_set(out: Array, start: int, size: int, bits: int) -> None:
     for member in range(size):
         out[start + member] = 1 if (bits >> member) & 1 else 0
 
 
-def _read_set(features: NDArray[Any], start: int, size: int) -> int:
+def _read_set(features: Array, start: int, size: int) -> int:
     bits = 0
     for member in range(size):
         bits |= int(features[start + member] != 0) << member
@@ -113,7 +113,7 @@ def _from_nth(bits: int, index: int) -> int:
     return bits
 
 
-def _prefetch(array: NDArray[Any], start: int, stop: int) -> None:
+def _prefetch(array: Array, start: int, stop: int) -> None:
     """Other threads run while one waits for memory."""
 
 
@@ -198,9 +198,8 @@ def _compile(kernel: Any, kinds: tuple[Any, ...], capability: Capability) -> byt
             patch.object(nvvm, "compile_ir", partial(nvvm.compile_ir, fma=0)),  # so as to round as CPUs do
         ):
             ptx, _ = cuda.compile_ptx(_for_gpu(kernel).py_func, tuple(map(_numba_type, kinds)), cc=capability)
-        ptx = re.sub(
-            r"\bst(\.global)?\.([fbu]32)\b", r"st\1.cs.\2", ptx
-        )  # features needn't stay in the cache
+        # Features needn't stay in the cache.
+        ptx = re.sub(r"\bst(\.global)?\.([fbu]32)\b", r"st\1.cs.\2", ptx)
         options = [f"-arch=sm_{capability[0]}{capability[1]}"]
         link = nvjitlink.create(len(options), options)
         nvjitlink.add_data(link, nvjitlink.InputType.PTX, ptx.encode(), len(ptx), kernel.__name__)

@@ -61,23 +61,14 @@ def widened(kind: Any) -> Any:
     return types.int64 if isinstance(kind, types.Integer) and kind != types.uint64 else kind
 
 
-def _compiled(function: Function, *, allocates: bool) -> Function:
-    options = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return cast(Function, Kernel(function, targetoptions=options | {"_nrt": allocates}))
-
-
 def kernel(function: Function) -> Function:
     """Compile `function` when first called, and keep the result on disk.
 
     It checks no bounds, releases the GIL and can't make arrays: counting references to them would
     cost more than the rules do.
     """
-    return _compiled(function, allocates=False)
-
-
-def allocating_kernel(function: Function) -> Function:
-    """A `kernel` that may make arrays for its own use. It must not return one to a plain kernel."""
-    return _compiled(function, allocates=True)
+    options = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(Function, Kernel(function, targetoptions=options | {"_nrt": False}))
 
 
 def for_arguments_like(function: Function, *examples: Any) -> Function:

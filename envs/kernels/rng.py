@@ -1,12 +1,11 @@
 """Random numbers from a state's own generator: SplitMix64 (Steele, Lea and Flood, 2014)."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cardzoo.envs.arrays import BaseState, Cards, Ints, Streams
 from cardzoo.envs.kernels.bits import count, lowest, nth, only, without_lowest
 from cardzoo.envs.kernels.cpu import scratch
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import BaseState, Cards, Ints
 
 _MOST_CARDS = 64
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
@@ -20,14 +19,14 @@ def _scrambled(value: np.uint64) -> np.uint64:
 
 
 @kernel
-def next_seed(streams: NDArray[np.uint64], index: int) -> np.uint64:
+def next_seed(streams: Streams, index: int) -> np.uint64:
     """Each episode takes a fresh seed from its stream, so how one is played never changes the next."""
     streams[index] += _STRIDE
     return _scrambled(streams[index])
 
 
 @kernel
-def next_uniform(streams: NDArray[np.uint64], index: int) -> float:
+def next_uniform(streams: Streams, index: int) -> float:
     """From 0 to just below 1."""
     return float(next_seed(streams, index) >> np.uint64(11)) / 2.0**53
 

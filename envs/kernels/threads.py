@@ -18,8 +18,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numba import types
 from numba.extending import intrinsic
-from numpy.typing import NDArray
 
+from cardzoo.envs.arrays import Array, Indices
 from cardzoo.envs.kernels.jit import kernel
 
 
@@ -29,8 +29,8 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 if TYPE_CHECKING:
 
-    def atomic_add(counters: NDArray[Any], index: int, amount: int) -> int: ...
-    def atomic_read(counters: NDArray[Any], index: int) -> int: ...
+    def atomic_add(counters: Array, index: int, amount: int) -> int: ...
+    def atomic_read(counters: Array, index: int) -> int: ...
 else:
 
     @intrinsic
@@ -51,7 +51,6 @@ else:
 
 
 Work = Callable[..., None]
-Counters = NDArray[np.int64]
 
 _FEWEST_ROWS = 64
 _LEADERS_SPINS = 300_000  # about as long as a few of the smallest ranges take, with a late start
@@ -62,9 +61,9 @@ _TAKEN, _FROM_FRONT, _FROM_BACK, _FINISHED = range(4)
 class _Job(NamedTuple):
     rows: int
     threads: int
-    counters: Counters
+    counters: Indices
     """In rows."""
-    jobs_begun: Counters
+    jobs_begun: Indices
     number: int
     """What `jobs_begun` shows once this one has."""
     helpers_spins: int
@@ -82,7 +81,7 @@ def _next_range(job: _Job, leads: bool) -> tuple[int, int]:
 
 
 @kernel
-def _spin_until(counters: Counters, index: int, value: int, spins: int) -> bool:
+def _spin_until(counters: Indices, index: int, value: int, spins: int) -> bool:
     while spins and atomic_read(counters, index) < value:
         spins -= 1
     return spins > 0

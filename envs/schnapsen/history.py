@@ -1,5 +1,6 @@
 """The events of a deal of Schnapsen, and a random past that fits them."""
 
+from cardzoo.envs.arrays import NONE, Card, Cards, Histories, Ints, Log
 from cardzoo.envs.history import (
     CALLED,
     DEALT,
@@ -11,9 +12,7 @@ from cardzoo.envs.history import (
     PRIVATE,
     PUBLIC,
     TURNED_UP,
-    Histories,
     HistoryRules,
-    Log,
     history_length,
     log_cards,
     log_event,
@@ -23,7 +22,6 @@ from cardzoo.envs.kernels.bits import count, lowest, only, without_lowest
 from cardzoo.envs.kernels.cpu import scratch
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.rng import random_below, random_member
-from cardzoo.envs.kernels.structs import NONE, Card, Cards, Ints
 from cardzoo.envs.schnapsen.observation import OTHER, points_scored
 from cardzoo.envs.schnapsen.state import CARD_COUNT, CLOSE, EXCHANGE, JACK, MARRY, RANKS, State, couple
 
@@ -133,9 +131,8 @@ def undo_tricks(state: State, closed_in_play: bool) -> None:
         state.points[seat] += state.pending[seat] - points_scored(state, seat)
         if state.won[seat]:
             # A given position may have begun with a trick already. The replay settles it.
-            state.has_trick[seat] = (state.set_aside != 0 or state.points[seat] > 0) and random_below(
-                state, 2
-            ) == 1
+            may_have = state.set_aside != 0 or state.points[seat] > 0
+            state.has_trick[seat] = may_have and random_below(state, 2) == 1
         state.won[seat] = state.pending[seat] = state.marriages[seat] = state.excluded[seat] = 0
     if closed_in_play:
         state.closer, state.points_at_close, state.trick_at_close = NONE, 0, False

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from cardzoo.envs.arrays import NONE, Card, Cards, Features, Seat, Suit
 from cardzoo.envs.kernels.bits import (
     count,
     has,
@@ -15,7 +16,6 @@ from cardzoo.envs.kernels.bits import (
 )
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.rng import random_subset, shuffle_into
-from cardzoo.envs.kernels.structs import NONE, Card, Cards, Features, Seat, Suit
 from cardzoo.envs.schnapsen.rules import HALFWAY, clear_table
 from cardzoo.envs.schnapsen.spec import STATE
 from cardzoo.envs.schnapsen.state import (

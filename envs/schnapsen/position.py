@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from cardzoo.envs.arrays import NONE
 from cardzoo.envs.cards import SUIT_WORDS, SUITS, card_set, suit_number
-from cardzoo.envs.kernels.structs import NONE
 from cardzoo.envs.options import CardNames, Position, before_the_trick, refuse_unless
 from cardzoo.envs.schnapsen.rules import clear_table, step
 from cardzoo.envs.schnapsen.spec import DECK, Options

@@ -1,9 +1,9 @@
 """The rules of two-player Schnapsen."""
 
+from cardzoo.envs.arrays import NONE, Actions, Card, Cards, Ints, Seat, Suit
 from cardzoo.envs.kernels.bits import count, has, lowest, only
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.rng import shuffle_into
-from cardzoo.envs.kernels.structs import NONE, Actions, Card, Cards, Ints, Seat, Suit
 from cardzoo.envs.schnapsen.state import (
     CARD_COUNT,
     CLAIM,

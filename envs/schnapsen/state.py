@@ -4,10 +4,10 @@ from typing import Annotated, Protocol
 
 import numpy as np
 
+from cardzoo.envs.arrays import BaseState, Card, Cards, Flag, Ints, Number, Seat, Small, Suit
 from cardzoo.envs.cards import card_set
 from cardzoo.envs.kernels.bits import above, count, or_else
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import BaseState, Card, Cards, Flag, Ints, Number, Seat, Small, Suit
 from cardzoo.envs.schnapsen.spec import ACTION_NAMES, DECK, EPISODES, PACKS, RULE_SETS, Options
 
 RANKS = 6

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from types import MappingProxyType
 from typing import Any
 
+from cardzoo.envs.arrays import NONE, Seat
 from cardzoo.envs.cards import RANK_WORDS, SUIT_WORDS, SUITS, card_set, members, spelled, suit_word
-from cardzoo.envs.kernels.structs import NONE, Seat
 from cardzoo.envs.schnapsen.rules import HALFWAY
 from cardzoo.envs.schnapsen.spec import DECK, EPISODES, PACKS, RULE_SETS, SMALL_PACKS, Options
 from cardzoo.envs.schnapsen.state import (

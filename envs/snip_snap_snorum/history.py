@@ -1,5 +1,6 @@
 """The events of a game of Snip Snap Snorum."""
 
+from cardzoo.envs.arrays import NONE, Card, Histories, Ints, Log
 from cardzoo.envs.history import (
     DEALT,
     FOLLOWED,
@@ -8,15 +9,12 @@ from cardzoo.envs.history import (
     PRIVATE,
     PUBLIC,
     SHOWED,
-    Histories,
     HistoryRules,
-    Log,
     log_cards,
     log_event,
 )
 from cardzoo.envs.kernels.bits import lowest, only, without_lowest
 from cardzoo.envs.kernels.jit import kernel
-from cardzoo.envs.kernels.structs import NONE, Card, Ints
 from cardzoo.envs.snip_snap_snorum.rules import State, holder_of, live_cards
 
 MAX_EVENTS = 120

@@ -1,5 +1,6 @@
 """What a seat knows in Snip Snap Snorum, as features, and the games that fit them."""
 
+from cardzoo.envs.arrays import NONE, Features, Seat
 from cardzoo.envs.kernels.bits import (
     above,
     count,
@@ -14,7 +15,6 @@ from cardzoo.envs.kernels.bits import (
 )
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.rng import random_subset
-from cardzoo.envs.kernels.structs import NONE, Features, Seat
 from cardzoo.envs.snip_snap_snorum.rules import CARD_COUNT, State, clear_table, live_cards, run_from
 from cardzoo.envs.snip_snap_snorum.spec import FULL_RUN, MAX_SEATS, STATE
 

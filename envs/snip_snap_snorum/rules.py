@@ -5,12 +5,12 @@ from typing import Annotated, Any, Protocol
 import numpy as np
 from pydantic import Field
 
+from cardzoo.envs.arrays import NONE, Actions, BaseState, Card, Cards, Flag, Ints, Seat, Small
 from cardzoo.envs.cards import card_set
 from cardzoo.envs.kernels.bits import above, count, has, highest, only
 from cardzoo.envs.kernels.cpu import scratch
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.kernels.rng import shuffle_into
-from cardzoo.envs.kernels.structs import NONE, Actions, BaseState, Card, Cards, Flag, Ints, Seat, Small
 from cardzoo.envs.options import CardNames, Position, before_the_trick, refuse_unless
 from cardzoo.envs.snip_snap_snorum.spec import DECK, FULL_RUN, MAX_SEATS, Options
 

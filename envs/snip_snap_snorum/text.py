@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from cardzoo.envs.arrays import Seat
 from cardzoo.envs.cards import members, spelled
-from cardzoo.envs.kernels.structs import Seat
 from cardzoo.envs.snip_snap_snorum.rules import ALL_CARDS, State
 from cardzoo.envs.snip_snap_snorum.spec import DECK, FULL_RUN, Options
 from cardzoo.envs.text.narration import Event, Narrator, OptionWords, Step, Topic, Voice, listed, winners

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from cardzoo.envs.arrays import NONE
 from cardzoo.envs.cards import RANK_WORDS, rank_and_suit, spelled, suit_word
-from cardzoo.envs.drivers import checked_histories, history_text
 from cardzoo.envs.episode import Episode, Timeline
 from cardzoo.envs.errors import CardzooError, brief
 from cardzoo.envs.game import Game, find_game
-from cardzoo.envs.kernels.structs import NONE
+from cardzoo.envs.history import history_text, one_history
 from cardzoo.envs.options import AnyOptions, GameOptions, takes_options
-from cardzoo.envs.sampling import sample_worlds, sample_worlds_with_pasts
+from cardzoo.envs.sampling import can_sample_pasts, sample_worlds, sample_worlds_with_pasts
 from cardzoo.envs.text.narration import Voice
 from cardzoo.envs.text.replies import chosen_action
 from cardzoo.envs.text.scenes import narration_at, rulebook, scene_at
@@ -37,7 +37,7 @@ class GameText:
     def __init__(self, game: Game, options: GameOptions) -> None:
         self.game, self.options = game, options
         engine = game.load_engine()
-        self._can_rewind = engine.history is not None and engine.history.rewind is not None
+        self._can_rewind = can_sample_pasts(game)
         self._names_by_spelling = {spelled(card): card for card in engine.card_names if rank_and_suit(card)}
         title = engine.narrator.title or game.name.replace("_", " ")
         paragraphs = [
@@ -95,9 +95,7 @@ class GameText:
         require_unit_range(observations)
         if history is None or not self._can_rewind:
             return Timeline(Episode(game, options, sample_worlds(game, options, observations, 1, rng).states))
-        events = checked_histories(game, history, options.seats)
-        if events.ndim != 2:
-            raise CardzooError(f"A prompt takes one history, not a batch of shape {events.shape}.")
+        events = one_history(game, history, options.seats)
         _, pasts = sample_worlds_with_pasts(game, options, observations, events[np.newaxis], 1, rng)
         timeline = Timeline(Episode(game, options, pasts.openings))
         for action in pasts.actions[pasts.actions != NONE].tolist():

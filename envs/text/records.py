@@ -7,18 +7,17 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from itertools import islice
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import Field, field_validator
 
+from cardzoo.envs.arrays import first_struct
 from cardzoo.envs.cards import members, name_meant, normal_spelling
 from cardzoo.envs.episode import Episode, Timeline
 from cardzoo.envs.errors import CardzooError, brief, errors_prefixed, whole_number
-from cardzoo.envs.files import create_file, read_text, user_path
+from cardzoo.envs.files import create_file, read_text, require_new_file, user_path
 from cardzoo.envs.game import Game, find_game, game_by_id
-from cardzoo.envs.kernels.structs import first_struct
 from cardzoo.envs.options import CardNames, GameOptions
 from cardzoo.envs.settings import Float, Int, Settings
 from cardzoo.envs.user_code import PREFIX
@@ -182,7 +181,9 @@ class Record:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Record":
         """Read a record, and check it by replaying it. Its game must be registered already."""
-        return cls.from_json(read_text(_as_path(path), max_bytes=MAX_BYTES), os.fspath(path))
+        return cls.from_json(
+            read_text(user_path(path, "A record's file"), max_bytes=MAX_BYTES), os.fspath(path)
+        )
 
     @classmethod
     def from_json(cls, text: str, source: str = "The record") -> "Record":
@@ -215,7 +216,7 @@ class Record:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it to a new file. An existing one is never replaced."""
-        path, content = _as_path(path), self.to_json().encode()
+        path, content = user_path(path, "A record's file"), self.to_json().encode()
         require_new_file(path)
         create_file(path, content)
 
@@ -235,23 +236,10 @@ class Record:
         return env
 
 
-def require_new_file(path: Path) -> None:
-    if os.path.lexists(path):
-        raise CardzooError(f"{path} exists already, and is never replaced.")
-    if not path.parent.is_dir():
-        raise CardzooError(f"There is no folder {path.parent} to write {path.name} into.")
-
-
 def plain_name(name: str) -> str:
     """`name` without what could steer a terminal or reorder the text around it."""
     kept = (each for each in " ".join(name.split()) if each.isprintable() or each == "\u200d")
     return unicodedata.normalize("NFC", "".join(kept)).strip()
-
-
-def _as_path(path: object) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise CardzooError(f"A record's file is named by a string or a path, not {brief(path)}.")
-    return user_path(path)
 
 
 def _checked_players(players: Sequence[str] | None, seats: int) -> list[str]:

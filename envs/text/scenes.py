@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from cardzoo.envs.arrays import first_struct
 from cardzoo.envs.cards import SUIT_SYMBOLS, members, rank_and_suit, spelled
 from cardzoo.envs.drivers import drivers_for
 from cardzoo.envs.episode import Timeline
 from cardzoo.envs.game import Game
-from cardzoo.envs.kernels.structs import first_struct
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.text.narration import Event, Narrator, Step, Topic, Voice
 from cardzoo.envs.view import Area, Pile, Play, TableView

@@ -5,17 +5,7 @@ import time
 import pytest
 from playing import dealt, legal_indices, over, turn
 from playwright.sync_api import expect
-from table_page import (
-    OFFERED,
-    PHONE,
-    hand,
-    play_a_card,
-    play_on,
-    press,
-    seat_path,
-    table_address,
-    take_turn,
-)
+from table_page import OFFERED, PHONE, hand, play_a_card, play_on, press, seat_path, table_address, take_turn
 
 
 def centre(locator):

@@ -10,15 +10,8 @@ from tiny_runs import ROOT
 import cardzoo
 from cardzoo import CardzooError
 from cardzoo.baselines.neural.checkpoint import NetworkConfig
-from cardzoo.baselines.neural.encoding import (
-    PLANES,
-    CardFaces,
-    Encoder,
-    _add_planes,
-    suit_actions,
-    suit_features,
-)
-from cardzoo.envs.game import find_game
+from cardzoo.baselines.neural.encoding import PLANES, CardFaces, Encoder, _add_planes
+from cardzoo.envs.game import find_game, suit_actions, suit_features
 from cardzoo.envs.history import CALLED, DREW, FOLLOWED, LED
 
 MOVED = [2, 0, 3, 1]

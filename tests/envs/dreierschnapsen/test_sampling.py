@@ -10,10 +10,10 @@ from playing import cards_in, dealt, feature, finish, legal, named, over, play, 
 from three_player_deals import GAME, at_auction, in_play
 
 import cardzoo
+from cardzoo.envs.arrays import NONE
 from cardzoo.envs.dreierschnapsen.spec import DECK
 from cardzoo.envs.drivers import drivers_for
 from cardzoo.envs.episode import Episode
-from cardzoo.envs.kernels.structs import NONE
 from cardzoo.envs.validation import deal_streams
 
 DRAWS_EACH = 60

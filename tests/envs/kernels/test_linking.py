@@ -4,7 +4,7 @@ import numba
 import numpy as np
 import pytest
 
-from cardzoo.envs.kernels.jit import allocating_kernel, for_arguments_like, kernel
+from cardzoo.envs.kernels.jit import for_arguments_like, kernel
 
 
 @kernel
@@ -31,11 +31,11 @@ def is_odd(number):
     return is_even(number - 1)
 
 
-@allocating_kernel
+@kernel
 def shown(number):
     if number < 0:
-        raise ValueError("negative:", number)
-    print(np.arange(number))
+        raise ValueError("negative")
+    print(number, 0.5)
     return number
 
 
@@ -54,9 +54,9 @@ def test_kernels_may_call_themselves_and_each_other():
 
 
 def test_a_callee_may_print_and_raise(capsys):
-    caller = called_by_another(shown, allocating_kernel)
-    assert caller(3) == 3 and capsys.readouterr().out == "[0 1 2]\n"
-    with pytest.raises(ValueError, match="negative:', -2"):
+    caller = called_by_another(shown)
+    assert caller(3) == 3 and capsys.readouterr().out == "3 0.5\n"
+    with pytest.raises(ValueError, match="negative"):
         caller(-2)
 
 

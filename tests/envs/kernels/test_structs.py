@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from setups import each_game
 
+from cardzoo.envs.arrays import BaseState, Ints, Small, struct_dtype
 from cardzoo.envs.game import find_game
-from cardzoo.envs.kernels.structs import BaseState, Ints, Small, struct_dtype
 
 
 @each_game

@@ -1,4 +1,7 @@
-"""Game states as NumPy records, declared once as a Protocol that mypy checks kernels against."""
+"""The types that kernels work on: numbers, arrays, and states as NumPy records.
+
+A record is declared once, as a Protocol that mypy checks kernels against.
+"""
 
 from typing import Annotated, Any, Protocol, get_type_hints
 
@@ -20,7 +23,29 @@ Actions = Cards
 NONE = -1
 """In place of a card, a seat or a suit."""
 
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+IndexArray = NDArray[np.uint32]  # unsigned indices spare Numba its check for negative ones
+Flags = NDArray[np.bool_]
+Streams = NDArray[np.uint64]
+StateArray = NDArray[np.void]
 Features = NDArray[np.float32]
+Rewards = NDArray[np.float32]
+Chances = NDArray[np.float32]
+"""[N, A]: how likely each action is."""
+Masks = NDArray[np.int8]
+Histories = NDArray[np.int8]
+"""[..., T, 3]: an event's kind, its seat counted from the observer, and 1 + the number of its card or action.
+
+That last is 0 if there is none or the observer can't see it. Rows after the last event are all zeros.
+"""
+Log = NDArray[np.int8]
+"""[P, T + 1, 3]: each seat's history. The extra row counts its events, in two digits of base 128."""
+Logs = NDArray[np.int8]
+"""One for each of N games."""
+Sights = tuple[Features, Masks, Histories | None]
+"""What seats on turn see, and an agent's `choose` takes: observations, masks and any histories."""
 
 
 class Ints(Protocol):
