@@ -26,7 +26,7 @@ from cardzoo.envs.arrays import (
 )
 from cardzoo.envs.engine import Engine
 from cardzoo.envs.game import Game
-from cardzoo.envs.history import ITEM, KIND, SEAT, history_rules, new_logs
+from cardzoo.envs.history import history_rules, new_logs
 from cardzoo.envs.kernels.bits import has, write_set
 from cardzoo.envs.kernels.cpu import check_in, check_out, copy_of, each_cell, each_row, prefetch
 from cardzoo.envs.kernels.jit import kernel
@@ -230,7 +230,8 @@ class HistoryDrivers:
         def begin_log(state: Any, log: Log) -> None:
             for seat in range(len(log)):
                 for row in range(log.shape[1]):
-                    log[seat, row, KIND] = log[seat, row, SEAT] = log[seat, row, ITEM] = 0
+                    for column in range(log.shape[2]):  # all of them, so that this becomes one memset
+                        log[seat, row, column] = 0
             log_opening(state, log)
 
         @kernel

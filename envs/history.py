@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from cardzoo.envs.arrays import NONE, Cards, Histories, Ints, Log, Logs, Seat
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game, find_game
-from cardzoo.envs.kernels.bits import lowest, without_lowest
+from cardzoo.envs.kernels.bits import count, lowest, without_lowest
 from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.validation import as_array
 
@@ -70,27 +70,36 @@ def event_count(log: Log, observer: Seat) -> int:
 
 
 @kernel
-def _append(log: Log, observer: Seat, kind: int, side: int, item: int) -> None:
-    row = event_count(log, observer)
-    if 0 <= row < log.shape[1] - 1:  # past that it only counts, for check_game to report
+def _set_count(log: Log, observer: Seat, events: int) -> None:
+    log[observer, -1, 0], log[observer, -1, 1] = events & 127, events >> 7
+
+
+@kernel
+def _write(log: Log, observer: Seat, row: int, kind: int, side: int, item: int) -> None:
+    if 0 <= row < log.shape[1] - 1:  # past that it is only counted, for check_game to report
         log[observer, row, KIND], log[observer, row, SEAT], log[observer, row, ITEM] = kind, side, item + 1
-    log[observer, -1, 0], log[observer, -1, 1] = (row + 1) & 127, (row + 1) >> 7
 
 
 @kernel
 def log_event(log: Log, kind: int, seat: Seat, item: int, visibility: int) -> None:
     """`seat` and `item`, a card or an action, may be NONE."""
     for observer in range(len(log)):
-        if observer == seat:
-            _append(log, observer, kind, 0, item)
-        elif visibility != PRIVATE:
+        if visibility != PRIVATE or observer == seat:
             side = 0 if seat == NONE else seat - observer + (len(log) if seat < observer else 0)
-            _append(log, observer, kind, side, item if visibility == PUBLIC else NONE)
+            row, is_seen = event_count(log, observer), (visibility == PUBLIC) | (observer == seat)
+            _write(log, observer, row, kind, side, item if is_seen else NONE)
+            _set_count(log, observer, row + 1)
 
 
 @kernel
 def log_cards(log: Log, kind: int, seat: Seat, cards: Cards, visibility: int) -> None:
     """An event for each of some cards that come at once, lowest first."""
+    if visibility == PRIVATE and seat != NONE:  # as a hand is dealt, which is most of a short game's events
+        row = event_count(log, seat)
+        _set_count(log, seat, row + count(cards))
+        while cards:
+            _write(log, seat, row, kind, 0, lowest(cards))
+            row, cards = row + 1, without_lowest(cards)
     while cards:
         log_event(log, kind, seat, lowest(cards), visibility)
         cards = without_lowest(cards)

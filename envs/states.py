@@ -141,7 +141,7 @@ class StateBatch:
         """Observations [n, F] and masks [n, A], of the seats on turn unless others are given."""
         observations = np.empty((len(rows), self.game.observation.size), np.float32)
         masks = np.empty((len(rows), len(self.game.action_names)), np.int8)
-        seats = self.players[rows] if seats is None else seats
+        seats = self._players_at(rows) if seats is None else seats
         self.drivers.observe_rows(self.states, rows, seats, observations, masks)
         return observations, masks
 
@@ -154,10 +154,13 @@ class StateBatch:
         shape = history_shape(self.game)
         histories = self.device.empty((len(rows), 3 * shape[0]), np.int8, by_cell=True)
         logs = self.logs.reshape(*self.logs.shape[:2], 3 * self.logs.shape[2])
-        seats = self.players[rows] if seats is None else seats
+        seats = self._players_at(rows) if seats is None else seats
         copy = history_drivers_for(self.game).copy_histories
         self.device.launch(copy, THREADS_IN_ROW * len(rows), logs, rows, seats, histories)
         return cast(Histories, histories.reshape(len(rows), *shape))
+
+    def _players_at(self, rows: Indices) -> Indices:
+        return self.players if rows is self.all else self.players[rows]
 
     def decision(self, rows: Indices, with_history: bool) -> Sights:
         return *self.observe(rows), self.history(rows) if with_history else None
