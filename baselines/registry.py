@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import Any, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
@@ -11,6 +11,7 @@ from cardzoo.envs.user_code import resolve
 from cardzoo.envs.user_folders import as_the_caller_means
 
 Strategy = Callable[..., int]
+P = ParamSpec("P")
 Built = TypeVar("Built")
 
 _strategies: dict[str, Any] = {}
@@ -29,16 +30,16 @@ def add_baselines(game: Game, rule: Any, solver: Any, tactics: Any, derived: Any
     _revisions[game.id] += 1
 
 
-def cached_per_game(build: Callable[[Game], Built]) -> Callable[[Game], Built]:
+def cached_per_game(build: Callable[Concatenate[Game, P], Built]) -> Callable[Concatenate[Game, P], Built]:
     """For kernels that are built from a game's baselines: they last until it is registered again."""
 
     @cache
-    def for_revision(game: Game, revision: int) -> Built:
-        return build(game)
+    def for_revision(revision: int, game: Game, *more: P.args, **named: P.kwargs) -> Built:
+        return build(game, *more, **named)
 
     @wraps(build, updated=())
-    def current(game: Game) -> Built:
-        return for_revision(game, _revisions[game.id])
+    def current(game: Game, /, *more: P.args, **named: P.kwargs) -> Built:
+        return for_revision(_revisions[game.id], game, *more, **named)
 
     return current
 

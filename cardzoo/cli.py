@@ -1,5 +1,6 @@
 """The command line."""
 
+import gc
 import sys
 import traceback
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import Any
 import typer
 
 from cardzoo.commands import analyse, measure, play, train
+from cardzoo.envs import user_code
 from cardzoo.envs.errors import CardzooError
 
 
@@ -45,3 +47,7 @@ def main(arguments: list[str] | None = None) -> None:
     except (CardzooError, OSError, MemoryError) as error:
         print(f"cardzoo: {error}", file=sys.stderr)
         sys.exit(1)
+    finally:
+        # Python's last collections, through all of Numba and torch, are a quarter of a short command's time.
+        if arguments is None and not user_code.loaded:  # a user's objects may need them, to close their files
+            gc.freeze()

@@ -379,8 +379,8 @@ def sample_env(
     seat = drivers_for(env.game).sample_one(states, stream, features)
     if seat != NONE:
         env.take_over(Episode(env.game, env.options, states), stream)
-        seen, mask = env.episode.observe(seat)
-        if mask.any() and np.array_equal(seen, features):
+        episode = env.episode
+        if episode.legal and episode.player == seat and (episode.observe(seat)[0] == features).all():
             return env
     raise CardzooError(
         f"No game of {env.game.id} with the options {env.options} fits this observation. "

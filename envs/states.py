@@ -182,7 +182,7 @@ class StateBatch:
             history_drivers_for(self.game).log_steps(before, actions, self.states, self.logs, rows)
 
     def empty_step(self) -> BatchStep:
-        count, empty = len(self.all), self.device.empty
+        count, empty = len(self.all), np.empty if self.device is CPU else self.device.empty
         return BatchStep(
             empty((count, self.game.observation.size), np.float32),
             empty((count, len(self.game.action_names)), np.int8),

@@ -12,6 +12,8 @@ from cardzoo.envs.files import user_path
 from cardzoo.envs.user_folders import import_file
 
 PREFIX = "py:"
+loaded: set[str] = set()
+"""The users' files and modules that have been named so far."""
 
 
 def resolve(target: Any) -> Any:
@@ -27,6 +29,7 @@ def load_user_object(reference: str) -> Any:
     place, _, name = reference.removeprefix(PREFIX).rpartition(":")
     if not reference.startswith(PREFIX) or not place or not name.isidentifier():
         raise CardzooError(f"{reference!r} should read py:package.module:name or py:file.py:name.")
+    loaded.add(place)
     try:
         module = _imported(place)
     except CardzooError:

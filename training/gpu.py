@@ -1,6 +1,5 @@
 """A CUDA GPU as torch sees it: tensors for kernels, and graphs that replay many launches as one."""
 
-import gc
 import logging
 from collections.abc import Callable
 from functools import cache, partial
@@ -14,6 +13,7 @@ from numpy.typing import DTypeLike
 from cardzoo.envs.arrays import Array
 from cardzoo.envs.errors import CardzooError, brief
 from cardzoo.envs.kernels.cpu import CPU, Device, NotForGpuError
+from cardzoo.envs.kernels.jit import collector_paused
 from cardzoo.envs.states import StateBatch
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -164,15 +164,12 @@ class CudaGraphs(Acceleration):
         torch.cuda.current_stream().wait_stream(self._stream)
 
     def _capture(self, graph: torch.cuda.CUDAGraph, work: Callable[[], None]) -> None:
-        was_collecting = gc.isenabled()
-        gc.disable()  # freeing an old graph would spoil this one
-        graph.capture_begin(self._pool, capture_error_mode="thread_local")
-        try:
-            work()
-        finally:
-            graph.capture_end()
-            if was_collecting:
-                gc.enable()
+        with collector_paused():  # freeing an old graph would spoil this one
+            graph.capture_begin(self._pool, capture_error_mode="thread_local")
+            try:
+                work()
+            finally:
+                graph.capture_end()
 
 
 def acceleration_for(

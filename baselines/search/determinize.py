@@ -19,7 +19,7 @@ from cardzoo.baselines.search.solver import (
     solver_for,
 )
 from cardzoo.baselines.search.tactics import tactics_for
-from cardzoo.envs.arrays import NONE, Actions, Features, Floats, Indices, Seat, StateArray, Streams
+from cardzoo.envs.arrays import NONE, Actions, Array, Features, Floats, Indices, Seat, StateArray, Streams
 from cardzoo.envs.game import Game
 from cardzoo.envs.kernels.bits import count, has, highest, lowest, only, without_lowest
 from cardzoo.envs.kernels.jit import kernel
@@ -35,8 +35,6 @@ _LEAST_PRIOR = 0.01
 _TIE_BREAK = 1e-6
 NODES_PER_PLAYOUT = 16
 """The solver's nodes that count as one playout, and take about as long."""
-ValueBounds = Indices
-"""[A, 2]: the least and the most that each action can be worth."""
 
 
 class SearchWorkspace(NamedTuple):
@@ -50,6 +48,21 @@ class SearchWorkspace(NamedTuple):
     """[A]: how likely the guide is to take each action."""
     features: Features
     """What a seat sees in a playout."""
+
+
+class Findings(NamedTuple):
+    """What one decision's search fills in. Each method uses its own part."""
+
+    totals: Floats
+    """[A], zero at first."""
+    tree: Array
+    solving: SolverWorkspace
+    bounds: Indices
+    """[A, 2]: the least and the most that each action can be worth."""
+
+
+Search = Callable[[SearchWorkspace, Actions, int, Findings], int]
+"""Chooses among some actions, with a budget of so many playouts."""
 
 
 def new_workspace(game: Game, options: GameOptions) -> SearchWorkspace:
@@ -150,7 +163,7 @@ def _best_of(actions: Actions, totals: Floats, prior: Features, start: float, wa
 
 
 @cached_per_game
-def rollout_for(game: Game) -> Callable[[SearchWorkspace, Actions, int, Floats], int]:
+def rollout_for(game: Game) -> Search:
     determinizer, step = determinizer_for(game), game.load_engine().step
     sample_world, play_out, worth = determinizer.sample_world, determinizer.play_out, determinizer.worth
 
@@ -170,9 +183,8 @@ def rollout_for(game: Game) -> Callable[[SearchWorkspace, Actions, int, Floats],
         return max(squares - total**2 / count(actions), 0.0) / (count(actions) - 1)
 
     @kernel
-    def rollout(workspace: SearchWorkspace, actions: Actions, budget: int, totals: Floats) -> int:
-        """`totals` [A] is zero so far."""
-        variance = 0.0
+    def rollout(workspace: SearchWorkspace, actions: Actions, budget: int, found: Findings) -> int:
+        totals, variance = found.totals, 0.0
         while count(actions) > 1:
             rounds_left = highest(count(actions) - 1) + 1
             for _ in range(max(budget // (rounds_left * count(actions)), 1)):
@@ -186,7 +198,7 @@ def rollout_for(game: Game) -> Callable[[SearchWorkspace, Actions, int, Floats],
 
 
 @kernel
-def _not_shown_worse(actions: Actions, bounds: ValueBounds) -> Actions:
+def _not_shown_worse(actions: Actions, bounds: Indices) -> Actions:
     """Those that are certainly best or, if the solver could prove that of none, those that may be."""
     assured = hoped_for = -UNBOUNDED
     for action in range(len(bounds)):
@@ -208,39 +220,29 @@ class SolverSearch:
 
         @kernel
         def perfect_actions(
-            workspace: SearchWorkspace,
-            actions: Actions,
-            nodes: int,
-            solver_workspace: SolverWorkspace,
-            bounds: ValueBounds,
-        ) -> Actions:
+            workspace: SearchWorkspace, actions: Actions, budget: int, found: Findings
+        ) -> int:
             """The best of `actions` in `workspace.states[WORLD]`, or none if that world is only a guess."""
             if not hides_nothing(workspace.states[WORLD]):
                 return 0
-            begin_problem(solver_workspace, max(nodes, open_nodes))
-            action_values(solver_workspace, workspace.states, WORLD, actions, bounds)
-            return _not_shown_worse(actions, bounds)
+            begin_problem(found.solving, max(budget * NODES_PER_PLAYOUT, open_nodes))
+            action_values(found.solving, workspace.states, WORLD, actions, found.bounds)
+            return _not_shown_worse(actions, found.bounds)
 
         @kernel
-        def pimc(
-            workspace: SearchWorkspace,
-            actions: Actions,
-            nodes: int,
-            solver_workspace: SolverWorkspace,
-            bounds: ValueBounds,
-            totals: Floats,
-        ) -> int:
+        def pimc(workspace: SearchWorkspace, actions: Actions, budget: int, found: Findings) -> int:
             """Perfect-information Monte Carlo: the best action on average over worlds with all cards open.
 
             A world that the nodes don't last for is left out. With none at all, the guide decides.
             """
+            nodes, (totals, _, solving, bounds) = budget * NODES_PER_PLAYOUT, found
             while nodes > 0:
                 sample_world(workspace)
-                begin_problem(solver_workspace, nodes)
-                if action_values(solver_workspace, workspace.states, WORLD, actions, bounds):
+                begin_problem(solving, nodes)
+                if action_values(solving, workspace.states, WORLD, actions, bounds):
                     for action in range(len(totals)):
                         totals[action] += bounds[action, 0] if has(actions, action) else 0
-                nodes -= solver_workspace.counters[0].nodes + NODES_PER_PLAYOUT  # dealing a world is work too
+                nodes -= solving.counters[0].nodes + NODES_PER_PLAYOUT  # dealing a world is work too
             return lowest(_best_of(actions, totals, workspace.prior, 0.0, 1))
 
         self.perfect_actions, self.pimc = perfect_actions, pimc

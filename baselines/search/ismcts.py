@@ -5,13 +5,19 @@ in it. The guided kind plays out by `rule` and leans towards its action, or at t
 """
 
 import math
-from collections.abc import Callable
 from typing import Annotated, Protocol
 
 import numpy as np
 
 from cardzoo.baselines.registry import cached_per_game
-from cardzoo.baselines.search.determinize import PLAYOUT, WORLD, SearchWorkspace, determinizer_for
+from cardzoo.baselines.search.determinize import (
+    PLAYOUT,
+    WORLD,
+    Findings,
+    Search,
+    SearchWorkspace,
+    determinizer_for,
+)
 from cardzoo.envs.arrays import NONE, Actions, Array, Features, Number, Seat, Small, struct_dtype
 from cardzoo.envs.game import Game
 from cardzoo.envs.kernels.bits import count, has, lowest, only
@@ -77,6 +83,15 @@ def select(
 
 
 @kernel
+def favourite(prior: Features) -> int:
+    """As `argmax`, which takes long to compile."""
+    best = 0
+    for action in range(len(prior)):
+        best = action if prior[action] > prior[best] else best
+    return best
+
+
+@kernel
 def most_visited(tree: Array) -> int:
     best = index = tree[ROOT].first_child
     while index != ROOT:
@@ -87,16 +102,14 @@ def most_visited(tree: Array) -> int:
 
 
 @cached_per_game
-def ismcts_for(game: Game) -> Callable[[SearchWorkspace, Actions, int, Array, bool], int]:
+def ismcts_for(game: Game, guided: bool) -> Search:
     determinizer, engine = determinizer_for(game), game.load_engine()
     sample_world, advice = determinizer.sample_world, determinizer.advice
     play_out, worth = determinizer.play_out, determinizer.worth
     legal_actions, step = engine.legal_actions, engine.step
 
     @kernel
-    def descend(
-        workspace: SearchWorkspace, tree: Array, free: int, actions: Actions, scale: float, guided: bool
-    ) -> int:
+    def descend(workspace: SearchWorkspace, tree: Array, free: int, actions: Actions, scale: float) -> int:
         """Follow the tree in the playout, grow it by the node `free`, and return the last node."""
         state, node = workspace.states[PLAYOUT], ROOT
         while node != free and not state.over:
@@ -106,7 +119,7 @@ def ismcts_for(game: Game) -> Callable[[SearchWorkspace, Actions, int, Array, bo
                 continue
             advised = NONE
             if guided:
-                advised = int(workspace.prior.argmax()) if node == ROOT else advice(workspace, legal)
+                advised = favourite(workspace.prior) if node == ROOT else advice(workspace, legal)
             child, untried = select(tree, node, state.player, legal, advised, scale, workspace.prior)
             if untried:
                 action = advised if only(advised) & untried else random_member(state, untried)
@@ -117,14 +130,15 @@ def ismcts_for(game: Game) -> Callable[[SearchWorkspace, Actions, int, Array, bo
         return node
 
     @kernel
-    def ismcts(workspace: SearchWorkspace, actions: Actions, budget: int, tree: Array, guided: bool) -> int:
+    def ismcts(workspace: SearchWorkspace, actions: Actions, budget: int, found: Findings) -> int:
         """There must be two `actions` or more."""
+        tree = found.tree
         tree[ROOT].first_child = ROOT
         total = squares = scale = 0.0
         for playouts in range(1, budget + 1):
             sample_world(workspace)
             workspace.states[PLAYOUT] = workspace.states[WORLD]
-            node = descend(workspace, tree, playouts, actions, scale, guided)
+            node = descend(workspace, tree, playouts, actions, scale)
             play_out(workspace, guided)
             while node != ROOT:
                 tree[node].visits += 1

@@ -6,8 +6,12 @@ import numpy as np
 from pydantic import Field
 
 from cardzoo.baselines.agent import Agent
+from cardzoo.baselines.registry import cached_per_game
 from cardzoo.baselines.search.determinize import (
     NODES_PER_PLAYOUT,
+    Findings,
+    Search,
+    SearchWorkspace,
     determinizer_for,
     new_workspace,
     rollout_for,
@@ -16,9 +20,11 @@ from cardzoo.baselines.search.determinize import (
 from cardzoo.baselines.search.ismcts import ismcts_for, new_tree
 from cardzoo.baselines.search.solver import new_solver_workspace, why_unsolvable
 from cardzoo.baselines.search.tactics import Method, tactics_for
-from cardzoo.envs.arrays import Actions, Features, Histories, Indices, Masks
+from cardzoo.envs.arrays import NONE, Actions, Features, Histories, Indices, Masks
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game
+from cardzoo.envs.kernels.bits import count, lowest
+from cardzoo.envs.kernels.jit import kernel
 from cardzoo.envs.options import GameOptions
 from cardzoo.envs.settings import Int, Settings
 from cardzoo.envs.validation import require_unit_range
@@ -70,56 +76,57 @@ class SearchAgent(Agent):
 
     def choose(self, observations: Features, masks: Masks, histories: Histories | None = None) -> Indices:
         require_unit_range(observations)
-        search, priors = _Search(self), self.guide.action_probabilities(observations, masks, histories)
+        priors = self.guide.action_probabilities(observations, masks, histories)
+        decide = _decider_for(self.game, self.method, self.can_solve)
+        # The working space is this call's own, so that the agent can be copied, or shared among threads.
+        workspace, width = new_workspace(self.game, self.rules), masks.shape[1]
+        found = Findings(
+            np.zeros(width),
+            new_tree(self.budget if self.method in ("ismcts", "guided") else 0),
+            new_solver_workspace(workspace.states.dtype, self.budget * NODES_PER_PLAYOUT * self.can_solve),
+            np.zeros((width, 2), np.int64),
+        )
         allowed = (masks != 0) @ (1 << np.arange(masks.shape[1], dtype=np.int64))
         actions = np.empty(len(masks), np.int64)
         # Row by row from Python, which costs little beside a search and lets Ctrl-C through.
         for row, wanted in enumerate(allowed.tolist()):
             digest = hashlib.blake2b(observations[row].tobytes(), digest_size=8, key=self._key).digest()
-            seed = int.from_bytes(digest, "little")
-            if wanted & ~search.begin_decision(observations[row], priors[row], seed):
+            workspace.stream[0] = int.from_bytes(digest, "little")
+            workspace.observation[:], workspace.prior[:] = observations[row], priors[row]
+            found.totals[:] = 0
+            actions[row] = decide(workspace, wanted, self.budget, found)
+            if actions[row] == NONE:
                 raise CardzooError(
                     f"{self.name} found no game that fits row {row}. Do the observation and the mask belong "
                     f"together, in a game of {self.game.id} with the options that the agent was loaded for?"
                 )
-            actions[row] = search.decide(wanted)
         return actions
 
 
-class _Search:
-    """The working space of one call, so that the agent itself can be copied, or shared among threads."""
+@kernel
+def _none_perfect(workspace: SearchWorkspace, actions: Actions, budget: int, found: Findings) -> int:
+    return 0
 
-    def __init__(self, agent: SearchAgent) -> None:
-        self.game, self.method, self.budget = agent.game, agent.method, agent.budget
-        self.nodes = agent.budget * NODES_PER_PLAYOUT
-        self.workspace = new_workspace(agent.game, agent.rules)
-        self.tree = new_tree(agent.budget if agent.method in ("ismcts", "guided") else 0)
-        self.solver_search = solver_search_for(agent.game) if agent.can_solve else None
-        self.solver_workspace = new_solver_workspace(
-            self.workspace.states.dtype, self.nodes if agent.can_solve else 0
-        )
-        self.bounds = np.zeros((len(self.workspace.prior), 2), np.int64)
 
-    def begin_decision(self, observation: Features, prior: Features, seed: int) -> Actions:
-        """Returns the actions that are legal in it."""
-        self.workspace.observation[:], self.workspace.prior[:] = observation, prior
-        self.workspace.stream[0] = seed
-        return determinizer_for(self.game).begin_decision(self.workspace)
+@cached_per_game
+def _decider_for(game: Game, method: Method, can_solve: bool) -> Search:
+    """One kernel for all of a decision, so that the parts which its steps share are compiled once."""
+    begin_decision, rollout = determinizer_for(game).begin_decision, rollout_for(game)
+    perfect_actions = solver_search_for(game).perfect_actions if can_solve else _none_perfect
+    if method == "pimc":
+        search: Search = solver_search_for(game).pimc
+    else:
+        search = rollout if method == "rollout" else ismcts_for(game, method == "guided")
 
-    def decide(self, actions: Actions) -> int:
-        workspace, totals = self.workspace, np.zeros(len(self.bounds))
-        if actions.bit_count() == 1:
-            return actions.bit_length() - 1
-        if self.solver_search is not None:
-            if perfect := self.solver_search.perfect_actions(
-                workspace, actions, self.nodes, self.solver_workspace, self.bounds
-            ):
-                # Of equally good actions, the one that does best against `rule`. One world needs no budget.
-                return rollout_for(self.game)(workspace, perfect, 0, totals)
-            if self.method == "pimc":
-                return self.solver_search.pimc(
-                    workspace, actions, self.nodes, self.solver_workspace, self.bounds, totals
-                )
-        if self.method == "rollout":
-            return rollout_for(self.game)(workspace, actions, self.budget, totals)
-        return ismcts_for(self.game)(workspace, actions, self.budget, self.tree, self.method == "guided")
+    @kernel
+    def decide(workspace: SearchWorkspace, actions: Actions, budget: int, found: Findings) -> int:
+        """NONE if no world fits."""
+        if actions & ~begin_decision(workspace):
+            return NONE
+        if count(actions) == 1:
+            return lowest(actions)
+        perfect = perfect_actions(workspace, actions, budget, found)
+        # Of equally good actions, the one that does best against `rule`. One world needs no budget.
+        return rollout(workspace, perfect, 0, found) if perfect else search(workspace, actions, budget, found)
+
+    return decide

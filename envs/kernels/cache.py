@@ -52,13 +52,16 @@ class ContentCache(NullCache):  # type: ignore[misc]
 
     def __init__(self, function: FunctionType, options: dict[str, Any]) -> None:
         self._function, self._options = function, options
+        self._names: dict[Any, str | None] = {}
 
-    def unique_name(self, signature: Any, context: Any) -> str | None:
-        machine = context.codegen().magic_tuple()
-        return _unique_name(self._function, (signature, machine, sorted(self._options.items())))
+    def begin(self, signature: Any, context: Any) -> str | None:
+        """Before a signature is loaded or compiled. Returns the name of its file."""
+        settings = signature, context.codegen().magic_tuple(), sorted(self._options.items())
+        self._names[signature] = _unique_name(self._function, settings)
+        return self._names[signature]
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        if (code := _load(self.unique_name(sig, target_context))) is None:
+        if (code := _load(self._names[sig])) is None:
             return None
         rtsys.initialize(target_context)  # all that a kernel needs, and far quicker than a `refresh`
         return CompileResult._rebuild(target_context, *pickle.loads(code))
@@ -67,7 +70,7 @@ class ContentCache(NullCache):  # type: ignore[misc]
         holds_addresses = cres.library.has_dynamic_globals or linking.calls_by_address(cres.library)
         if holds_addresses or cres.fndesc.modname not in sys.modules:
             return  # it holds addresses, or needs a module, that only this process has
-        _save(self.unique_name(sig, cres.target_context), serialize.dumps(cres._reduce()))
+        _save(self._names[sig], serialize.dumps(cres._reduce()))
 
 
 def _unique_name(function: FunctionType, settings: object) -> str | None:

@@ -1,6 +1,8 @@
 """The decorator for compiled functions: Numba's dispatcher, with our cache."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar, cast
 
@@ -15,6 +17,18 @@ from cardzoo.envs.kernels.linking import CalleeCompiler, EntryCompiler
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Python's garbage collector."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
 class _CachedDispatcher(CPUDispatcher):  # type: ignore[misc]
     compiler_class: ClassVar[Any]
 
@@ -26,10 +40,12 @@ class _CachedDispatcher(CPUDispatcher):  # type: ignore[misc]
         return super().get_call_template(tuple(widened(each) for each in args), *rest, **named)
 
     def compile(self, sig: Any, *rest: Any, **named: Any) -> Any:
-        # Numba numbers its symbols afresh in each process, so cached kernels could take each other's.
-        with global_compiler_lock:
+        with global_compiler_lock, collector_paused():  # it would go through all of torch, again and again
+            if sig in self.overloads:
+                return self.overloads[sig].entry_point
+            # Numba numbers its symbols afresh in each process, so cached kernels could take each other's.
             name = self.py_func.__qualname__
-            self.py_func.__qualname__ = self._cache.unique_name(sig, self.targetctx) or name
+            self.py_func.__qualname__ = self._cache.begin(sig, self.targetctx) or name
             try:
                 return super().compile(sig, *rest, **named)
             finally:

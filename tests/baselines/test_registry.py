@@ -65,7 +65,7 @@ def test_search_and_solve_are_built_from_the_new_parts(game, monkeypatch, part, 
         kernels = {
             "advice": determinizer_for(game).advice,
             "rollout": rollout_for(game),
-            "ismcts": ismcts_for(game),
+            "ismcts": ismcts_for(game, True),
             "pimc": solver_search_for(game).pimc,
             "solve": alpha_beta_for(game).action_values,
         }
