@@ -33,9 +33,7 @@ def add_baselines(game: Game, rule: Any, solver: Any, tactics: Any, derived: Any
 def cached_per_game(build: Callable[Concatenate[Game, P], Built]) -> Callable[Concatenate[Game, P], Built]:
     """For kernels that are built from a game's baselines: they last until it is registered again."""
 
-    @cache
-    def for_revision(revision: int, game: Game, *more: P.args, **named: P.kwargs) -> Built:
-        return build(game, *more, **named)
+    for_revision: Callable[..., Built] = cache(lambda revision, *given, **named: build(*given, **named))
 
     @wraps(build, updated=())
     def current(game: Game, /, *more: P.args, **named: P.kwargs) -> Built:

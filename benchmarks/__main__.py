@@ -22,8 +22,10 @@ USUAL = {
     "ppo-limit": learning.ppo_limit,
     "ppo-history": learning.ppo_history,
     "ppo-bfloat16": learning.ppo_bfloat16,
+    "onednn": learning.onednn,
     "moves": agents.moves,
     "start-up": waiting.start_up,
+    "commands": waiting.commands,
     "first-win": waiting.first_win,
 }
 ON_A_GPU = {"gpu-envs": gpu.beside_pgx, "gpu-ppo": gpu.ppo, "gpu-first-win": gpu.first_win}

@@ -9,12 +9,16 @@ from functools import partial
 from itertools import pairwise
 from statistics import median
 from typing import Any
+from unittest.mock import patch
 
 import gymnasium
 import torch
 from torch import nn
 
+import cardzoo
 from benchmarks.timing import GAMES, Work, heading, laps, paired_ratio, race, rate, ratio, row
+from cardzoo.baselines.neural import products
+from cardzoo.baselines.neural.products import with_quickest_products
 from cardzoo.training.config import Config
 from cardzoo.training.config_files import load_config, shipped_configs
 from cardzoo.training.distributed import Ranks
@@ -54,8 +58,8 @@ def bare_torch(config: Config) -> Work:
     """The same network's forward passes, backward passes and optimiser steps, and nothing else."""
     trainer, ppo = new_trainer(config), config.ppo
     trainer.advance()
-    network = trainer.network
-    optimizer = torch.optim.Adam(network.parameters(), 0, fused=True)
+    network = partial(with_quickest_products, trainer.network)
+    optimizer = torch.optim.Adam(trainer.network.parameters(), 0, fused=True)
     inputs = trainer.rollout.experience.columns["inputs"].flatten(0, 1)
     rollout, minibatch = inputs[-ppo.batch_size :][: ppo.num_envs], inputs[: ppo.minibatch_size]
     gradients = [torch.randn_like(output) * 1e-4 for output in network(minibatch)]
@@ -165,6 +169,21 @@ def ppo_bfloat16() -> None:
         }
         halved, full = laps(trainers, 9, 0.25).values()
         row(game, rate(median(halved)), rate(median(full)), paired_ratio(halved, full))
+
+
+def onednn() -> None:
+    """Whether it gains depends on the processor, and so does whether it is used."""
+    heading(f"oneDNN's matrix products over torch's, {torch.get_num_threads()} threads", "work", "ratio")
+    policy = cardzoo.load_agent("ppo-v2", "schnapsen", rules="standard")
+    batch = cardzoo.make_batch("schnapsen", 1024, seed=0, history=True, rules="standard")
+    seen = (*batch.reset()[:2], batch.history())
+    works = {
+        "1,024 moves of ppo-v2": lambda: len(policy.act(*seen)),
+        "PPO, default settings": our_ppo(load_config({"game": "schnapsen", "total_steps": 10**9})),
+    }
+    for name, work in works.items():
+        both = {str(each): patch.object(products, "ONEDNN_IS_QUICKER", each)(work) for each in (True, False)}
+        row(name, paired_ratio(*laps(both, 15, 0.25).values()))
 
 
 def ppo_release() -> None:

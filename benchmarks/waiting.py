@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import cardzoo
@@ -48,6 +49,37 @@ def start_up() -> None:
             ]
         warm, torch = (statistics.median(each) for each in zip(*pairs, strict=True))
         row(game, f"{cold:.1f}", f"{warm:.2f}", f"{torch:.2f}", ratio(warm, torch))
+
+
+def commands() -> None:
+    heading("Seconds for a whole command", "command", "median", "least", "import torch")
+    evaluate = ("-m", "cardzoo", "eval", "--game", "schnapsen", "--deals", "2")
+
+    def first_search(name: str) -> float:
+        with tempfile.TemporaryDirectory() as cache:
+            seconds_to_run(*evaluate, "rule", "random", cache=cache)
+            return seconds_to_run(*evaluate, name, "rule", cache=cache)
+
+    timers = {"train schnapsen, to its first update, with everything compiled": _to_first_update}
+    for name in ("search", "search-v1", "search-v2"):
+        timers[f"first eval of {name}, with the engine compiled"] = partial(first_search, name)
+    _to_first_update()
+    for name, timer in timers.items():
+        ours, torch = zip(*((timer(), seconds_to_run("-c", "import torch")) for _ in range(5)), strict=True)
+        row(name, *(f"{each:.1f}" for each in (statistics.median(ours), min(ours), statistics.median(torch))))
+
+
+def _to_first_update() -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        began, metrics = time.perf_counter(), Path(folder, "metrics.jsonl")
+        with start_training("schnapsen", folder) as process:
+            while not (metrics.exists() and metrics.stat().st_size):
+                if process.poll() is not None:
+                    raise RuntimeError(f"The run failed with status {process.returncode}.")
+                time.sleep(0.01)
+            seconds = time.perf_counter() - began
+            process.kill()
+    return seconds
 
 
 def start_training(

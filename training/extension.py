@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from cardzoo.baselines.neural.networks import MASKED_LOGIT
+from cardzoo.baselines.neural.products import with_quickest_products
 from cardzoo.envs.arrays import NONE
 from cardzoo.envs.game import Game
 from cardzoo.training.config import Config
@@ -133,7 +134,8 @@ class Magnet(Extension):
         self.network.load_state_dict(network.state_dict())
 
     def loss(self, batch: Minibatch) -> tuple[Tensor, dict[str, Tensor]]:
-        logits = self.network(batch.inputs.clone(), *([] if batch.events is None else [batch.events]))[0]
+        events = [] if batch.events is None else [batch.events]
+        logits = with_quickest_products(self.network, batch.inputs.clone(), *events)[0]
         log_ratios = batch.log_policy - masked(logits, batch.masks).log_softmax(dim=1)
         divergence = batch.mean_over_choices((batch.policy * log_ratios).sum(dim=1))
         return self._weight * divergence, {"magnet_kl": divergence}

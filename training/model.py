@@ -11,6 +11,7 @@ from cardzoo.baselines.agent import split_settings
 from cardzoo.baselines.neural.encoding import Encoder
 from cardzoo.baselines.neural.isolation import seeded_users_code
 from cardzoo.baselines.neural.networks import Network, build_network
+from cardzoo.baselines.neural.products import with_quickest_products
 from cardzoo.envs.errors import CardzooError, brief
 from cardzoo.envs.game import Game
 from cardzoo.envs.user_code import load_user_object
@@ -58,10 +59,10 @@ class Model(nn.Module):
     def forward(self, inputs: Tensor, events: Tensor | None) -> list[Tensor]:
         """The network's logits, values and any card logits."""
         inputs = inputs if self.config.network.factory is None else inputs.clone()  # a user's may change them
+        histories = [] if events is None else [events.long()]
         with in_precision(self.config, self.device):
-            return [
-                each.float() for each in self.network(inputs, *([] if events is None else [events.long()]))
-            ]
+            outputs = with_quickest_products(self.network, inputs, *histories)
+        return [each.float() for each in outputs]
 
     def critic(self, inputs: Tensor, state: Tensor | None) -> Tensor:
         with in_precision(self.config, self.device):

@@ -81,12 +81,11 @@ class Seat:
     def choose(self, seen: BatchStep, waiting: Flags, dice: Streams, actions: Indices) -> None:
         """Fill in its `actions` where it is `waiting`."""
         device = self.games.device
-        rows = device.array(np.flatnonzero(device.host(waiting[self.block])) + self.block.start)
-        if len(rows):
-            arrays = [seen.observation[rows], seen.action_mask[rows]]
-            arrays += [self.games.history(rows)] if self.agent.wants_history else []
-            decisions: list[Any] = [np.ascontiguousarray(device.host(each)) for each in arrays]
-            actions[rows] = device.array(self.agent.choose(*decisions))
+        if len(own := np.flatnonzero(device.host(waiting[self.block]))):
+            rows = device.array(own + self.block.start)
+            observations, masks = (device.host(each[self.block]).take(own, axis=0) for each in seen[:2])
+            histories = device.host(self.games.history(rows)) if self.agent.wants_history else None
+            actions[rows] = device.array(self.agent.choose(observations, masks, histories))
 
 
 class _WholeBlock(Seat):

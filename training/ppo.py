@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from cardzoo.baselines.neural.products import padded_size
 from cardzoo.envs.errors import CardzooError
 from cardzoo.training.distributed import Ranks
 from cardzoo.training.experience import Experience
@@ -155,7 +156,7 @@ class Ppo:
         self, closed: Tensor, has_choice: Tensor, count: int, generator: torch.Generator
     ) -> tuple[Tensor, Tensor]:
         """Each minibatch's rows [count, B] and shares [count, 2, B]. Repeats with no share fill them up."""
-        size = self._capacity if self._fills_minibatches else max(math.ceil(len(closed) / count), 1)
+        size = self._capacity if self._fills_minibatches else padded_size(math.ceil(len(closed) / count) or 1)
         places = torch.arange(size * count, device=closed.device).view(size, count).T.contiguous()
         if len(closed):
             order = closed[torch.randperm(len(closed), generator=generator, device=closed.device)]

@@ -16,6 +16,7 @@ from torch.nn.functional import embedding
 from cardzoo.baselines.neural.checkpoint import NetworkConfig
 from cardzoo.baselines.neural.hidden_cards import prediction_shape
 from cardzoo.baselines.neural.isolation import isolated, seeded_users_code
+from cardzoo.baselines.neural.products import linear
 from cardzoo.envs.arrays import Features, Histories
 from cardzoo.envs.errors import CardzooError
 from cardzoo.envs.game import Game, Group, Layout, suit_actions, suit_features
@@ -109,6 +110,9 @@ class Linear(nn.Linear):
 
     def reset_parameters(self) -> None:
         """`nn.Linear` would draw from the global generator here."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return linear(inputs, self.weight, self.bias)
 
 
 class ResidualBlock(nn.Module):

@@ -26,6 +26,7 @@ from cardzoo.baselines.neural.hidden_cards import unseen_cards
 from cardzoo.baselines.neural.isolation import CPU, DEFAULT_FLOAT32, isolated
 from cardzoo.baselines.neural.module import PolicyModule
 from cardzoo.baselines.neural.networks import build_network, built_in_network, network_arguments
+from cardzoo.baselines.neural.products import padded_size, with_quickest_products
 from cardzoo.envs.arrays import Chances, Features, Histories, Indices, Masks, Sights
 from cardzoo.envs.errors import CardzooError, brief
 from cardzoo.envs.game import Game, find_game, game_by_id
@@ -148,7 +149,8 @@ class Policy(Agent):
     ) -> tuple[Encoded, list[Features]]:
         observations = np.ascontiguousarray(observations, np.float32)
         encoded = self.encoder.encode(observations, masks, histories, self.setting().features)
-        np.clip(encoded.inputs, self.input_range[0], self.input_range[1], out=encoded.inputs)
+        inputs, (least, greatest) = encoded.inputs, self.input_range
+        np.minimum(np.maximum(inputs, least, out=inputs), greatest, out=inputs)  # quicker than `clip`
         with torch.inference_mode(), DEFAULT_FLOAT32 if self.info.network.factory else nullcontext():
             outputs = self._forward(network_arguments(encoded.inputs, encoded.events))
         is_finite = np.isfinite(outputs[0]).all()  # if not, it is enough that the best legal action's is
@@ -163,10 +165,13 @@ class Policy(Agent):
         if self._gpu_network is not None and rows >= _ROWS_FOR_A_GPU:
             outputs = self._gpu_network(*(each.to(self.device) for each in arguments))
             return [each.cpu().numpy() for each in outputs]
+        if self.info.network.factory is None and (missing := padded_size(rows) - rows):
+            arguments = [torch.cat([each, each[:missing]]) for each in arguments]
+        run = partial(with_quickest_products, self.network)
         if rows <= _ROWS_AT_ONCE:
-            return [each.numpy() for each in self.network(*arguments)]
-        parts = map(self.network, *(torch.split(each, _ROWS_AT_ONCE) for each in arguments))
-        return [torch.cat(each).numpy() for each in zip(*parts, strict=True)]
+            return [each.numpy()[:rows] for each in run(*arguments)]
+        parts = map(run, *(torch.split(each, _ROWS_AT_ONCE) for each in arguments))
+        return [torch.cat(each).numpy()[:rows] for each in zip(*parts, strict=True)]
 
     def tensors(self) -> dict[str, torch.Tensor]:
         """A copy of all that training has taught it."""
@@ -181,6 +186,12 @@ class Policy(Agent):
 
     def to_bytes(self) -> bytes:
         return with_checksum(safetensors.torch.save(self.tensors(), self.info.header()))
+
+    def __copy__(self) -> Self:
+        """It shares the network. `__reduce__` would build another, which takes longer than a search."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        return other
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Built anew, since the network may be of a class that another process can't import by name.

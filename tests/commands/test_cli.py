@@ -99,6 +99,20 @@ def test_help_loads_neither_numba_nor_torch():
     assert not imported & {"numba", "torch"}
 
 
+def test_a_file_that_an_agent_leaves_open_is_written_when_the_command_ends(tmp_path):
+    (tmp_path / "bot.py").write_text(
+        "class Bot:\n"
+        "    def __init__(self, *arguments, **keywords):\n"
+        "        self.itself, self.log = self, open('moves.txt', 'a')\n"
+        "    def act(self, observation, mask):\n"
+        "        self.log.write('moved\\n')\n"
+        "        return mask.argmax(axis=-1)\n"
+    )
+    command = [sys.executable, "-m", "cardzoo", "eval", "py:bot.py:Bot", "random", "--game", "schnapsen"]
+    subprocess.run([*command, "--deals", "2"], capture_output=True, check=True, cwd=tmp_path)
+    assert (tmp_path / "moves.txt").read_text().startswith("moved\n")
+
+
 def test_a_network_that_exits_is_an_error(command, tmp_path):
     (tmp_path / "net.py").write_text(
         "import sys, torch\n"

@@ -11,6 +11,7 @@ from tiny_runs import ROOT
 
 import cardzoo
 from cardzoo import CardzooError
+from cardzoo.baselines.search.playouts import greedy_form
 from cardzoo.envs.game import suit_actions, suit_features
 
 
@@ -139,3 +140,11 @@ def test_a_checkpoint_cannot_make_its_game_run_code(tmp_path):
         with pytest.raises(CardzooError):
             use(tmp_path / "p.safetensors")
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_greedy_form_shares_the_network_and_leaves_the_policy_as_it_was():
+    policy, seen = opinionated_policy("schnapsen"), mid_game("schnapsen")
+    greedy = greedy_form(policy)
+    assert greedy.network is policy.network and policy.mode == "sampled"
+    chances = policy.probabilities(*seen)
+    assert chances.max(axis=1).min() < 0.9 and np.array_equal(greedy.act(*seen), chances.argmax(axis=1))
