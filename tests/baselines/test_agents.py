@@ -1,5 +1,6 @@
 import copy
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -173,7 +174,7 @@ def test_an_agent_that_exits_is_an_error(command, tmp_path, place):
     (tmp_path / "quitter.py").write_text(QUITTER.format(place=place))
     status, out, err = command("ladder", f"py:{tmp_path}/quitter.py:make", "rule", "--game", "schnapsen")
     assert (status, out) == (1, "") and f"called sys.exit(None) at {tmp_path}/quitter.py:6" in err
-    assert ("import" if place == "module" else place) in err.replace(str(tmp_path), "")
+    assert re.search(rf"\b{'import' if place == 'module' else place}\b", err.replace(str(tmp_path), ""))
 
 
 def test_paths_may_begin_at_home_and_hold_colons_and_commas(trained, own_file, monkeypatch):

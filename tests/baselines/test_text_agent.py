@@ -77,9 +77,10 @@ def test_unusable_replies_are_a_fault_that_costs_only_their_games():
 
 
 def test_a_failed_call_ends_the_calls_that_have_not_begun():
-    calls, go_on = itertools.count(), threading.Event()
+    calls, go_on, workers = itertools.count(), threading.Event(), set()
 
     def reply(prompt):
+        workers.add(threading.current_thread())
         if next(calls):
             go_on.wait(60)
         raise ConnectionError
@@ -87,6 +88,7 @@ def test_a_failed_call_ends_the_calls_that_have_not_begun():
     with pytest.raises(ConnectionError):
         TextAgent(reply, "schnapsen", workers=1).act(*first_turns(50))
     go_on.set()
+    workers.pop().join(60)
     assert next(calls) <= 2
 
 

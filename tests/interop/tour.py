@@ -88,7 +88,7 @@ def test_the_table_deals():
         thread.start()
         try:
             with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
-                assert json.load(response)
+                assert json.load(response)["key"]
         finally:
             server.should_exit = True
             thread.join()

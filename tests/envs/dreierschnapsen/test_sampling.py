@@ -80,7 +80,6 @@ def assert_exact(contract, hands, line, trump, declarer):
 def test_forehand_as_a_defender_still_holds_the_suit_that_it_named():
     hands = ["JS QS KD QD KC QC", "AH TH KH AD TD AS", "JH QH JD AC TC KS"]
     worlds = assert_exact("gang", hands, "AH JH QC  TH QH KC  AD JD QD  TD", "S", 1)
-    assert all(any(card[1] == "S" for card in forehand) for forehand, *_ in worlds)
     assert Counter(sum(card[1] == "S" for card in forehand) for forehand, *_ in worlds).keys() == {1, 2, 3}
 
 
@@ -89,7 +88,7 @@ def test_forehand_as_the_declarer_may_have_discarded_it():
     worlds = assert_exact("gang", hands, "AH JH QC  TH QH KC  AD JD QD  TD", "S", 0)
     spades = named("JS QS")
     assert any(spades <= discards for *_, discards in worlds)
-    assert not any(spades <= third for _, _, third, _ in worlds)
+    assert {len(spades & third) for _, _, third, _ in worlds} == {0, 1}
 
 
 def test_forehand_knows_that_it_discarded_it():

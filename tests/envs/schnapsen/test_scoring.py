@@ -3,6 +3,8 @@
 import pytest
 from playing import counted, legal, over, payoffs, play, turn
 
+from cardzoo.envs.drivers import drivers_for
+
 # Seat 0 leads AH, and takes JH with it for 13 points.
 WINNING_LEAD = "AH JC QC / JH AC TC / KD QS"
 LAST_TRICK = "AH / JH"
@@ -49,8 +51,13 @@ def test_the_losers_pending_points_do_not_help_it(table, rules, points, value):
     assert payoffs(play(env, "marry:S KS AS")) == [value, -value]
 
 
-def test_there_is_no_claim_when_going_out_is_automatic(table, rules):
-    assert "claim" not in legal(table(WINNING_LEAD, rules, points=[65, 0]))
+@pytest.mark.parametrize("going_out", ["auto", "claim"])
+def test_there_is_no_claim_when_going_out_is_automatic(table, rules, going_out):
+    env = table(WINNING_LEAD, rules, points=[65, 0], going_out=going_out)
+    assert "claim" not in legal(env)
+    env.episode.states["points"][0, 0] = 66  # which no position may have under auto
+    _, actions = drivers_for(env.game).turn(env.episode.states, 0)
+    assert actions >> env.action_index("claim") & 1 == (going_out == "claim")
 
 
 @pytest.mark.parametrize(("points", "may_claim"), [(52, False), (53, True)])

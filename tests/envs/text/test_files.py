@@ -1,7 +1,6 @@
 """Records as people save and write them, and damaged ones."""
 
 import json
-import sys
 from pathlib import Path
 
 import pytest
@@ -123,9 +122,10 @@ def test_a_record_never_imports_code(tmp_path, monkeypatch, name):
     bait = tmp_path / "bait.py"
     bait.write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(CardzooError, match="--game"):
         loaded(tmp_path, ENDGAME.replace("schnapsen-v0", name.format(bait)))
-    assert not (tmp_path / "ran").exists() and "bait" not in sys.modules
+    assert not (tmp_path / "ran").exists()
 
 
 def places_in(value):

@@ -20,13 +20,16 @@ def voice_of(timeline, seat):
     return Voice("ABCD"[: timeline.options.seats], seat, seat)
 
 
-def unseen(timeline, index, seat):
+def observed(timeline, index, seat, group, shift=0):
     """By the seat's observation, which knows nothing of views or narration."""
     features = Episode(timeline.game, timeline.options, timeline.moments[index].states).observe(seat)[0]
     slices, names = timeline.game.observation.slices, timeline.engine.card_names
-    cards = {names[card] for card in np.flatnonzero(features[slices["unseen"]])}
-    owed = np.flatnonzero(features[slices.get("run_card", slice(0))]) + 1  # all know who holds that one
-    return cards - {names[card] for card in owed}
+    return {names[card + shift] for card in np.flatnonzero(features[slices.get(group, slice(0))])}
+
+
+def unseen(timeline, index, seat):
+    owed = observed(timeline, index, seat, "run_card", shift=1)  # all know who holds that one
+    return observed(timeline, index, seat, "unseen") - owed
 
 
 @main_setups
@@ -38,7 +41,8 @@ def test_no_scene_names_a_card_that_its_seat_cannot_see(game, options):
                 scene = scene_at(timeline, index, voice_of(timeline, seat))
                 named = cards_named(json.dumps(asdict(scene), ensure_ascii=False))
                 assert not named & unseen(timeline, index, seat)
-                assert named >= set(scene.seats[seat].hand) and scene.events and scene.prompt
+                assert named >= set(scene.seats[seat].hand) == observed(timeline, index, seat, "hand")
+                assert scene.events and scene.prompt
                 assert bool(scene.choices) == (scene.turn == seat)
 
 
