@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -14,7 +15,9 @@ from cardzoo.training.run import FINAL_SEED
 def test_list(command):
     status, out, _ = command("list")
     assert status == 0
-    assert all(name in out for name in (*GAMES, *shipped_configs(), "rule", "random", "hand_size"))
+    assert set(GAMES) <= set(re.findall(r"^(\w+)-v\d+: ", out, re.MULTILINE))
+    first_column = set(re.findall(r"^  (\S+) ", out, re.MULTILINE))
+    assert {*shipped_configs(), "rule", "random", "hand_size"} <= first_column
 
 
 def test_train_with_overrides_and_then_eval_the_folder(command, tmp_path):

@@ -182,10 +182,11 @@ def test_a_crash_names_the_entrant():
 def test_an_agent_that_hangs_is_named_meanwhile(caplog, monkeypatch):
     class Sleepy(Lowest):
         def act(self, observations, masks):
-            while not caplog.messages:
+            while "Waiting for" not in caplog.text and time.monotonic() < deadline:
                 time.sleep(0.01)
             return super().act(observations, masks)
 
+    deadline = time.monotonic() + 120  # so that a missing message fails the test, and doesn't hang it
     monkeypatch.setattr("cardzoo.evaluation.pairing.LONG_WAIT_SECONDS", 0.5)
     cardzoo.ladder({"Ben": Lowest(), "Ada": Sleepy()}, "schnapsen", deals=2)
     assert caplog.messages == ["Waiting for Ada to move."]

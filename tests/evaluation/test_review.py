@@ -63,22 +63,20 @@ def test_playouts_keep_the_score_of_the_match():
 
 
 @pytest.mark.parametrize(
-    ("game", "options", "most", "words"),
+    ("game", "options", "least", "most", "words"),
     [
-        ("schnapsen", {"episode": "points", "target": 150}, 1, "The race pays +1"),
-        ("dreierschnapsen", {"episode": "match"}, 2, "The match pays +2"),
-        ("dreierschnapsen", {}, 384, "winning 10 pays a declarer +20"),
+        ("schnapsen", {"episode": "points", "target": 150}, 0, 1, "The race pays +1"),
+        ("dreierschnapsen", {"episode": "match"}, 0, 2, "The match pays +2"),
+        ("dreierschnapsen", {}, 2, 384, "winning 10 pays a declarer +20"),
     ],
 )
-def test_values_are_in_the_unit_that_the_episode_pays(game, options, most, words):
+def test_values_are_in_the_unit_that_the_episode_pays(game, options, least, most, words):
     env = dealt(game, options)
     for _, action in zip(range(4), random_actions(env), strict=False):
         env.step(action)
     decision = cardzoo.review(env.record(), budget=8).decisions[0]
-    assert (
-        all(abs(each.value) <= most for each in decision.values)
-        and decision.values[0].value != decision.values[-1].value
-    )
+    assert least < max(abs(each.value) for each in decision.values) <= most
+    assert decision.values[0].value != decision.values[-1].value
     assert decision.unit == "payoff points" and words in decision.unit_meaning
 
 

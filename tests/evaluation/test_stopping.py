@@ -81,8 +81,9 @@ def test_jobs_that_are_stopped_give_their_unfinished_pairs(tmp_path):
         def act(self, observations, masks):
             self.moves += len(masks)
             if self.moves > 600:
-                (tmp_path / str(os.getpid())).touch()
-                if len(list(tmp_path.iterdir())) == 2:
+                try:
+                    (tmp_path / "first").mkdir()  # which only one can do, even at the same moment
+                except FileExistsError:
                     os.kill(ladders_process, signal.SIGINT)
                 time.sleep(60)
             return masks.argmax(axis=1)

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from robustness.fuzzing import junk, seeded
@@ -107,6 +108,7 @@ def test_any_value_of_any_key_trains_or_is_refused():
     @seeded(300)
     @given(st.sampled_from(KEYS), junk)
     def check(key, value):
+        reads_back = None
         with suppress(CardzooError):
             config = load_config(base, {key: value})
             sizes = (config.ppo.epochs, config.ppo.num_envs, config.ppo.batch_size, *config.network.hidden)
@@ -114,10 +116,9 @@ def test_any_value_of_any_key_trains_or_is_refused():
                 with join_ranks("cpu", config.rank_timeout) as ranks:
                     trained.append(checked_trainer(config, ranks).advance())
                 assert np.isfinite(list(trained[-1].values())).all()
-                assert (
-                    load_config(parse_yaml(dump_yaml(config.resolved()), "it")).resolved()
-                    == config.resolved()
-                )
+                reads_back = config.resolved()
+        if reads_back:  # out here, where a refusal of its own config is a failure
+            assert load_config(parse_yaml(dump_yaml(reads_back), "it")).resolved() == reads_back
         assert base == untouched
 
     check()
@@ -140,4 +141,5 @@ def test_a_checkpoint_with_wrong_bytes_in_its_header(trained, file, changes):
     except CardzooError as error:
         assert str(file) in str(error)
     else:
-        assert np.isfinite(cardzoo.evaluate(policy, "random", deals=2).payoffs).all()
+        cardzoo.evaluate(policy, "random", deals=2)  # raises if it can't play
+        torch.testing.assert_close(policy.tensors(), cardzoo.load_agent(trained).tensors(), rtol=0, atol=0)

@@ -184,7 +184,7 @@ def test_watch_repeats_by_seed_and_replay_tells_the_same_story(run, game, tmp_pa
     assert (
         re.search("wins? the (deal|game), for", replayed)
         and replayed in watched
-        and run(*arguments)[1] in watched
+        and replayed in run(*arguments)[1] in watched
     )
     assert "░" not in watched and "░" in run("replay", tmp_path / "game.json", "--seat", 0)[1]
 

@@ -38,7 +38,7 @@ def test_shipped_configs_train_what_their_names_say(name, options):
 
 def test_every_shipped_config_loads_and_opens_with_what_it_is_for():
     for path in shipped_configs().values():
-        assert load_config(path).total_steps > 0
+        load_config(path)  # raises on a mistake
         assert path.read_text().startswith("# ")
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
 from tiny_runs import NO_ANNEALING, kept_decisions, tiny_config, trainer_for
 
 import cardzoo
@@ -32,4 +33,7 @@ def test_a_run_in_bfloat16_keeps_its_weights_in_32_bits_and_resumes_exactly(tmp_
     parts = cardzoo.train(tmp_path / "parts", resume=True, overrides={"total_steps": 2048})
     tensors = [cardzoo.load_agent(run).tensors() for run in (whole, parts)]
     torch.testing.assert_close(*tensors, rtol=0, atol=0)
-    assert {each.dtype for each in tensors[0].values()} == {torch.float32}
+    # From the files, since loading a policy converts whatever it finds.
+    saved, state = (load_file(whole.path / f"{name}.safetensors") for name in ("policy", "resume"))
+    for weights in (saved.values(), [each for name, each in state.items() if name.startswith("policy/")]):
+        assert {each.dtype for each in weights} == {torch.float32}
