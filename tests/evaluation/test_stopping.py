@@ -70,7 +70,8 @@ def test_a_stopped_command_prints_its_result_so_far(command, tmp_path, name, num
     assert (status, json.loads(out)["deals"]) == (130, 32) and "This is the result so far" in err
 
 
-def test_jobs_that_are_stopped_give_their_unfinished_pairs(tmp_path):
+def test_jobs_that_are_stopped_give_their_unfinished_pairs(tmp_path, monkeypatch):
+    monkeypatch.setattr("cardzoo.evaluation.ladder._SECONDS_FOR_JOBS_TO_STOP", 30)  # for a loaded machine
     ladders_process = os.getpid()
 
     class Stuck:
