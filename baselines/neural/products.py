@@ -20,6 +20,8 @@ ONEDNN_IS_QUICKER = (
 )
 _FEWEST_MULTIPLICATIONS = 4_000_000
 """For a smaller product it doesn't pay."""
+_FEWEST_INPUTS = 128
+"""Nor for a narrower layer's gradient, since oneDNN must first transpose one factor."""
 _by_onednn = ContextVar("by_onednn", default=False)
 
 
@@ -41,7 +43,8 @@ def with_quickest_products(network: Callable[..., T], inputs: Tensor, *others: T
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     is_wanted = not torch.compiler.is_compiling() and _by_onednn.get()
     if is_wanted and inputs.numel() * weight.shape[0] >= _FEWEST_MULTIPLICATIONS:
-        return _product(inputs.flatten(0, -2), weight, bias).view(*inputs.shape[:-1], -1)
+        rows = inputs.flatten(0, -2).contiguous()  # with gaps, the weight's gradient takes 500 times as long
+        return _product(rows, weight, bias).view(*inputs.shape[:-1], -1)
     return torch.nn.functional.linear(inputs, weight, bias)
 
 
@@ -61,8 +64,9 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         (inputs, weight), wanted = context.saved_tensors, context.needs_input_grad
+        over_rows = _product if inputs.shape[1] >= _FEWEST_INPUTS else torch.nn.functional.linear
         return (
             _product(gradient, weight.T) if wanted[0] else None,
-            _product(gradient.T, inputs.T) if wanted[1] else None,
+            over_rows(gradient.T, inputs.T) if wanted[1] else None,
             gradient.sum(dim=0) if wanted[2] else None,
         )

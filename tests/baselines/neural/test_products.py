@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from policies import decisions, opinionated_policy
+from setups import GAMES
 
 from cardzoo.baselines.neural import products
 from cardzoo.baselines.neural.products import with_quickest_products
@@ -18,6 +19,7 @@ each_kind = pytest.mark.parametrize("kind", ["mlp", "per_suit"])
 def onednn_for_all_products(monkeypatch):
     monkeypatch.setattr(products, "ONEDNN_IS_QUICKER", True)
     monkeypatch.setattr(products, "_FEWEST_MULTIPLICATIONS", 1)
+    monkeypatch.setattr(products, "_FEWEST_INPUTS", 17)
 
 
 def network_and_inputs(kind):
@@ -65,6 +67,18 @@ def test_a_network_stays_plain_torch_for_users_even_after_an_error():
     doubled = copy.deepcopy(network).double()
     torch.testing.assert_close(doubled(inputs.double())[0].float(), expected)
     torch.testing.assert_close(torch.func.vmap(network)(inputs[:, None])[0][:, 0], expected)
+
+
+@pytest.mark.skipif(not products.ONEDNN_IS_QUICKER, reason="its choice of code depends on the CPU")
+@pytest.mark.parametrize("game", GAMES)
+@each_kind
+def test_no_product_falls_back_to_the_slow_reference_code(game, kind, capfd):
+    policy = opinionated_policy(game, kind=kind)
+    inputs = torch.zeros(64, policy.encoder.layout.size)
+    with torch.backends.mkldnn.verbose(torch.backends.mkldnn.VERBOSE_ON):
+        sum(each.sum() for each in with_quickest_products(policy.network, inputs)).backward()
+    ran = [line for line in capfd.readouterr().out.splitlines() if ",exec,cpu," in line]
+    assert ran and not [line for line in ran if ",ref" in line]
 
 
 def test_bfloat16_keeps_its_own_products():
