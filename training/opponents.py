@@ -81,9 +81,9 @@ class Seat:
     def choose(self, seen: BatchStep, waiting: Flags, dice: Streams, actions: Indices) -> None:
         """Fill in its `actions` where it is `waiting`."""
         device = self.games.device
-        if len(own := np.flatnonzero(device.host(waiting[self.block]))):
-            rows = device.array(own + self.block.start)
-            observations, masks = (device.host(each[self.block]).take(own, axis=0) for each in seen[:2])
+        rows = device.array(np.flatnonzero(device.host(waiting[self.block])) + self.block.start)
+        if len(rows):
+            observations, masks = (np.ascontiguousarray(device.host(each[rows])) for each in seen[:2])
             histories = device.host(self.games.history(rows)) if self.agent.wants_history else None
             actions[rows] = device.array(self.agent.choose(observations, masks, histories))
 
