@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeGuard
 
 from cardzoo.baselines.agent import Agent, path_exists, split_settings, with_settings
 from cardzoo.baselines.custom import CustomAgent, FactoryAgent
-from cardzoo.baselines.neural.checkpoint import PolicyInfo, read_info
+from cardzoo.baselines.neural.checkpoint import PolicyInfo, is_network, read_info
 from cardzoo.baselines.registry import rule_or_random
 from cardzoo.baselines.search.search_v0 import SearchAgent, SearchSettings
 from cardzoo.baselines.search.search_v1 import NetworkSearchAgent, NetworkSearchSettings
@@ -225,11 +225,6 @@ def trained_for(agent: object) -> PolicyInfo | None:
     return None if path is None else read_info(path)
 
 
-def is_network(agent: object) -> bool:
-    """Whether it is a `Policy`, without loading torch."""
-    return isinstance(getattr(agent, "info", None), PolicyInfo)
-
-
 def game_and_options(
     agents: Iterable[Any], game: str | Game | None, options: AnyOptions
 ) -> tuple[Game, GameOptions]:
@@ -295,8 +290,8 @@ def _for_options(agent: Agent, options: GameOptions) -> Agent:
         return _load_search(game, options, 0, agent.settings)
     if agent.name in SHIPPED and _needs_other_weights(agent, options):
         return _load(AgentName(agent.name, {"greedy": agent.mode == "greedy"}), game, options, 0)
-    if isinstance(info := getattr(agent, "info", None), PolicyInfo):
-        return copy.copy(agent) if info.network.read_options else agent
+    if is_network(agent):
+        return copy.copy(agent) if agent.info.network.read_options else agent
     if type(agent) in (RandomAgent, CustomAgent):
         return agent
     # Calling a factory again would lose whatever its agent has learnt since.

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from cardzoo.baselines.agent import Agent, path_exists, with_settings
 from cardzoo.baselines.custom import CustomAgent, one_line
-from cardzoo.baselines.loading import AgentName, is_name, is_network
-from cardzoo.baselines.neural.checkpoint import policy_file, read_info
+from cardzoo.baselines.loading import AgentName, is_name
+from cardzoo.baselines.neural.checkpoint import is_network, policy_file, read_info
 from cardzoo.envs.errors import CardzooError, brief, whole_number
 from cardzoo.evaluation.compare import group_names
 from cardzoo.training.config import Config

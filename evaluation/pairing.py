@@ -13,7 +13,8 @@ import numpy as np
 
 from cardzoo.baselines.agent import FORFEIT, Agent, Fault, turns
 from cardzoo.baselines.custom import CustomAgent, FactoryAgent, one_line
-from cardzoo.baselines.loading import is_name, is_network
+from cardzoo.baselines.loading import is_name
+from cardzoo.baselines.neural.checkpoint import is_network
 from cardzoo.baselines.simple import RandomAgent, RuleAgent
 from cardzoo.envs.arrays import Flags, Floats, Indices, Rewards
 from cardzoo.envs.episode import Episode, EpisodeBatch

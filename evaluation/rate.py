@@ -21,6 +21,7 @@ from rich.progress import track
 from cardzoo.baselines.agent import Agent
 from cardzoo.baselines.custom import one_line
 from cardzoo.baselines.loading import as_agent, is_name, strongest_agent
+from cardzoo.baselines.neural.checkpoint import is_network
 from cardzoo.baselines.search import beliefs
 from cardzoo.baselines.search.lookahead import MAX_BUDGET
 from cardzoo.baselines.search.playouts import Playouts, greedy_form, on_best_device
@@ -133,7 +134,7 @@ def rate(
     if reason := beliefs.why_no_probabilities(others, options):
         raise CardzooError(f"{reason} So the luck can't be taken out of games against it.")
     strongest = on_best_device(as_agent(strongest_agent(game, options), game, options, 0))
-    reference = greedy_form(strongest) or strongest
+    reference = greedy_form(strongest)
     chances, rater = _chances_of_moves(games, others, reference), _Rater(reference, others, budget)
     rated: list[Floats] = []
 
@@ -264,7 +265,7 @@ def _chances_of_moves(games: list[_Game], opponent: Agent, reference: Agent) -> 
 
 def _not_the_opponent(where: str, opponent: Agent) -> CardzooError:
     other_mode = {"sampled": " with :greedy=true", "greedy": " without :greedy=true"}.get(opponent.mode)
-    hint = f" If it was this network, name it{other_mode}." if other_mode and greedy_form(opponent) else ""
+    hint = f" If it was this network, name it{other_mode}." if other_mode and is_network(opponent) else ""
     return CardzooError(
         one_line(f"The other seats didn't play like {opponent.name} ({opponent.mode}) in {where}.") + hint
     )

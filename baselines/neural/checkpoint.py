@@ -3,7 +3,7 @@
 import json
 import zlib
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self, TypeGuard
 
 from pydantic import Field, field_validator, model_validator
 from safetensors import SafetensorError, safe_open
@@ -12,6 +12,9 @@ from cardzoo.envs.errors import CardzooError, brief
 from cardzoo.envs.files import regular_file_size
 from cardzoo.envs.game import all_games
 from cardzoo.envs.settings import Int, Settings, plain_copy
+
+if TYPE_CHECKING:
+    from cardzoo.baselines.neural.policy import Policy
 
 POLICY_FILE = "policy.safetensors"
 MAX_POLICY_BYTES = 2**30
@@ -190,3 +193,8 @@ def read_description(file: Path) -> tuple[PolicyInfo, Shapes]:
     except CardzooError as error:
         raise CardzooError(f"{file} has a damaged header, or is from a later cardzoo. {error}") from None
     return info, header.shapes
+
+
+def is_network(agent: object) -> TypeGuard["Policy"]:
+    """Whether it is a `Policy`, without loading torch."""
+    return isinstance(getattr(agent, "info", None), PolicyInfo)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cardzoo.baselines.agent import Agent, drawn
+from cardzoo.baselines.neural.checkpoint import is_network
 from cardzoo.baselines.search.beliefs import Likelihood, have_a_choice, likely_worlds
 from cardzoo.baselines.search.solve import PositionSolver, solver_for_search
 from cardzoo.baselines.search.tactics import Prospects, batch_tactics_for, tactics_for
@@ -131,10 +132,10 @@ class Trials:
         return endings.payoffs(self.prospects).reshape(len(actions), -1)
 
 
-def greedy_form(agent: Agent) -> Agent | None:
-    """A network's policy that always takes its likeliest action, and None for any other agent."""
-    if not hasattr(agent, "greedy"):
-        return None
+def greedy_form(agent: Agent) -> Agent:
+    """A network's policy that always takes its likeliest action. Any other agent stays as it is."""
+    if not is_network(agent):
+        return agent
     greedy = copy.copy(agent)
     greedy.greedy, greedy.mode = True, "greedy"
     return greedy
@@ -142,7 +143,7 @@ def greedy_form(agent: Agent) -> Agent | None:
 
 def on_best_device(agent: Agent) -> Agent:
     """A network moves to the GPU, if there is one."""
-    if hasattr(agent, "network") and hasattr(agent, "to"):
+    if is_network(agent):
         import torch  # which a network has loaded already
 
         if torch.cuda.is_available():

@@ -40,7 +40,7 @@ class NetworkSearchAgent(LookaheadAgent):
         model: Agent,
         seed: int | None,
     ) -> None:
-        super().__init__(name, game, options, greedy_form(model) or model, model, settings.budget, seed)
+        super().__init__(name, game, options, greedy_form(model), model, settings.budget, seed)
         self.settings, self._match_payoffs = settings, tactics_for(game).match_payoffs(options)
         self.epsilon = settings.epsilon
 

@@ -9,6 +9,7 @@ import hashlib
 import numpy as np
 
 from cardzoo.baselines.agent import Agent, drawn
+from cardzoo.baselines.neural.checkpoint import is_network
 from cardzoo.baselines.search.beliefs import likelihood_of
 from cardzoo.baselines.search.lookahead import best_among, legal_in
 from cardzoo.baselines.search.playouts import Trials, greedy_form
@@ -60,7 +61,7 @@ class MirrorSearchAgent(Agent):
             self.game,
             self.rules,
             so_far=likelihood_of(self.policy, self.settings.epsilon),
-            from_now=likelihood_of(greedy_form(self.policy) or self.policy),
+            from_now=likelihood_of(greedy_form(self.policy)),
             budget=self.settings.budget,
         )
         chances: Chances = (masks != 0).astype(np.float32)
@@ -88,7 +89,7 @@ class MirrorSearchAgent(Agent):
 
         position = observation[np.newaxis], mask[np.newaxis], None if history is None else history[np.newaxis]
         prior = likelihood_of(self.policy).probabilities(*position)[0].astype(np.float64)
-        prior += 1e-30 if greedy_form(self.policy) else _OPEN_MIND / np.count_nonzero(mask)
+        prior += 1e-30 if is_network(self.policy) else _OPEN_MIND / np.count_nonzero(mask)
         prior *= best_among(mask != 0, worlds, trials.solved(worlds))
         actions = np.flatnonzero(prior > _NEGLIGIBLE * prior.max())
         scores = np.full(len(mask), -np.inf, np.float32)

@@ -13,7 +13,8 @@ import torch
 
 import cardzoo
 from cardzoo import CardzooError
-from cardzoo.baselines.loading import WEIGHTS, is_network
+from cardzoo.baselines.loading import WEIGHTS
+from cardzoo.baselines.neural.checkpoint import is_network
 
 
 class Costly:
